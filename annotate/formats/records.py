@@ -1,0 +1,71 @@
+"""What every reader returns: plain records, checked against a task."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from annotate.stats.dataset import RATING_COLUMNS
+from annotate.tasks import Content, Level, Task
+
+BATCH_RATING_COLUMNS = [*RATING_COLUMNS, "raw", "place"]
+
+
+@dataclass(frozen=True)
+class Columns:
+    """How to read a table. Whatever is left empty is recognised by its usual names."""
+
+    item: tuple[str, ...] = ()
+    human: tuple[str, ...] = ()
+    judge: tuple[str, ...] = ()
+    gold: str | None = None
+    cluster: str | None = None
+    by: str | None = None
+    level: Level | None = None
+    values: tuple[str, ...] = ()
+    question: str | None = None
+    """The task's question that the label columns answer, where it has several."""
+    model: str | None = None
+    """The model that wrote the responses, where the file does not say."""
+    fields: dict[str, str] = field(default_factory=dict)
+    """Column names by the field that they fill, such as {"response": "completion"}."""
+    relabel: dict[str, str] = field(default_factory=dict)
+    """The task's values by the file's spelling of them."""
+    sheet: str | None = None
+
+
+@dataclass(slots=True)
+class ItemRecord:
+    key: str
+    """Unique in its batch: `source_id` where that is unique, else `model/source_id`."""
+    source_id: str
+    """The file's own id, else a hash of the content. With `model`, the item's identity."""
+    content: Content
+    """What raters may see. Empty where the file has labels but no text."""
+    place: str
+    """Where it stands in the file, such as "row 12"."""
+    model: str = ""
+    cluster: str = ""
+    """Empty where the item stands alone."""
+    metadata: dict[str, Any] = field(default_factory=dict)
+    """Flat values for filters and slices. Never sent to a rater."""
+    hidden: dict[str, Any] = field(default_factory=dict)
+    """All else that raters must not see. `reference` is {question: {part: intended value}}."""
+    probability: float | None = None
+
+
+@dataclass
+class Batch:
+    format: str
+    """The form that was recognised, in words for the user."""
+    task: Task
+    items: list[ItemRecord]
+    ratings: pd.DataFrame = field(
+        default_factory=lambda: pd.DataFrame(columns=BATCH_RATING_COLUMNS)
+    )
+    """As `Dataset.ratings`, with `item` an `ItemRecord.key`, and two more columns.
+
+    `raw` keeps the file's own text for an invalid judge answer or an alias such as A0, and is
+    missing otherwise. `place` is the row.
+    """
+    warnings: list[str] = field(default_factory=list)

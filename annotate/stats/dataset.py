@@ -1,0 +1,44 @@
+"""The one input of every statistic: a study or a file, as plain tables."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from annotate.tasks import Task
+
+RATING_COLUMNS = ["item", "part", "question", "rater", "kind", "value"]
+REFERENCE_COLUMNS = ["item", "part", "question", "value"]
+
+ADJUDICATION = "adjudication"
+"""The rater, of kind `gold`, that holds adjudicators' decisions. Other gold raters are imported."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    task: Task
+
+    items: pd.DataFrame
+    """One row an item, indexed by its key.
+
+    Always there: `cluster` (the key, where the item stands alone), `model` ("" if unknown) and
+    `probability` (of being drawn for people; NaN if no sample is recorded). `entries` is the length
+    of the item's checklist, where the task has one. Every other column can slice the results:
+    `domain`, `task_type`, `intent`, `persona`, `ambiguity`, `response_length`, a file's own.
+    """
+
+    ratings: pd.DataFrame
+    """RATING_COLUMNS, all text; at most one row for an item, part, question and rater.
+
+    `kind` is human, judge or gold, and `part` is "" for the whole item. `value` is in stored form
+    (`Question.parse`), and is missing only where a judge failed or answered off the scale.
+    """
+
+    references: pd.DataFrame = field(
+        default_factory=lambda: pd.DataFrame(columns=REFERENCE_COLUMNS)
+    )
+    """What the benchmark's authors intended, such as each prompt's intent. Never gold."""
+
+    name: str = ""
+
+    provenance: str = ""
+    """Where the items and ratings come from. Shown with every figure, as for simulated ratings."""

@@ -1,0 +1,29 @@
+"""Task files: the questions that people and judges answer, and the form for one item."""
+
+from annotate.tasks.answers import AnswerError, check_answers, slot_answers
+from annotate.tasks.content import Content, check_content
+from annotate.tasks.form import Block, Form, Slot, build_form
+from annotate.tasks.loading import builtin_names, load_task, parse_task
+from annotate.tasks.model import NONE, SEPARATOR, Level, Option, Question, Shown, Task
+
+__all__ = [
+    "NONE",
+    "SEPARATOR",
+    "AnswerError",
+    "Block",
+    "Content",
+    "Form",
+    "Level",
+    "Option",
+    "Question",
+    "Shown",
+    "Slot",
+    "Task",
+    "build_form",
+    "builtin_names",
+    "check_answers",
+    "check_content",
+    "load_task",
+    "parse_task",
+    "slot_answers",
+]

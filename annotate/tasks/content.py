@@ -1,0 +1,55 @@
+"""The shape of an item's content: what a task may show, by field name.
+
+A `text` field is a string, `parts` maps part names to strings, `list` is a list of strings, and
+`dialogue` is a list of `{"role": "system" | "user" | "assistant", "content": str}`.
+"""
+
+from typing import Any
+
+from annotate.errors import UserError
+from annotate.tasks.model import Task
+
+Content = dict[str, Any]
+ROLES = ("system", "user", "assistant")
+
+
+def check_content(task: Task, content: Content, place: str) -> None:
+    """Refuse content that the task cannot show. `place` names the row, for the message."""
+    for shown in task.show:
+        value = content.get(shown.field)
+        if value is None:
+            if shown.required:
+                raise UserError(f"{place}: the task {task.name!r} needs the field {shown.field!r}.")
+            continue
+        fits, expected = _SHAPES[shown.type]
+        if not fits(value):
+            raise UserError(f"{place}: {shown.field!r} must be {expected}.")
+
+
+def _is_parts(value: Any) -> bool:
+    return isinstance(value, dict) and bool(value) and _is_list(list(value.values()))
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(entry, str) for entry in value)
+
+
+def _is_dialogue(value: Any) -> bool:
+    return (
+        isinstance(value, list)
+        and all(
+            isinstance(message, dict)
+            and message.get("role") in ROLES
+            and isinstance(message.get("content"), str)
+            for message in value
+        )
+        and any(message["role"] == "user" for message in value)
+    )
+
+
+_SHAPES = {
+    "text": (lambda value: isinstance(value, str), "text"),
+    "parts": (_is_parts, "an object of one or more named texts"),
+    "list": (_is_list, "a list of texts"),
+    "dialogue": (_is_dialogue, "a list of messages (role, content) with at least one user turn"),
+}

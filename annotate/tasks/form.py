@@ -1,0 +1,171 @@
+"""One item laid out for one rater: blocks of text to read, and slots to answer.
+
+The card and a judge's prompt are both drawn from a form, so people and judges see the same thing.
+Ids are positions after shuffling, and so tell nothing about a part.
+"""
+
+import random
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from annotate.tasks.content import Content
+from annotate.tasks.model import NONE, TURN_ROLES, Option, Question, Shown, Task
+
+
+@dataclass(frozen=True)
+class Block:
+    id: str
+    heading: str
+    text: str
+    field: str
+    part: str = ""
+    """The stored name of this piece. It can give the intended answer away: never show it."""
+    role: str = ""
+    step: int = 0
+    """A revealed dialogue has a step for each user turn, then a last one for all the rest."""
+
+
+@dataclass(frozen=True)
+class Slot:
+    id: str
+    question: Question
+    options: tuple[Option, ...]
+    block: Block | None
+    """The part that the question is about; None for the whole item."""
+    step: int = 0
+    locks: bool = False
+    """The answer is final once the next step shows."""
+    depends_on: str | None = None
+    """The slot whose answer decides, by `question.when`, whether this one is asked."""
+
+    @property
+    def part(self) -> str:
+        return self.block.part if self.block else ""
+
+    def is_asked(self, answers: Mapping[str, str]) -> bool:
+        when = self.question.when
+        return when is None or answers.get(self.depends_on or "") in when.values
+
+
+@dataclass(frozen=True)
+class Form:
+    blocks: tuple[Block, ...]
+    slots: tuple[Slot, ...]
+
+    @property
+    def steps(self) -> list[int]:
+        return sorted({slot.step for slot in self.slots})
+
+
+def build_form(task: Task, content: Content, seed: str = "") -> Form:
+    """The same task, content and seed always give the same form."""
+    blocks = _blocks(task, content, seed)
+    revealed = task.dialogue is not None and task.dialogue.reveal
+    last_step = _user_turns(task, content) if revealed else 0
+    asked = [question for question in task.questions if _applies(question, content, blocks)]
+    slots: list[Slot] = []
+    # Neighbouring questions about the same parts are asked part by part.
+    for per, neighbours in groupby(asked, key=lambda question: question.per):
+        questions = list(neighbours)
+        locks = revealed and per == "user_turn"
+        slots += [
+            Slot(
+                id="",
+                question=question,
+                options=_options(question, task, content),
+                block=block,
+                step=block.step if locks and block else last_step,
+                locks=locks,
+            )
+            for block in _subjects(per, blocks)
+            for question in questions
+        ]
+    slots.sort(key=lambda slot: slot.step)
+    ids = {(slot.question.name, slot.part): f"q{index}" for index, slot in enumerate(slots)}
+    return Form(blocks, tuple(_linked(slot, ids) for slot in slots))
+
+
+def _linked(slot: Slot, ids: dict[tuple[str, str], str]) -> Slot:
+    parent = slot.question.when.question if slot.question.when else ""
+    return replace(
+        slot,
+        id=ids[slot.question.name, slot.part],
+        depends_on=ids.get((parent, slot.part)) or ids.get((parent, "")),
+    )
+
+
+def _blocks(task: Task, content: Content, seed: str) -> tuple[Block, ...]:
+    blocks: list[Block] = []
+    step = 0
+    for shown in task.show:
+        if content.get(shown.field) is None:
+            continue
+        if shown.type == "dialogue":
+            blocks += _turns(shown, content[shown.field])
+            step = _user_turns(task, content) if shown.reveal else 0
+        else:
+            blocks += [replace(block, step=step) for block in _texts(shown, content, seed)]
+    return tuple(replace(block, id=f"b{index}") for index, block in enumerate(blocks))
+
+
+def _texts(shown: Shown, content: Content, seed: str) -> list[Block]:
+    value = content[shown.field]
+    if shown.type == "text":
+        return [Block("", shown.heading, value, shown.field)]
+    if shown.type == "list":
+        numbered = "\n".join(f"{number}. {entry}" for number, entry in enumerate(value, 1))
+        return [Block("", shown.heading, numbered, shown.field)]
+    parts = list(value)
+    if shown.shuffle:
+        # Only `random()` is promised to give the same numbers in every Python version.
+        generator = random.Random(seed)
+        parts = sorted(sorted(parts), key=lambda _: generator.random())
+    return [
+        Block("", f"{shown.heading} {number}", value[part], shown.field, part)
+        for number, part in enumerate(parts, 1)
+    ]
+
+
+def _turns(shown: Shown, messages: list[dict[str, str]]) -> Iterator[Block]:
+    seen: Counter[str] = Counter()
+    for message in messages:
+        role = message["role"]
+        # An assistant's turn shows together with the user's reply to it.
+        step = seen["user"] if shown.reveal else 0
+        seen[role] += 1
+        heading = "System" if role == "system" else f"{role.capitalize()}, turn {seen[role]}"
+        yield Block(
+            "", heading, message["content"], shown.field, f"{role}_{seen[role]}", role, step
+        )
+
+
+def _user_turns(task: Task, content: Content) -> int:
+    messages = content.get(task.dialogue.field) or [] if task.dialogue else []
+    return sum(message["role"] == "user" for message in messages)
+
+
+def _applies(question: Question, content: Content, blocks: tuple[Block, ...]) -> bool:
+    roles = {block.role for block in blocks}
+    needed = (*question.only_with, *([question.entries] if question.entries else []))
+    return all(content.get(name) or TURN_ROLES.get(name) in roles for name in needed)
+
+
+def _subjects(per: str | None, blocks: tuple[Block, ...]) -> list[Block | None]:
+    if per is None:
+        return [None]
+    if per in TURN_ROLES:
+        return [block for block in blocks if block.role == TURN_ROLES[per]]
+    return [block for block in blocks if block.field == per]
+
+
+def _options(question: Question, task: Task, content: Content) -> tuple[Option, ...]:
+    if question.type == "turn":
+        turns = range(1, _user_turns(task, content) + 1)
+        numbered = [Option(value=str(turn), label=f"Turn {turn}") for turn in turns]
+        return (Option(value=NONE, label="No turn"), *numbered)
+    if question.entries:
+        entries = enumerate(content[question.entries], 1)
+        return tuple(Option(value=str(number), label=entry) for number, entry in entries)
+    return question.options

@@ -1,0 +1,118 @@
+"""Read a task file, and report a mistake in it with its line."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import yaml
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from annotate.errors import UserError
+from annotate.paths import SCHEMAS
+from annotate.tasks.model import PlacedError, Task
+
+MAX_TASK_CHARACTERS = 1_000_000
+
+
+class _Loader(yaml.SafeLoader):
+    """Reads every plain value as text, so that `yes`, `no` and `007` stay what the author typed."""
+
+    yaml_implicit_resolvers = {}  # noqa: RUF012
+
+
+_Loader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile(r"^(?:~|)$"), ["~", ""])
+
+
+def builtin_names() -> list[str]:
+    return sorted(path.stem for path in SCHEMAS.glob("*.yaml"))
+
+
+def load_task(name_or_path: str | Path) -> Task:
+    """A built-in task by its name, or a researcher's own by its path."""
+    if str(name_or_path) in builtin_names():
+        return _load_builtin(str(name_or_path))
+    try:
+        return parse_task(Path(name_or_path).read_bytes(), str(name_or_path))
+    except OSError:
+        raise UserError(
+            f"There is no task {str(name_or_path)!r}. Give the path of a task file, "
+            f"or one of: {', '.join(builtin_names())}."
+        ) from None
+
+
+@cache
+def _load_builtin(name: str) -> Task:
+    return parse_task((SCHEMAS / f"{name}.yaml").read_bytes(), f"{name}.yaml")
+
+
+def parse_task(source: str | bytes, origin: str = "the task file") -> Task:
+    if len(source) > MAX_TASK_CHARACTERS:
+        raise UserError(f"{origin} is too large to be a task file.")
+    try:
+        root = yaml.compose(source, _Loader)
+        if not isinstance(root, yaml.MappingNode):
+            raise UserError(f"{origin} must hold keys such as `name`, `show` and `questions`.")
+        _check_tree(root, origin)
+        data = yaml.load(source, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise UserError(f"{origin}, line {line}: not valid YAML: {error.problem}.") from None
+    except (yaml.YAMLError, RecursionError):
+        raise UserError(f"{origin} cannot be read as YAML. Save it as UTF-8 text.") from None
+    try:
+        return Task.model_validate(data)
+    except ValidationError as invalid:
+        # A list whose only entry is wrong is also reported as too short, which misleads.
+        errors = [e for e in invalid.errors() if e["type"] != "too_short"] or invalid.errors()
+        raise UserError("\n".join(_explain(error, root, origin) for error in errors)) from None
+
+
+def _check_tree(root: yaml.Node, origin: str) -> None:
+    """Refuse a repeated key, which YAML would drop silently, and aliases that multiply."""
+    waiting, visited = [root], 0
+    while waiting:
+        node = waiting.pop()
+        if (visited := visited + 1) > MAX_TASK_CHARACTERS // 10:
+            raise UserError(f"{origin} expands to too many values. Use fewer YAML aliases.")
+        if isinstance(node, yaml.SequenceNode):
+            waiting.extend(node.value)
+        elif isinstance(node, yaml.MappingNode):
+            seen = set()
+            for key, value in node.value:
+                if str(key.value) in seen:
+                    line = key.start_mark.line + 1
+                    raise UserError(f"{origin}, line {line}: `{key.value}` is given twice.")
+                seen.add(str(key.value))
+                waiting.append(value)
+
+
+def _explain(error: ErrorDetails, root: yaml.Node, origin: str) -> str:
+    place, message = error["loc"], error["msg"]
+    if isinstance(cause := error.get("ctx", {}).get("error"), PlacedError):
+        place, message = (*place, *cause.place), str(cause)
+    elif error["type"] == "extra_forbidden":
+        message = "this key is unknown; check its spelling and indentation"
+    elif error["type"] == "missing":
+        message = "this key is missing"
+    elif error["type"] == "model_type":
+        message = "keys are expected here, such as `value: ...` in an option"
+    elif error["type"] == "tuple_type":
+        message = "a list is expected here, each entry starting with `- `"
+    path = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in place)
+    return f"{origin}, line {_line(root, place)}, {path.lstrip('.')}: {message}."
+
+
+def _line(node: yaml.Node, place: Sequence[str | int]) -> int:
+    """The line of the deepest step of `place` that the file holds."""
+    line = node.start_mark.line
+    for step in place:
+        if isinstance(node, yaml.SequenceNode) and isinstance(step, int):
+            node = node.value[step]
+            line = node.start_mark.line
+        elif isinstance(node, yaml.MappingNode):
+            for key, value in node.value:
+                if key.value == step:
+                    node, line = value, key.start_mark.line
+    return int(line) + 1
