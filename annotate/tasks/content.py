@@ -4,6 +4,7 @@ A `text` field is a string, `parts` maps part names to strings, `list` is a list
 `dialogue` is a list of `{"role": "system" | "user" | "assistant", "content": str}`.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from annotate.errors import UserError
@@ -47,7 +48,7 @@ def _is_dialogue(value: Any) -> bool:
     )
 
 
-_SHAPES = {
+_SHAPES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "text": (lambda value: isinstance(value, str), "text"),
     "parts": (_is_parts, "an object of one or more named texts"),
     "list": (_is_list, "a list of texts"),
