@@ -1,6 +1,7 @@
 """The one input of every statistic: a study or a file, as plain tables."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 import pandas as pd
 
@@ -11,6 +12,18 @@ REFERENCE_COLUMNS = ["item", "part", "question", "value"]
 
 ADJUDICATION = "adjudication"
 """The rater, of kind `gold`, that holds adjudicators' decisions. Other gold raters are imported."""
+
+GoldMethod = Literal["majority", "dawid_skene"]
+
+
+@dataclass(frozen=True)
+class JudgeInfo:
+    """What a report says about a judge. An imported judge has none."""
+
+    model: str = ""
+    prompt_hash: str = ""
+    test_looks: int = 0
+    """How often its scores on the test split were asked for while its prompt was being tuned."""
 
 
 @dataclass(frozen=True)
@@ -42,3 +55,11 @@ class Dataset:
 
     provenance: str = ""
     """Where the items and ratings come from. Shown with every figure, as for simulated ratings."""
+
+    gold_method: GoldMethod = "majority"
+
+    judges: dict[str, JudgeInfo] = field(default_factory=dict)
+    """By the judge's name in `ratings`."""
+
+    hand_picked: bool = False
+    """Someone chose which items people labelled, so their labels can correct no rate."""

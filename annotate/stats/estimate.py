@@ -1,0 +1,63 @@
+"""A number with its sample size and 95% interval, or the reason why there is none."""
+
+import math
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+
+TAIL = 0.025
+"""Each tail of a 95% interval."""
+Z = 1.959963984540054
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+    n: int = 0
+    reason: str = ""
+    """Why the value, or only its interval, is missing."""
+
+    def __post_init__(self) -> None:
+        # NumPy's scalars would not survive `json.dumps`, and a NaN must never reach a reader.
+        object.__setattr__(self, "n", int(self.n))
+        for name in ("value", "low", "high"):
+            if (number := getattr(self, name)) is None:
+                if not self.reason:
+                    raise ValueError(f"An estimate without its {name} needs a reason.")
+            elif math.isfinite(number):
+                object.__setattr__(self, name, float(number))
+            else:
+                raise ValueError(f"An estimate's {name} must be finite, not {number}.")
+
+    @classmethod
+    def undefined(cls, reason: str, n: int = 0) -> Self:
+        return cls(None, n=n, reason=reason)
+
+    @property
+    def width(self) -> float | None:
+        return None if self.low is None or self.high is None else self.high - self.low
+
+    def to_json(self) -> dict[str, Any]:
+        numbers = {"value": self.value, "low": self.low, "high": self.high, "n": self.n}
+        return numbers | ({"reason": self.reason} if self.reason else {})
+
+
+def to_json(result: Any) -> Any:
+    """Plain dicts and lists for any nest of results. Fields with `repr=False` are left out."""
+    if isinstance(result, Estimate):
+        return result.to_json()
+    if is_dataclass(result):
+        return {f.name: to_json(getattr(result, f.name)) for f in fields(result) if f.repr}
+    if isinstance(result, dict):
+        return {str(key): to_json(value) for key, value in result.items()}
+    if isinstance(result, list | tuple):
+        return [to_json(value) for value in result]
+    return result.tolist() if isinstance(result, np.ndarray | np.generic) else result
