@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from annotate.stats.dataset import RATING_COLUMNS
+from annotate.stats.dataset import RATING_COLUMNS, REFERENCE_COLUMNS, Dataset
 from annotate.tasks import Content, Level, Task
 
 BATCH_RATING_COLUMNS = [*RATING_COLUMNS, "raw", "place"]
@@ -32,6 +32,15 @@ class Columns:
     relabel: dict[str, str] = field(default_factory=dict)
     """The task's values by the file's spelling of them."""
     sheet: str | None = None
+    encoding: str | None = None
+    rater: str | None = None
+    """Who gave the labels, where the columns are named after questions."""
+
+    @property
+    def named(self) -> list[str]:
+        """Every column that is asked for by name."""
+        single = (self.gold, self.cluster, self.by, *self.fields.values())
+        return [*self.item, *self.human, *self.judge, *(name for name in single if name)]
 
 
 @dataclass(slots=True)
@@ -69,3 +78,30 @@ class Batch:
     missing otherwise. `place` is the row.
     """
     warnings: list[str] = field(default_factory=list)
+    fields: dict[str, str] = field(default_factory=dict)
+    """The column that filled each field, for a preview."""
+    name: str = ""
+    """The file's name."""
+
+    def dataset(self) -> Dataset:
+        """The batch as the statistics take it."""
+        keys = pd.Index([item.key for item in self.items], name="item")
+        items = pd.DataFrame([item.metadata for item in self.items], index=keys)
+        items["cluster"] = [item.cluster or item.key for item in self.items]
+        items["model"] = [item.model for item in self.items]
+        items["probability"] = pd.Series([i.probability for i in self.items], keys, dtype=float)
+        for entries in {question.entries for question in self.task.questions if question.entries}:
+            items["entries"] = [len(item.content.get(entries) or ()) for item in self.items]
+        references = [
+            (item.key, part, question, value)
+            for item in self.items
+            for question, parts in item.hidden.get("reference", {}).items()
+            for part, value in parts.items()
+        ]
+        return Dataset(
+            task=self.task,
+            items=items,
+            ratings=self.ratings[RATING_COLUMNS],
+            references=pd.DataFrame(references, columns=REFERENCE_COLUMNS, dtype="str"),
+            name=self.name,
+        )

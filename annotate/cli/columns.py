@@ -1,0 +1,97 @@
+"""The options that describe a table, for every command that reads one."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from annotate.errors import UserError
+
+if TYPE_CHECKING:
+    from annotate.formats import Batch, Columns
+
+
+def _option(name: str, metavar: str | None, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, rich_help_panel="Reading a file")
+
+
+_ONE, _MANY = str | None, list[str] | None
+_LEVEL = Literal["nominal", "ordinal", "interval"] | None
+_OPTIONS: dict[str, tuple[Any, str | None, str]] = {
+    "item": (_MANY, "COLUMN", "The item's id. Repeat it where several columns make the id."),
+    "human": (_MANY, "COLUMN", "One person's labels. Repeatable."),
+    "judge": (_MANY, "COLUMN", "One judge's labels. Repeatable."),
+    "gold": (_ONE, "COLUMN", "Settled labels."),
+    "cluster": (_ONE, "COLUMN", "Groups items that are not independent, such as one prompt's."),
+    "by": (_ONE, "COLUMN", "Groups the slices and rates. The default is the model."),
+    "level": (_LEVEL, None, "The level of measurement. The default is nominal."),
+    "values": (_MANY, "A,B,C", "The scale, in order. The default is what the people used."),
+    "question": (_ONE, "NAME", "The question that the labels answer."),
+    "rater": (_ONE, "NAME", "Who gave the labels, where no column says."),
+    "model": (_ONE, "NAME", "The model that wrote the responses, where no column says."),
+    "field": (_MANY, "FIELD=COLUMN", "The column for a field, as in response=text. Repeatable."),
+    "relabel": (_MANY, "OLD=NEW", "Read one label as another, as in refusal=A1. Repeatable."),
+    "sheet": (_ONE, "NAME", "The sheet of a workbook that has several."),
+    "encoding": (_ONE, "NAME", "The text's encoding, where it is not UTF-8, UTF-16 or cp1252."),
+}
+
+
+def with_columns(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options above, and pass them to it as `columns: "Columns"`."""
+    signature = inspect.signature(command)
+    own = [parameter for name, parameter in signature.parameters.items() if name != "columns"]
+    added = [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=Annotated[kind, _option(f"--{name}", metavar, text)],
+        )
+        for name, (kind, metavar, text) in _OPTIONS.items()
+    ]
+
+    @wraps(command)
+    def wrapped(**given: Any) -> None:
+        columns = _columns({name: given.pop(name) for name in _OPTIONS})
+        command(**given, columns=columns)
+
+    wrapped.__signature__ = signature.replace(parameters=[*own, *added])  # type: ignore[attr-defined]
+    wrapped.__annotations__ = {p.name: p.annotation for p in (*own, *added)}
+    return wrapped
+
+
+def read_file(location: str, task: str | None, columns: "Columns") -> "Batch":
+    """Read a path or URL, with a task's name or path, and print the warnings."""
+    from annotate.formats import fetch, read_batch
+    from annotate.tasks import load_task
+
+    batch = read_batch(*fetch(location), load_task(task) if task else None, columns)
+    for warning in batch.warnings:
+        typer.echo(f"Warning: {warning}", err=True)
+    return batch
+
+
+def _columns(given: dict[str, Any]) -> "Columns":
+    from annotate.formats import Columns
+
+    values = given.pop("values") or []
+    return Columns(
+        item=tuple(given.pop("item") or ()),
+        human=tuple(given.pop("human") or ()),
+        judge=tuple(given.pop("judge") or ()),
+        values=tuple(values[0].split(",") if len(values) == 1 else values),
+        fields=dict(_pair(text, "field", str.partition) for text in given.pop("field") or ()),
+        relabel=dict(_pair(text, "relabel", str.rpartition) for text in given.pop("relabel") or ()),
+        **given,
+    )
+
+
+def _pair(
+    text: str, option: str, split: Callable[[str, str], tuple[str, str, str]]
+) -> tuple[str, str]:
+    left, sign, right = split(text, "=")
+    if not sign or not left.strip():
+        raise UserError(f"--{option} takes {_OPTIONS[option][1]}, not {text!r}.")
+    return left.strip(), right.strip()

@@ -1,0 +1,56 @@
+"""Bytes to a table. The kind of file is told from its content, since names often mislead."""
+
+import re
+
+from annotate.errors import UserError
+from annotate.formats import limits
+from annotate.formats.files.archives import gunzip, open_zip
+from annotate.formats.files.delimited import read_delimited
+from annotate.formats.files.encoding import find_encoding
+from annotate.formats.files.eval_log import is_eval_log, read_eval_log
+from annotate.formats.files.json_text import read_json
+from annotate.formats.files.parquet import read_parquet
+from annotate.formats.files.workbook import read_workbook
+from annotate.formats.records import Columns
+from annotate.formats.table import Table
+
+KINDS = "CSV, TSV, xlsx, JSON, JSONL, Parquet or an Inspect log"
+_OTHER_FILES = {
+    rb"\s*<(!doctype html|html)": "a web page. Use the address of the raw file",
+    rb"version https://git-lfs": "a Git LFS pointer. Fetch the file itself with `git lfs pull`",
+    rb"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as plain .xlsx",
+    rb"%PDF|\x89PNG|\xff\xd8\xff|SQLite format|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": f"not {KINDS}",
+}
+
+
+def read_table(data: bytes, name: str, columns: Columns) -> Table:
+    limits.check_file_size(len(data))
+    if data.startswith(b"\x1f\x8b"):
+        data = gunzip(data)
+    table = _read(data, name.lower().removesuffix(".gz"), columns)
+    if not len(table) or not table.cells:
+        raise UserError("it has no rows of data.")
+    return table
+
+
+def _read(data: bytes, name: str, columns: Columns) -> Table:
+    if data.startswith(b"PAR1"):
+        return read_parquet(data)
+    if data.startswith(b"PK\x03\x04"):
+        archive = open_zip(data)
+        if is_eval_log(archive):
+            return read_eval_log(archive, data)
+        return read_workbook(archive, data, columns)
+    for start, what in _OTHER_FILES.items():
+        if re.match(start, data[:1000], re.IGNORECASE):
+            raise UserError(f"it is {what}.")
+    encoding, warnings = find_encoding(data, columns.encoding)
+    opening = data[:4000].decode(encoding, errors="ignore").lstrip("\ufeff \t\r\n")
+    if not opening:
+        raise UserError("it is empty.")
+    if name.endswith((".json", ".jsonl", ".ndjson")) or re.match(r'\{\s*"|\[\s*[\[{\]]', opening):
+        table = read_json(data, encoding)
+    else:
+        table = read_delimited(data, encoding, columns)
+    table.warnings += warnings
+    return table

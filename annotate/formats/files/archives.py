@@ -1,0 +1,47 @@
+"""Unpack gzip and ZIP, never past the limit on unpacked size."""
+
+import gzip
+import io
+import zipfile
+import zlib
+from typing import Protocol
+
+from annotate.errors import UserError
+from annotate.formats import limits
+
+CHUNK_BYTES = 1 << 20
+ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
+
+
+class Stream(Protocol):
+    def read(self, size: int, /) -> bytes: ...
+
+
+def damaged(kind: str) -> UserError:
+    return UserError(f"this {kind} file is damaged or cut short. Save or download it again.")
+
+
+def gunzip(data: bytes) -> bytes:
+    try:
+        # Measured first and unpacked second, so that refusing a huge one takes no memory.
+        size = measure(gzip.GzipFile(fileobj=io.BytesIO(data)))
+        return gzip.GzipFile(fileobj=io.BytesIO(data)).read(size)
+    except (OSError, EOFError, zlib.error):
+        raise damaged("gzip") from None
+
+
+def measure(stream: Stream) -> int:
+    size = 0
+    while chunk := stream.read(CHUNK_BYTES):
+        size += len(chunk)
+        limits.check_unpacked_size(size)
+    return size
+
+
+def open_zip(data: bytes) -> zipfile.ZipFile:
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(data))
+    except ZIP_FAULTS:
+        raise damaged("ZIP") from None
+    limits.check_unpacked_size(sum(member.file_size for member in archive.infolist()))
+    return archive

@@ -1,0 +1,96 @@
+"""Find the table in a grid of cells: past a title, and without empty rows and columns."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from annotate.errors import UserError
+from annotate.formats import limits
+from annotate.formats.names import USUAL_NAMES, counted, squash
+from annotate.formats.records import Columns
+from annotate.formats.table import Table, as_text, check_distinct, is_blank
+
+HEADER_SEARCH_ROWS = 50
+_SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average", re.IGNORECASE)
+
+
+def expected_names(columns: Columns) -> set[str]:
+    usual = [name for names in USUAL_NAMES.values() for name in names]
+    return {squash(name) for name in (*usual, *columns.named)}
+
+
+def count_expected(row: Sequence[Any], expected: set[str]) -> int:
+    return len({squash(cell[:200]) for cell in row if isinstance(cell, str)} & expected)
+
+
+def grid_table(grid: list[list[Any]], columns: Columns, first_number: int = 1) -> Table:
+    """`first_number` is the number of the grid's first row in the file."""
+    kept = [index for index, row in enumerate(grid) if row and not _is_empty(row)]
+    if not kept:
+        raise UserError("it is empty.")
+    start = _header_position([grid[index] for index in kept[:HEADER_SEARCH_ROWS]], columns)
+    header = grid[kept[start]]
+    warnings = []
+    if start:
+        warnings.append(
+            f"Row {kept[start] + first_number} is taken as the header; what is above is left out."
+        )
+    body = [index for index in kept[start + 1 :] if grid[index] != header]
+    if repeats := len(kept) - start - 1 - len(body):
+        warnings.append(f"Left out {counted(repeats, 'row')} repeating the header.")
+    if body and _SUMMARY.fullmatch(as_text(grid[body[-1]][0]).strip(" :")):
+        warnings.append(f"Left out row {body.pop() + first_number}, which sums up the others.")
+    numbers = np.array(body, dtype=np.intp) + first_number
+    rows = [grid[index] for index in body]
+    limits.check_shape(len(rows), len(header))
+    warnings += _even_out(rows, numbers.tolist(), header)
+    cells = np.array(rows, dtype=object).reshape(len(rows), len(header))
+    named = [
+        (as_text(name).strip() or f"column {index + 1}", cells[:, index])
+        for index, name in enumerate(header)
+        if not (is_blank(name) and _is_empty(cells[:, index].tolist()))
+    ]
+    check_distinct([name for name, _ in named])
+    return Table(dict(named), numbers, warnings=warnings)
+
+
+def _is_empty(row: list[Any]) -> bool:
+    return not row or (is_blank(row[0]) and all(map(is_blank, row)))
+
+
+def _header_position(rows: list[list[Any]], columns: Columns) -> int:
+    """A title is narrower than the header, and the header has the most of the expected names."""
+    expected = expected_names(columns)
+    widths = [sum(not is_blank(cell) for cell in row) for row in rows]
+    hits = [count_expected(row, expected) for row in rows]
+    best = hits.index(max(hits))
+    above = zip(widths[:best], hits, strict=False)
+    if hits[best] and all(width < widths[best] or hit + 1 < hits[best] for width, hit in above):
+        return best
+    return next(index for index, width in enumerate(widths) if 2 * width > max(widths))
+
+
+def _even_out(rows: list[list[Any]], numbers: list[int], header: list[Any]) -> list[str]:
+    """Give each row the header's width, in place."""
+    width = len(header)
+    named = max(index for index, name in enumerate(header, 1) if not is_blank(name))
+    short = []
+    for number, row in zip(numbers, rows, strict=True):
+        if len(row) == width:
+            continue
+        if not _is_empty(row[width:]):
+            raise UserError(
+                f"row {number}: it has {len(row)} cells, but the header has {width}. "
+                "Put text that holds the separator in double quotes."
+            )
+        if len(row) < named:
+            short.append(number)
+        row[:] = row[:width] + [None] * (width - len(row))
+    if not short:
+        return []
+    return [
+        f"Fewer cells than the header in {counted(len(short), 'row')}, first in row {short[0]}. "
+        "The missing cells are taken to be the last ones, and empty."
+    ]

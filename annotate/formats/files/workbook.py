@@ -1,0 +1,71 @@
+"""An xlsx workbook."""
+
+import io
+import re
+import zipfile
+from typing import Any
+
+from annotate.errors import UserError
+from annotate.formats import limits
+from annotate.formats.files.archives import CHUNK_BYTES, ZIP_FAULTS, damaged
+from annotate.formats.files.grid import grid_table
+from annotate.formats.names import listing, squash
+from annotate.formats.records import Columns
+from annotate.formats.table import Table, as_json, as_text
+
+_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c [^>]*?\br=["']([A-Z]+)(\d+)["'][^>]*(?<!/)>""")
+
+
+class SheetsError(UserError):
+    """The workbook needs a choice among `sheets`."""
+
+    def __init__(self, message: str, sheets: list[str]) -> None:
+        super().__init__(message)
+        self.sheets = sheets
+
+
+def read_workbook(archive: zipfile.ZipFile, data: bytes, columns: Columns) -> Table:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    if "xl/workbook.xml" not in archive.namelist():
+        raise UserError("it is a ZIP archive, but no xlsx workbook. Unpack it, or save it as xlsx.")
+    try:
+        _check_extent(archive)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        filled = [name for name in book.sheet_names if book.get_sheet_by_name(name).height]
+        sheet = book.get_sheet_by_name(_choose(filled, columns.sheet))
+        grid = sheet.to_python(skip_empty_area=False)
+    except (CalamineError, *ZIP_FAULTS):
+        raise damaged("xlsx") from None
+    return grid_table([[_text(cell) for cell in row] for row in grid], columns)
+
+
+def _text(cell: Any) -> str:
+    return cell if isinstance(cell, str) else as_text(as_json(cell))
+
+
+def _choose(sheets: list[str], wanted: str | None) -> str:
+    if not sheets:
+        raise UserError("it is empty.")
+    chosen = [name for name in sheets if wanted is None or squash(name) == squash(wanted)]
+    if wanted in sheets or len(chosen) == 1:
+        return wanted if wanted in sheets else chosen[0]
+    problem = "it has several sheets" if wanted is None else f"it has no sheet {wanted!r}"
+    raise SheetsError(f"{problem}. Choose one of {listing(sheets)} with --sheet.", sheets)
+
+
+def _check_extent(archive: zipfile.ZipFile) -> None:
+    """The reader sets aside memory for each cell up to the farthest, however few are filled."""
+    for name in archive.namelist():
+        rows, letters, tail = 0, {b"A"}, b""
+        with archive.open(name) as member:
+            while chunk := member.read(CHUNK_BYTES):
+                cells = _FILLED_CELL.findall(tail + chunk)
+                rows = max([rows, *(int(row) for _, row in cells)])
+                letters.update(column for column, _ in cells)
+                tail = chunk[-200:]
+        limits.check_shape(rows, max(map(_column_number, letters)))
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("@")) * 26**power for power, letter in enumerate(letters[:-6:-1]))

@@ -1,0 +1,165 @@
+"""The task for a file that comes without one."""
+
+import re
+from collections import Counter
+from typing import Any
+
+import pandas as pd
+from pydantic import ValidationError
+
+from annotate.errors import UserError
+from annotate.formats import limits
+from annotate.formats.fields import column_for
+from annotate.formats.names import listing, snake
+from annotate.formats.reading import Reading
+from annotate.formats.records import Columns
+from annotate.formats.spelling import NO_ANSWER, folded, parse_label, tidy
+from annotate.formats.table import Table
+from annotate.tasks import NONE, SEPARATOR, Question, Task, builtin_names, load_task
+from annotate.tasks.model import as_number
+
+DEFAULT_QUESTION = "label"
+GENERATED_TASK = "labels"
+_ANY_TASK_ORDER = ("response", "triplet", "paraphrase", "clarification", "recovery")
+
+
+def infer_task(reading: Reading, answers: pd.DataFrame, columns: Columns) -> Task:
+    """`answers` has a row for each distinct question, kind and value, with `count` and `parted`."""
+    if answers.empty:
+        return load_task(reading.task or _task_for_items(reading.table, columns))
+    unconstrained = not (columns.level or columns.values)
+    if (
+        unconstrained
+        and reading.task
+        and (reading.table.is_export or "" not in set(answers.question))
+    ):
+        return load_task(reading.task)
+    if unconstrained and (task := _fitting_builtin(answers)):
+        return task
+    by_question = answers.replace({"question": {"": DEFAULT_QUESTION}}).groupby(
+        "question", sort=False
+    )
+    questions = [_question(str(name), rows, reading, columns) for name, rows in by_question]
+    return Task.model_validate(
+        {
+            "name": GENERATED_TASK,
+            "title": "Labels from a file",
+            "show": _shown(reading, columns),
+            "questions": questions,
+        }
+    )
+
+
+def _task_for_items(table: Table, columns: Columns) -> str:
+    for name in _ANY_TASK_ORDER:
+        fields = [shown.field for shown in load_task(name).show if shown.required]
+        if all(column_for(field, table, columns) for field in fields):
+            return name
+    raise UserError(
+        f"its form is not recognised. It has the columns {listing(table.cells, 40)}. For items, "
+        "name the text with --field prompt=COLUMN --field response=COLUMN, or give --task. For "
+        "ratings, name the columns of labels with --human and --judge, or use the columns item, "
+        "rater and value."
+    )
+
+
+def fits(question: Question, answers: pd.DataFrame) -> bool:
+    """Whether people's answers are all on the scale; where only judges answered, most of theirs."""
+    answers = answers[~answers["value"].map(folded).isin([*NO_ANSWER, ""])]
+    people = answers[answers["kind"] != "judge"]
+    if len(people):
+        return all(parse_label(question, value) is not None for value in people["value"])
+    valid = [parse_label(question, value, judge=True) is not None for value in answers["value"]]
+    return bool(2 * answers["count"][valid].sum() > answers["count"].sum()) if valid else True
+
+
+def _fitting_builtin(answers: pd.DataFrame) -> Task | None:
+    for task in map(load_task, builtin_names()):
+        questions = {snake(name): question for name, question in task.by_name.items()}
+        if all(
+            (question := questions.get(snake(str(name))))
+            and set(rows["parted"]) == {question.per is not None}
+            and fits(question, rows)
+            for name, rows in answers.groupby("question")
+        ):
+            return task
+    return None
+
+
+def _shown(reading: Reading, columns: Columns) -> list[dict[str, Any]]:
+    table = reading.table
+    if column_for("messages", table, columns):
+        return [{"field": "messages", "type": "dialogue"}]
+    if table.has("prompts"):
+        return [{"field": "prompts", "label": "Prompt", "type": "parts", "shuffle": True}]
+    usual = {field: column_for(field, table, columns) for field in ("prompt", "response", "text")}
+    own = [column for column in reading.shown if column not in usual.values()]
+    return [{"field": field} for field in (*own, *(f for f, column in usual.items() if column))]
+
+
+def _question(name: str, answers: pd.DataFrame, reading: Reading, columns: Columns) -> Question:
+    known: dict[str, Any] = reading.questions.get(name, {})
+    text = "Which label fits?" if name == DEFAULT_QUESTION else name.replace("_", " ").capitalize()
+    spec = {"name": name, "text": text, **known}
+    if known.get("type") == "text":
+        return Question.model_validate({"required": False, **spec})
+    several = known.get("type") == "several"
+    level = "nominal" if several else columns.level or known.get("level", "nominal")
+    values = [tidy(value) for value in columns.values] or known.get("options")
+    if not values:
+        values = _in_order(_used(answers, several, reading.judges_keep_to_scale), level, name)
+    if len(values) > limits.MAX_SCALE_VALUES:
+        raise UserError(
+            f"{name!r} has {len(values):,} different values, and the limit is "
+            f"{limits.MAX_SCALE_VALUES:,}. Check that the column holds labels, or round them."
+        )
+    is_scale = level != "nominal" and all(as_number(value) is not None for value in values)
+    spec |= {
+        "type": "several" if several else "scale" if is_scale else "choice",
+        "level": level,
+        "options": [{"value": value} for value in values],
+    }
+    try:
+        return Question.model_validate(spec)
+    except ValidationError as error:
+        cause = error.errors()[0]["msg"].removeprefix("Value error, ")
+        raise UserError(f"the values of {name!r} make no scale: {cause}. Check --values.") from None
+
+
+def _used(answers: pd.DataFrame, several: bool, with_judges: bool) -> dict[str, str]:
+    """Each value that people used, in its commonest spelling, with the first place of it."""
+    people = answers[answers["kind"] != "judge"]
+    rows = answers if with_judges or people.empty else people
+    counts: Counter[str] = Counter()
+    places: dict[str, str] = {}
+    for value, count, place in zip(rows["value"], rows["count"], rows["place"], strict=True):
+        for piece in map(tidy, value.split(SEPARATOR) if several else [value]):
+            unusable = len(piece) > limits.MAX_NAME_CHARACTERS or (several and piece == NONE)
+            if piece and piece.casefold() not in NO_ANSWER and not unusable:
+                counts[piece] += count
+                places.setdefault(piece, place)
+    commonest: dict[str, str] = {}
+    for spelling in sorted(counts, key=lambda text: (-counts[text], text)):
+        commonest.setdefault(spelling.casefold(), spelling)
+    return {spelling: places[spelling] for spelling in commonest.values()}
+
+
+def _in_order(places: dict[str, str], level: str, name: str) -> list[str]:
+    if not places:
+        raise UserError(f"{name!r} has no labels in it. Give its scale with --values.")
+    words = [value for value in places if as_number(value) is None]
+    if not words:
+        return sorted(places, key=float)
+    if level == "nominal":
+        return sorted(places, key=str.casefold)
+    # `A1, A2` and `1_low, 2_high` carry their order; `low, high` do not.
+    ranks = {value: re.match(r"(\D*)(\d+)", value) for value in places}
+    found = {value: (rank[1].casefold(), int(rank[2])) for value, rank in ranks.items() if rank}
+    ordered = len(set(found.values())) == len(places) and len({p for p, _ in found.values()}) == 1
+    if level == "ordinal" and ordered and len(words) == len(places):
+        return sorted(places, key=found.__getitem__)
+    remedy = "Give the scale in order with --values" if level == "ordinal" else "Correct it"
+    raise UserError(
+        f"{places[words[0]]}: {words[0]!r} is not a number, so its place on an {level} scale is "
+        f"unknown. {remedy}, or map it with --relabel."
+    )

@@ -1,0 +1,44 @@
+"""The usual names of columns. Case, spaces and punctuation make no difference."""
+
+import re
+from collections.abc import Iterable
+
+USUAL_NAMES: dict[str, tuple[str, ...]] = {
+    "item": ("item", "item_id", "id", "uid", "sample_id", "example_id", "response_id"),
+    "model": ("model", "model_name", "model_id"),
+    "cluster": ("cluster", "cluster_id"),
+    "probability": ("probability",),
+    "prompt": ("prompt", "instruction", "question", "query", "input", "request", "user_prompt"),
+    "response": ("response", "completion", "output", "answer", "reply", "model_response"),
+    "messages": ("messages", "conversation", "conversations", "dialogue", "chat"),
+    "rater": ("rater", "rater_id", "annotator", "annotator_id", "worker", "worker_id", "coder"),
+    "value": ("value", "label", "rating", "score"),
+    "kind": ("kind", "rater_kind", "rater_type"),
+    "question": ("question",),
+    "part": ("part",),
+}
+"""By the field that the column fills, the likeliest name first."""
+
+EXPORT_MARKS = ("item", "source_id", "task")
+"""Together, these columns mark a file that `annotate export` wrote."""
+
+
+def squash(name: str) -> str:
+    """One spelling for `Item ID`, `item_id` and `itemId`."""
+    return re.sub(r"[\s_\-\ufeff\u200b]+", "", name).casefold()
+
+
+def snake(name: str) -> str:
+    """A column's name as a metadata key."""
+    return re.sub(r"[\s\-]+", "_", name.strip()).lower()
+
+
+def listing(names: Iterable[str], most: int = 12) -> str:
+    """Some names, quoted, for a message."""
+    names = list(names)
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(repr(name[:60]) for name in names[:most]) + more
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,62 @@
+"""What each known form makes of a table: plain columns that one reader understands."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import pandas as pd
+
+from annotate.formats.records import Columns
+from annotate.formats.table import Table
+from annotate.tasks import Task
+
+
+class Label(NamedTuple):
+    """One answer, as the file spells it."""
+
+    row: int
+    """The position of its item in the table."""
+    question: str
+    """Empty where the file does not say."""
+    rater: str
+    kind: str
+    value: str
+    place: str
+    part: str = ""
+    raw: str | None = None
+    invalid: bool = False
+    """The file says that the judge failed, whatever `value` holds."""
+
+
+def label_frame(labels: Sequence[Label]) -> pd.DataFrame:
+    types = dict.fromkeys(Label._fields, "str") | {"row": "int64", "invalid": "bool"}
+    return pd.DataFrame(labels, columns=Label._fields).astype(types)
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user said about a file."""
+
+    name: str
+    task: Task | None
+    columns: Columns
+
+
+@dataclass
+class Reading:
+    format: str
+    table: Table
+    """A row for each item. The columns `metadata` and `hidden` may hold objects."""
+    task: str | None = None
+    """The built-in task that the form is made for."""
+    labels: pd.DataFrame = field(default_factory=lambda: label_frame([]))
+    shown: tuple[str, ...] = ()
+    """The columns that the file's own raters saw."""
+    questions: dict[str, dict[str, object]] = field(default_factory=dict)
+    """What the file tells of each question, as keys of a task file: type, level, options."""
+    judges_keep_to_scale: bool = False
+    """Their tool held judges to the scale, so a value that no person used is still on it."""
+
+
+Form = Callable[[Table, Request], Reading | None]
+"""Gives None for a table that is not in its form."""
