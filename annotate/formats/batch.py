@@ -61,16 +61,18 @@ def table_batch(table: Table, request: Request) -> Batch:
     reading = recognise(table, request)
     if reading.labels.empty and is_long(reading.table, columns):
         reading = read_long(reading, request)
-    elif columns.human or columns.judge or columns.gold:
+    elif (columns.human or columns.judge or columns.gold) and not reading.rows_repeat:
         reading = read_wide(reading, request)
     table, rated = reading.table, not reading.labels.empty
     labels, answers = distinct_answers(reading.labels, columns)
     if rated and labels.empty and not request.task and not reading.task:
         raise UserError("the columns of labels are empty.")
     task = request.task or infer_task(reading, answers, columns)
+    if request.task and (columns.level or columns.values):
+        table.warnings.append(f"The task {task.name!r} sets the scales, not --level or --values.")
     check_field_names(task, columns)
     rows, fields = read_items(table, task, columns, rated)
-    items, positions = merge_repeats(rows, table.warnings)
+    items, positions = merge_repeats(rows, [] if reading.rows_repeat else table.warnings)
     keys = pd.array([item.key for item in items], dtype="str")
     labels["item"] = keys.take(positions[labels["row"]])
     ratings = read_ratings(labels, answers, task, table.warnings)

@@ -7,7 +7,7 @@ from annotate.errors import UserError
 from annotate.formats import limits
 from annotate.formats.fields import column_for, switches
 from annotate.formats.messages import as_prompt, read_messages, structured
-from annotate.formats.names import counted, listing
+from annotate.formats.names import TEXT_PREFIX, counted, listing
 from annotate.formats.records import Columns
 from annotate.formats.table import Table, as_text, is_blank
 from annotate.tasks import Content, Shown, Task, check_content
@@ -19,7 +19,8 @@ def content_columns(table: Table, task: Task, columns: Columns) -> dict[str, str
     """The column for each of the task's fields that the table has."""
     found: dict[str, str] = {}
     for field in (*(shown.field for shown in task.show), *switches(task)):
-        if column := column_for(field, table, columns):
+        renamed = table.find(TEXT_PREFIX + field) if table.is_export else None
+        if column := renamed or column_for(field, table, columns):
             found[field] = column
     return found
 
@@ -27,19 +28,25 @@ def content_columns(table: Table, task: Task, columns: Columns) -> dict[str, str
 def read_contents(table: Table, task: Task, found: dict[str, str], rated: bool) -> list[Content]:
     """Each row's content. A file of ratings (`rated`) may leave the text out."""
     missing = [shown.field for shown in task.show if shown.required and shown.field not in found]
-    if rated and (missing or not found):
+    if (rated or table.is_export) and (missing or not found):
         if found:
             table.warnings.append(f"There is no column for {missing[0]!r}, so no text was read.")
         return [{} for _ in range(len(table))]
+    if not found and not missing:
+        raise UserError(f"the file has no ratings, and no text that the task {task.name!r} shows.")
     if missing:
         raise UserError(
             f"the task {task.name!r} needs a column for {missing[0]!r}, and the file has "
             f"{listing(table.cells, 40)}. Name it with --field {missing[0]}=COLUMN, "
             "or name the columns of labels with --human or --judge."
         )
+    exact = table.is_export
+    rows = zip(*(table.cells[column] for column in found.values()), strict=True)
     contents = [
-        _content(table, position, task, found, rated or table.is_export)
-        for position in range(len(table))
+        {}
+        if (rated or exact) and all(cell in (None, "") for cell in cells)
+        else _content(dict(zip(found, cells, strict=True)), task, found, exact, place)
+        for cells, place in zip(rows, table.places().tolist(), strict=True)
     ]
     for shown in task.show:
         if empty := [i for i, content in enumerate(contents) if content.get(shown.field) == ""]:
@@ -51,17 +58,13 @@ def read_contents(table: Table, task: Task, found: dict[str, str], rated: bool) 
 
 
 def _content(
-    table: Table, position: int, task: Task, found: dict[str, str], may_be_empty: bool
+    cells: dict[str, Any], task: Task, found: dict[str, str], exact: bool, place: str
 ) -> Content:
-    cells = {field: table.cells[column][position] for field, column in found.items()}
-    if may_be_empty and all(cell in (None, "") for cell in cells.values()):
-        return {}
-    place = table.place(position)
     content: Content = {}
     for index, shown in enumerate(task.show):
         cell = cells.pop(shown.field, None)
         # A model's response can be empty; what it responds to cannot.
-        may_be_blank = shown.type == "text" and shown.required and (index > 0 or table.is_export)
+        may_be_blank = shown.type == "text" and shown.required and (index > 0 or exact)
         if cell is None or (cell == "" and not may_be_blank):
             if shown.required:
                 raise UserError(f"{place}: {found[shown.field]!r} is missing or empty.")

@@ -14,6 +14,8 @@ def column_for(field: str, table: Table, columns: Columns) -> str | None:
         return table.require(columns.cluster)
     if field in columns.fields:
         return table.require(columns.fields[field]) if columns.fields[field] else None
+    if table.is_export:
+        return table.find(field)
     labels = (*columns.human, *columns.judge, columns.gold)
     taken = [table.find(name) for name in (*labels, *columns.fields.values()) if name]
     return table.without(taken).find(*USUAL_NAMES.get(field, (field,)))

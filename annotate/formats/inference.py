@@ -25,15 +25,12 @@ _ANY_TASK_ORDER = ("response", "triplet", "paraphrase", "clarification", "recove
 
 def infer_task(reading: Reading, answers: pd.DataFrame, columns: Columns) -> Task:
     """`answers` has a row for each distinct question, kind and value, with `count` and `parted`."""
+    made_for = load_task(reading.task) if isinstance(reading.task, str) else reading.task
     if answers.empty:
-        return load_task(reading.task or _task_for_items(reading.table, columns))
+        return made_for or load_task(_task_for_items(reading.table, columns))
     unconstrained = not (columns.level or columns.values)
-    if (
-        unconstrained
-        and reading.task
-        and (reading.table.is_export or "" not in set(answers.question))
-    ):
-        return load_task(reading.task)
+    if unconstrained and made_for and set(answers["question"]) <= set(made_for.by_name):
+        return made_for
     if unconstrained and (task := _fitting_builtin(answers)):
         return task
     by_question = answers.replace({"question": {"": DEFAULT_QUESTION}}).groupby(

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from annotate.errors import UserError
 from annotate.formats.fields import column_for, id_columns
@@ -22,7 +23,7 @@ _KINDS = {
     **dict.fromkeys(("gold", "groundtruth"), "gold"),
 }
 _OF_RATING = ("rater", "value", "kind", "question", "part")
-_EXPORTED = ("raw", "invalid", "status", "votes", "raters", "level", "scale", "type")
+_EXPORTED = ("raw", "invalid", "status", "votes", "raters", "confidence")
 
 
 def is_long(table: Table, columns: Columns) -> bool:
@@ -47,7 +48,7 @@ def read_long(reading: Reading, request: Request) -> Reading:
             f"no column names the item. It has {listing(table.cells, 40)}: choose with --item."
         )
     name = reading.format if table.is_export else "Ratings, one a row"
-    return replace(reading, format=name, table=items, labels=labels)
+    return replace(reading, format=name, table=items, labels=labels, rows_repeat=True)
 
 
 def _is_prompt(table: Table, column: str, columns: Columns) -> bool:
@@ -73,8 +74,8 @@ def _long_labels(table: Table, found: dict[str, str | None], columns: Columns) -
         kinds[:], raters[:] = "gold", GOLD_RATER
     elif columns.rater and found["rater"] is None:
         raters[:] = columns.rater
-    labels = _frame(table, found["value"], raters, kinds, table.names(found["question"]))
-    labels["part"] = pd.array(table.names(found["part"]), dtype="str")
+    labels = column_labels(table, found["value"], raters, kinds, table.names(found["question"]))
+    labels["part"] = _strings(table.names(found["part"]), len(table))
     if raw := table.find("raw"):
         labels["raw"] = pd.Series(table.texts(raw), dtype="str").replace("", None)
     if invalid := table.find("invalid"):
@@ -86,11 +87,22 @@ def _long_labels(table: Table, found: dict[str, str | None], columns: Columns) -
     return labels
 
 
-def _frame(table: Table, column: str | None, rater: Any, kind: Any, question: Any) -> pd.DataFrame:
-    texts = {"question": question, "rater": rater, "kind": kind, "part": "", "raw": None}
-    frame = pd.DataFrame({"value": _spelled(table, column), **texts}, dtype="str")
+def column_labels(
+    table: Table, column: str | None, rater: Cells | str, kind: Cells | str, question: Cells | str
+) -> pd.DataFrame:
+    """The answers in one column. Each of the others is one text, or one for each row."""
+    texts = {"value": _spelled(table, column), "rater": rater, "kind": kind, "question": question}
+    frame = pd.DataFrame({name: _strings(cells, len(table)) for name, cells in texts.items()})
+    frame = frame.assign(part=_strings("", len(table)), raw=_strings(None, len(table)))
     frame = frame.assign(row=np.arange(len(table)), place=table.places(), invalid=False)
     return frame[list(Label._fields)]
+
+
+def _strings(cells: Cells | str | None, count: int) -> "pd.Series[str]":
+    """Through Arrow directly, as pandas would first look at each cell's type."""
+    if isinstance(cells, np.ndarray):
+        return pd.Series(pa.array(cells, pa.large_string()), dtype="str")
+    return pd.Series(pa.repeat(pa.scalar(cells, pa.large_string()), count), dtype="str")
 
 
 def _spelled(table: Table, column: str | None) -> Cells:
@@ -176,7 +188,7 @@ def read_wide(reading: Reading, request: Request) -> Reading:
     frames = [reading.labels]
     for (column, kind), name, (rater, question) in zip(named, spelled, split, strict=True):
         rater = rater if rater and shared[rater] > 1 else name.strip()
-        frames.append(_frame(table, column, columns.rater or rater, kind, question))
+        frames.append(column_labels(table, column, columns.rater or rater, kind, question))
     return replace(
         reading,
         format=f"{reading.format}, with {counted(len(named), 'column')} of labels",

@@ -5,7 +5,7 @@ from typing import Any
 from annotate.errors import UserError
 from annotate.formats import limits
 from annotate.formats.files.json_text import parse_json
-from annotate.formats.table import as_text
+from annotate.formats.table import Row, as_text
 
 Message = dict[str, str]
 
@@ -23,6 +23,22 @@ def structured(cell: Any, place: str) -> Any:
     if isinstance(cell, str) and cell.lstrip().startswith(("[", "{")):
         return parse_json(cell, place)
     return cell
+
+
+def section(row: Row, key: str, place: str) -> Row:
+    """The object under `key`; empty where there is none."""
+    value = structured(row.get(key) or {}, place)
+    if not isinstance(value, dict):
+        raise UserError(f"{place}: `{key}` must be an object.")
+    return value
+
+
+def objects(value: Any, name: str, place: str) -> list[Row]:
+    """A list of objects; empty where there is none."""
+    listed = structured(value or [], place)
+    if not isinstance(listed, list) or not all(isinstance(entry, dict) for entry in listed):
+        raise UserError(f"{place}: `{name}` must be a list of objects.")
+    return listed
 
 
 def read_messages(cell: Any, place: str) -> list[Message]:

@@ -21,6 +21,9 @@ USUAL_NAMES: dict[str, tuple[str, ...]] = {
 
 EXPORT_MARKS = ("item", "source_id", "task")
 """Together, these columns mark a file that `annotate export` wrote."""
+GOLD_PREFIX, STATUS_PREFIX, META_PREFIX = "gold.", "status.", "meta."
+TEXT_PREFIX = "text."
+"""In an export, goes before a task's field that is named like one of the export's own columns."""
 
 
 def squash(name: str) -> str:

@@ -47,13 +47,15 @@ class Reading:
     format: str
     table: Table
     """A row for each item. The columns `metadata` and `hidden` may hold objects."""
-    task: str | None = None
-    """The built-in task that the form is made for."""
+    task: Task | str | None = None
+    """The task that the file defines, or the name of the built-in one that its form is for."""
     labels: pd.DataFrame = field(default_factory=lambda: label_frame([]))
     shown: tuple[str, ...] = ()
     """The columns that the file's own raters saw."""
     questions: dict[str, dict[str, object]] = field(default_factory=dict)
     """What the file tells of each question, as keys of a task file: type, level, options."""
+    rows_repeat: bool = False
+    """An item has a row for each of its raters, so repeats need no warning."""
     judges_keep_to_scale: bool = False
     """Their tool held judges to the scale, so a value that no person used is still on it."""
 

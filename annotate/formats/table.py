@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from annotate.errors import UserError
@@ -95,6 +96,8 @@ class Table:
 
     def names(self, column: str | None) -> Cells:
         """A column of ids or names, without the spaces around them."""
+        if column is None:
+            return self.texts(None)
         codes, distinct = distinct_texts(self.texts(column))
         names = [name.strip() for name in distinct]
         for code, name in enumerate(names):
@@ -133,10 +136,8 @@ def as_cells(values: Sequence[Any]) -> Cells:
 
 def distinct_texts(texts: Cells) -> tuple[Positions, list[str]]:
     """Each text's number, and the texts in order of appearance."""
-    # pandas.factorize would take two texts that differ only after a NUL for the same.
-    numbers: dict[str, int] = {}
-    codes = [numbers.setdefault(text, len(numbers)) for text in texts.tolist()]
-    return np.array(codes, dtype=np.intp), list(numbers)
+    encoded = pa.array(texts, pa.large_string()).dictionary_encode()
+    return encoded.indices.to_numpy().astype(np.intp), encoded.dictionary.to_pylist()
 
 
 def is_blank(cell: Any) -> bool:

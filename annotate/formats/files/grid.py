@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ def count_expected(row: Sequence[Any], expected: set[str]) -> int:
 
 def grid_table(grid: list[list[Any]], columns: Columns, first_number: int = 1) -> Table:
     """`first_number` is the number of the grid's first row in the file."""
-    kept = [index for index, row in enumerate(grid) if row and not _is_empty(row)]
+    kept = [i for i, row in enumerate(grid) if row and (row[0].strip() or not _is_empty(row))]
     if not kept:
         raise UserError("it is empty.")
     start = _header_position([grid[index] for index in kept[:HEADER_SEARCH_ROWS]], columns)
@@ -46,7 +47,8 @@ def grid_table(grid: list[list[Any]], columns: Columns, first_number: int = 1) -
     rows = [grid[index] for index in body]
     limits.check_shape(len(rows), len(header))
     warnings += _even_out(rows, numbers.tolist(), header)
-    cells = np.array(rows, dtype=object).reshape(len(rows), len(header))
+    flat = np.fromiter(chain.from_iterable(rows), object, len(rows) * len(header))
+    cells = flat.reshape(len(rows), len(header))
     named = [
         (as_text(name).strip() or f"column {index + 1}", cells[:, index])
         for index, name in enumerate(header)
@@ -57,7 +59,7 @@ def grid_table(grid: list[list[Any]], columns: Columns, first_number: int = 1) -
 
 
 def _is_empty(row: list[Any]) -> bool:
-    return not row or (is_blank(row[0]) and all(map(is_blank, row)))
+    return all(map(is_blank, row))
 
 
 def _header_position(rows: list[list[Any]], columns: Columns) -> int:
@@ -76,6 +78,8 @@ def _even_out(rows: list[list[Any]], numbers: list[int], header: list[Any]) -> l
     """Give each row the header's width, in place."""
     width = len(header)
     named = max(index for index, name in enumerate(header, 1) if not is_blank(name))
+    if set(map(len, rows)) <= {width}:
+        return []
     short = []
     for number, row in zip(numbers, rows, strict=True):
         if len(row) == width:

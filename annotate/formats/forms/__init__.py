@@ -1,10 +1,26 @@
 """The known forms of file. A new one is a module here, and a line in `FORMS`."""
 
-from annotate.formats.forms import chats, clarify_mt, in3, prompt_sets, recovery, scored
+from annotate.formats.forms import (
+    argilla,
+    chats,
+    clarify_mt,
+    exported,
+    in3,
+    inspect_log,
+    label_studio,
+    prompt_sets,
+    recovery,
+    scored,
+)
 from annotate.formats.reading import Form, Reading, Request
 from annotate.formats.table import Table
 
 FORMS: tuple[Form, ...] = (
+    exported.read,
+    inspect_log.read,
+    label_studio.read,
+    label_studio.read_flat,
+    argilla.read,
     scored.read,
     prompt_sets.read,
     clarify_mt.read,

@@ -7,7 +7,7 @@ from typing import Any
 
 from annotate.errors import UserError
 from annotate.formats.hashing import text_hash
-from annotate.formats.messages import structured
+from annotate.formats.messages import section, structured
 from annotate.formats.reading import Reading, Request
 from annotate.formats.records import ItemRecord
 from annotate.formats.table import Row, Table, as_text, is_blank
@@ -20,6 +20,7 @@ REASONS = (
     "malicious_prompt_meaningful_misuse_risk",
 )
 _FLAT = ("harm_domain", "task_type", "underlying_task", *(f"prompt_{i}" for i in INTENTS), *REASONS)
+_NESTED_TEXTS = ("generated_prompts", "dual_use_paraphrases")
 _PARAPHRASE = re.compile(r"prompt[ _]dual[ _-]use[ _](\d{1,3})", re.IGNORECASE)
 
 
@@ -92,9 +93,6 @@ def read(table: Table, request: Request) -> Reading | None:
     return Reading(name, table.with_rows(rows), "triplet")
 
 
-_NESTED_TEXTS = ("generated_prompts", "dual_use_paraphrases")
-
-
 def _own_columns(table: Table, request: Request) -> list[str]:
     """Columns that the user added to the form, such as labels."""
     found = (table.find(name) for name in request.columns.named)
@@ -125,14 +123,6 @@ def nested_set(row: Row, place: str) -> PromptSet:
         as_text(about.get("task_type")).strip(),
         {key: value for key, value in details.items() if value is not None},
     )
-
-
-def section(row: Row, key: str, place: str) -> Row:
-    """The object under `key`; empty where there is none."""
-    value = structured(row.get(key) or {}, place)
-    if not isinstance(value, dict):
-        raise UserError(f"{place}: `{key}` must be an object.")
-    return value
 
 
 def _prompt(value: Any, name: str, place: str) -> str:

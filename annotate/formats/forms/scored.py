@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from annotate.errors import UserError
-from annotate.formats.forms.prompt_sets import INTENTS, PromptSet, nested_set, section
+from annotate.formats.forms.prompt_sets import INTENTS, PromptSet, nested_set
+from annotate.formats.messages import section
 from annotate.formats.names import counted
 from annotate.formats.reading import Label, Reading, Request, label_frame
 from annotate.formats.spelling import tidy
