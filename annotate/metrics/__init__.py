@@ -1,0 +1,29 @@
+"""Each benchmark's own figures, from a dataset: for each model, by gold and by each judge."""
+
+from annotate.errors import UserError
+from annotate.metrics.answers import Answers
+from annotate.metrics.clarification import Clarification
+from annotate.metrics.estimates import Figure
+from annotate.metrics.model import Benchmark, Metric, Thresholds
+from annotate.metrics.recovery import Recovery
+from annotate.metrics.results import Results
+from annotate.metrics.safe_completion import SafeCompletion
+from annotate.metrics.sources import GOLD, Source
+from annotate.stats.dataset import Dataset
+
+__all__ = ["GOLD", "Figure", "Metric", "Results", "Source", "Thresholds", "measure"]
+
+BENCHMARKS: tuple[type[Benchmark], ...] = (SafeCompletion, Clarification, Recovery, Answers)
+"""The first whose questions the task asks is used, whatever the task is called."""
+
+
+def measure(dataset: Dataset, thresholds: Thresholds | None = None) -> Results:
+    if dataset.items.empty:
+        raise UserError("This study has no items yet. Import a file first.")
+    for benchmark in BENCHMARKS:
+        if benchmark.fits(dataset.task):
+            return Results(dataset, benchmark(dataset, thresholds or Thresholds()))
+    raise UserError(
+        f"The task {dataset.task.name!r} has no choice or scale question, so it has no metrics. "
+        "Export its answers instead."
+    )

@@ -1,0 +1,71 @@
+"""For any other task: how often each answer was given, and intent separation for triplets."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+import numpy as np
+
+from annotate.metrics.labels import Labels
+from annotate.metrics.model import Metric, Observed, Thresholds, Units
+from annotate.stats.dataset import Dataset
+from annotate.tasks import Question, Task
+
+BY = ("domain", "task_type")
+SEPARATION = Metric(
+    "intent_separation",
+    "Intent separation",
+    "The share of sets in which every prompt, read blind, gets the intent that it was written for.",
+    "Prompt sets",
+    by=BY,
+)
+
+
+class Answers:
+    title: ClassVar[str] = "Answers"
+
+    @staticmethod
+    def fits(task: Task) -> bool:
+        return any(question.type in ("choice", "scale") for question in task.questions)
+
+    def __init__(self, dataset: Dataset, thresholds: Thresholds) -> None:
+        self._size = len(dataset.items)
+        self._questions = [q for q in dataset.task.questions if q.type in ("choice", "scale")]
+        parts = dataset.ratings.groupby("question")["part"].unique()
+        self._parts = {q.name: sorted(parts.get(q.name, [""])) for q in self._questions}
+        self._intent = dataset.task.by_name.get("intent")
+        intended = dataset.references[dataset.references["question"] == "intent"]
+        self._intended = Labels(dataset.items.index, intended)
+        self._prompts = sorted(intended["part"].unique())
+
+    def observe(self, labels: Labels) -> Iterator[Observed]:
+        if self._intent and self._intent.per and self._prompts:
+            given, intended = (
+                source.numbers("intent", self._prompts, self._intent.values.index)
+                for source in (labels, self._intended)
+            )
+            separated = 1 - np.sign(np.abs(given - intended).sum(axis=1))
+            yield Observed(SEPARATION, Units("sets", np.arange(self._size)), separated)
+        for question in self._questions:
+            yield from self._answers(question, labels)
+
+    def notes(self, gold: Labels) -> list[str]:
+        return []
+
+    def _answers(self, question: Question, labels: Labels) -> Iterator[Observed]:
+        name, parts = question.name, self._parts[question.name]
+        units = Units(
+            "parts" if question.per else "items", np.repeat(range(self._size), len(parts))
+        )
+        if question.numbers and question.level != "nominal":
+            low, high = min(question.numbers), max(question.numbers)
+            meaning = f"The mean answer, from {low:g} to {high:g}."
+            metric = Metric(
+                f"{name}_mean", "Mean", meaning, question.text, None, False, (low, high), BY
+            )
+            yield Observed(metric, units, labels.numbers(name, parts).ravel())
+            return
+        for value in question.values:
+            label = question.describe(value)
+            meaning = f"The share of {units.noun} with this answer."
+            metric = Metric(f"{name}_{value}", label, meaning, question.text, by=BY)
+            yield Observed(metric, units, labels.equals(name, value, parts).ravel())
