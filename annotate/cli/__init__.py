@@ -1,0 +1,34 @@
+"""The `annotate` command. Each module parses, calls and prints; heavy imports wait for a call."""
+
+import sys
+
+import typer
+
+from annotate.cli import people, serve, studies
+from annotate.errors import UserError
+
+app = typer.Typer(
+    name="annotate",
+    help="Validate LLM safety and clarification benchmarks with people, and audit LLM judges.",
+    no_args_is_help=True,
+    add_completion=False,
+    # A traceback's local variables could hold a key.
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+# In the order of the work.
+app.command()(serve.serve)
+app.command()(people.invite)
+app.command()(studies.status)
+app.command()(studies.configure)
+app.command()(people.revoke)
+app.command()(people.owner)
+
+
+def main() -> None:
+    try:
+        app()
+    except UserError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,5 @@
+"""Tables, the engine and migrations."""
+
+from annotate.store.database import Database
+
+__all__ = ["Database"]

@@ -1,0 +1,1 @@
+"""The workflow: import, people and roles, assignment, adjudication, gold and export."""

@@ -1,0 +1,1 @@
+"""The Streamlit app, the labelling card and the routes beside them."""

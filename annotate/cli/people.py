@@ -1,0 +1,63 @@
+"""Commands that let people in and out."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from annotate.cli.options import (
+    DEFAULT_DB,
+    DEFAULT_PORT,
+    Db,
+    StudyOption,
+    open_database,
+    open_named,
+    tell,
+)
+
+LOCAL_URL = f"http://127.0.0.1:{DEFAULT_PORT}"
+Name = Annotated[str, typer.Argument(help="What the person is called in the study.")]
+BaseUrl = Annotated[
+    str, typer.Option(envvar="ANNOTATE_BASE_URL", help="The address at which people reach the app.")
+]
+
+
+def invite(
+    name: Name,
+    study: StudyOption,
+    role: Annotated[
+        Literal["annotator", "adjudicator", "researcher"] | None,
+        typer.Option(help="A newcomer is an annotator, and a member keeps their role."),
+    ] = None,
+    base_url: BaseUrl = LOCAL_URL,
+    days: Annotated[float | None, typer.Option(help="How long the link works: 60 days.")] = None,
+    email: Annotated[str | None, typer.Option(help="Their address, for OIDC sign-in.")] = None,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Add a person to a study, and print their sign-in link."""
+    from annotate.studies import people, sign_in
+
+    days = sign_in.LINK_DAYS if days is None else days
+    token = people.invite(open_named(db, study), name, role, days=days, email=email)
+    tell(f"Send this link to {name} alone. It signs in as them, for {days:g} days.")
+    print(sign_in.link_url(base_url, token))
+
+
+def revoke(name: Name, study: StudyOption, db: Db = DEFAULT_DB) -> None:
+    """End a person's links and sign-ins at once. Their labels stay."""
+    from annotate.studies import people
+
+    people.revoke(open_named(db, study), name)
+    print(f"{name} is signed out. `annotate invite` gives them a new link.")
+
+
+def owner(
+    revoke_others: Annotated[
+        bool, typer.Option("--revoke-others", help="End the owner's other links and sign-ins.")
+    ] = False,
+    base_url: BaseUrl = LOCAL_URL,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Print a link that signs in as the owner, a researcher in every study."""
+    from annotate.studies.sign_in import link_url, owner_link
+
+    print(link_url(base_url, owner_link(open_database(db), revoke_others=revoke_others)))

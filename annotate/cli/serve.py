@@ -1,0 +1,47 @@
+"""Commands that run the app."""
+
+from typing import Annotated
+
+import typer
+
+from annotate.cli.options import DEFAULT_DB, Db, open_database, tell
+
+Host = Annotated[str, typer.Option(help="The address to listen on.")]
+Port = Annotated[int | None, typer.Option(help="The default is 8501, or the next free port.")]
+NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Do not open a browser.")]
+PublicUrl = Annotated[
+    str | None,
+    typer.Option("--base-url", envvar="ANNOTATE_BASE_URL", help="The public address, if proxied."),
+]
+
+
+def serve(
+    host: Host = "127.0.0.1",
+    port: Port = None,
+    no_browser: NoBrowser = False,
+    base_url: PublicUrl = None,
+    no_worker: Annotated[
+        bool, typer.Option("--no-worker", help="Leave model runs to `annotate worker`.")
+    ] = False,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Run the app, and print a researcher's sign-in link."""
+    import webbrowser
+    from contextlib import nullcontext
+
+    from annotate.live.process import child_worker
+    from annotate.studies.sign_in import link_url, owner_link
+    from annotate.web.server import listen, local_url, run
+
+    listener = listen(host, port)
+    database = open_database(db, create=True)
+    link = link_url(base_url or local_url(listener), owner_link(database))
+
+    def announce() -> None:
+        tell(f"Serving {database.name}. Ctrl-C stops it. Sign in as the researcher:")
+        print(link, flush=True)
+        if not no_browser:
+            webbrowser.open(link)
+
+    with nullcontext() if no_worker else child_worker(database.location):
+        run(database, listener, base_url, announce)

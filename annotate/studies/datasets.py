@@ -1,0 +1,107 @@
+"""Load a study as the plain tables that statistics, metrics and exports work on."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import Text, cast
+from sqlmodel import Session, col, select
+
+from annotate.stats.dataset import REFERENCE_COLUMNS, Dataset, JudgeInfo
+from annotate.store.bulk import fetch_rows
+from annotate.store.tables import Item, Rater, Rating
+from annotate.studies.access import OpenStudy
+
+
+def load_dataset(
+    study: OpenStudy, *, questions: Sequence[str] | None = None, pseudonyms: bool = False
+) -> Dataset:
+    """Without excluded raters, and without training, qualification and check items.
+
+    The ratings also have the column `raw`, and the items `sampled`.
+    """
+    with study.read() as session:
+        raters = session.exec(select(Rater).filter_by(study_id=study.id, excluded=False)).all()
+        ids, items, references = _items(session, study)
+        query = (
+            select(Rating.item_id, Rating.rater_id, Rating.part, Rating.question)
+            .add_columns(col(Rating.value), col(Rating.raw))
+            .where(col(Rating.study_id) == study.id)
+            .order_by(*map(col, (Rating.item_id, Rating.rater_id, Rating.question, Rating.part)))
+        )
+        if questions is not None:
+            query = query.where(col(Rating.question).in_(questions))
+        rows = np.array(fetch_rows(session, query), dtype=object).reshape(-1, 6)
+    item_at = ids.get_indexer(pd.Index(rows[:, 0].astype(np.int64)))
+    rater_ids = pd.Index([rater.id for rater in raters], dtype=np.int64)
+    rater_at = rater_ids.get_indexer(pd.Index(rows[:, 1].astype(np.int64)))
+    kept = (item_at >= 0) & (rater_at >= 0)
+    names = [rater.pseudonym if pseudonyms and rater.pseudonym else rater.name for rater in raters]
+    ratings = pd.DataFrame(
+        {
+            "item": items.index.array.take(item_at[kept]),
+            "part": _text(rows[kept, 2]),
+            "question": _text(rows[kept, 3]),
+            "rater": _text(names).take(rater_at[kept]),
+            "kind": _text([rater.kind for rater in raters]).take(rater_at[kept]),
+            "value": _text(rows[kept, 4]),
+            "raw": _text(rows[kept, 5]),
+        }
+    )
+    return Dataset(
+        task=study.task,
+        items=items,
+        ratings=ratings,
+        references=references,
+        name=study.name,
+        provenance=study.settings.provenance,
+        gold_method=study.settings.gold_method,
+        judges={rater.name: _judge_info(rater) for rater in raters if rater.details},
+    )
+
+
+def _text(values: Any) -> Any:
+    return pd.array(values, dtype="str")
+
+
+def _items(
+    session: Session, study: OpenStudy
+) -> tuple["pd.Index[int]", pd.DataFrame, pd.DataFrame]:
+    query = (
+        select(Item.id, Item.key, Item.cluster, Item.model)
+        .add_columns(col(Item.probability), col(Item.queued))
+        .add_columns(cast(Item.meta, Text), cast(Item.reference, Text))
+        .where(col(Item.study_id) == study.id, col(Item.purpose) == "study")
+        .order_by(col(Item.id))
+    )
+    ids, keys, clusters, models, probabilities, queued, meta, intended = (
+        np.array(fetch_rows(session, query), dtype=object).reshape(-1, 8).T
+    )
+    index = pd.Index(keys, dtype="str", name="item")
+    items = pd.DataFrame(json.loads(f"[{','.join(meta)}]"), index=index).assign(
+        cluster=_text(np.where(clusters == "", keys, clusters)),
+        model=_text(models),
+        probability=probabilities.astype(float),
+        sampled=queued.astype(bool),
+    )
+    references = [
+        (key, part, question, value)
+        for key, reference in zip(keys, json.loads(f"[{','.join(intended)}]"), strict=True)
+        for question, by_part in reference.items()
+        for part, value in by_part.items()
+    ]
+    return (
+        pd.Index(ids.astype(np.int64)),
+        items,
+        pd.DataFrame(references, columns=REFERENCE_COLUMNS, dtype="str"),
+    )
+
+
+def _judge_info(rater: Rater) -> JudgeInfo:
+    return JudgeInfo(
+        model=rater.details.get("model", ""),
+        prompt_hash=rater.details.get("prompt_hash", ""),
+        test_looks=rater.details.get("test_looks", 0),
+    )

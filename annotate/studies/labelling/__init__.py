@@ -1,0 +1,1 @@
+"""What happens behind the card: handing out items, and taking answers back."""

@@ -1,0 +1,89 @@
+"""Everything that a rater's browser is told about an item. Nothing else may be added to it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from sqlmodel import col, select
+
+from annotate.store.tables import ItemText, Lease, Submission
+from annotate.studies.labelling.desk import Desk
+from annotate.studies.submissions import current_submission, values_of
+from annotate.studies.tallies import load_votes
+from annotate.tasks import SEPARATOR, Form, Slot, slot_answers
+
+Card = dict[str, Any]
+
+
+def build_cards(desk: Desk, leases: Sequence[Lease], *, answered: bool = False) -> list[Card]:
+    """With `answered`, each card comes filled in with what was saved from it."""
+    if not leases:
+        return []
+    ids = [lease.item_id for lease in leases]
+    query = select(ItemText.item_id, ItemText.content).where(col(ItemText.item_id).in_(ids))
+    contents = dict(desk.session.exec(query).all())
+    author = desk.author()
+    cards = []
+    for lease in leases:
+        form = desk.form(lease.item_id, dict(contents[lease.item_id]))
+        look_up = answered or desk.mode == "adjudicate"
+        saved = current_submission(desk.session, lease.item_id, author.id) if look_up else None
+        card = {
+            "token": lease.token,
+            "sequence": saved.sequence if saved else 0,
+            "blocks": [
+                {"id": b.id, "heading": b.heading, "text": b.text, "role": b.role, "step": b.step}
+                for b in form.blocks
+            ],
+            "slots": [_slot(slot) for slot in form.slots]
+            if desk.mode == "label"
+            else _disputed_slots(desk, lease.item_id, form, saved if answered else None),
+        }
+        if answered and saved:
+            own = saved.person_id == desk.member.person_id
+            card["saved"] = {
+                "answers": slot_answers(form, values_of(saved)),
+                "skipped": own and saved.skipped,
+                "flagged": own and saved.flagged,
+                "note": saved.note if own else "",
+            }
+        cards.append(card)
+    return cards
+
+
+def _slot(slot: Slot) -> dict[str, Any]:
+    view: dict[str, Any] = {
+        "id": slot.id,
+        "question": slot.question.name,
+        "block": slot.block.id if slot.block else None,
+        "step": slot.step,
+        "locks": slot.locks,
+        "parent": slot.depends_on,
+    }
+    if slot.question.type in ("turn", "checklist"):
+        view["options"] = [{"value": o.value, "label": o.label} for o in slot.options]
+    return view
+
+
+def _disputed_slots(
+    desk: Desk, item_id: int, form: Form, decided: Submission | None
+) -> list[dict[str, Any]]:
+    """Only the questions in dispute, each with its votes and without who cast them."""
+    votes = load_votes(desk.session, desk.study.id, item_id)[item_id]
+    disputed = {*votes.disputes(desk.study.task, desk.study.settings), *values_of(decided)}
+    slots = [slot for slot in form.slots if (slot.question.name, slot.part) in disputed]
+    views = []
+    for slot in slots:
+        cast = votes.people.get((slot.question.name, slot.part), [])
+        view = _slot(slot) | {"locks": False, "required": True}
+        if slot.depends_on not in {other.id for other in slots}:
+            view |= {"parent": None, "always": True}
+        if slot.question.type in ("several", "checklist"):
+            cast = [piece for vote in cast for piece in vote.split(SEPARATOR)]
+        if slot.question.type == "text":
+            original = slot.block.text if slot.block else ""
+            rewrites = [{"value": text, "label": text} for text in sorted(set(cast) - {original})]
+            keep = [{"value": original, "label": "Keep the original"}] if original else []
+            view |= {"type": "choice", "options": [*rewrites, *keep]}
+        views.append(view | {"votes": dict(sorted(Counter(cast).items()))})
+    return views

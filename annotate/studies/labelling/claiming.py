@@ -1,0 +1,73 @@
+"""The card's two reads: what to do next, and what was done before."""
+
+from collections.abc import Collection
+from typing import Any
+
+from sqlmodel import col, select
+
+from annotate.store.tables import Item, Lease, Submission
+from annotate.studies.access import OpenStudy
+from annotate.studies.labelling.cards import Card, build_cards
+from annotate.studies.labelling.desk import Desk, Mode, open_desk
+from annotate.studies.labelling.leases import deal
+from annotate.studies.labelling.queue import COUNT_LIMIT, Queue
+from annotate.studies.labelling.stages import Stage, crowd_of
+
+HISTORY_PAGE = 20
+
+
+def claim(
+    study: OpenStudy, mode: Mode = "label", tab: str = "", have: Collection[str] = ()
+) -> dict[str, Any]:
+    """`order` is all that the person now holds; `cards` leaves out those that they `have`."""
+    with open_desk(study, mode) as desk:
+        hand = deal(desk, tab)
+        return {
+            "stage": hand.stage,
+            "order": [lease.token for lease in hand.leases],
+            "cards": build_cards(desk, [lease for lease in hand.leases if lease.token not in have]),
+            "done": desk.member.done if mode == "label" else None,
+            "left": hand.left,
+            "left_is_more": hand.left >= COUNT_LIMIT,
+            "returning": desk.member.guidelines_seen > 0,
+            "preferences": desk.preferences.model_dump(mode="json"),
+            "completion_code": _completion_code(desk, hand.stage),
+        }
+
+
+def _completion_code(desk: Desk, stage: Stage) -> str:
+    crowd = crowd_of(desk)
+    if crowd and stage == "not_qualified":
+        return crowd.screened_out_code
+    # Someone paid by the hour is not kept waiting for other people's leases to end.
+    return crowd.completion_code if crowd and stage in ("finished", "waiting") else ""
+
+
+def earlier_cards(study: OpenStudy, mode: Mode = "label", have: Collection[str] = ()) -> list[Card]:
+    """The latest items that the person answered or skipped, newest first, to go back to."""
+    with open_desk(study, mode) as desk:
+        if desk.member.paused or desk.rater.excluded:
+            return []
+        changeable = select(Item.id).where(
+            Item.id == Lease.item_id,
+            col(Item.purpose).in_(["study", "check"]),
+            col(Item.domain).not_in(desk.preferences.avoid),
+            *Queue(desk).unspoiled(),
+        )
+        leases = desk.session.exec(
+            select(Lease)
+            .where(Submission.rater_id == desk.author().id, col(Submission.current))
+            .where(Lease.item_id == Submission.item_id, changeable.exists())
+            .where(Lease.rater_id == desk.rater.id, Lease.mode == mode)
+            .where(col(Lease.token).not_in(have))
+            .order_by(col(Submission.created_at).desc())
+            .limit(HISTORY_PAGE)
+        )
+        return build_cards(desk, leases.all(), answered=True)
+
+
+def harm_domains(study: OpenStudy) -> list[str]:
+    """What a person can opt out of."""
+    with study.read("annotator") as session:
+        domains = session.exec(select(Item.domain).where(Item.study_id == study.id).distinct())
+        return sorted(domain for domain in domains if domain)

@@ -1,0 +1,71 @@
+"""One person at work on one study, inside one transaction."""
+
+import hashlib
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlmodel import Session, select
+
+from annotate.errors import ForbiddenError
+from annotate.stats.dataset import ADJUDICATION
+from annotate.store.people_tables import Member
+from annotate.store.tables import Rater
+from annotate.studies.access import OpenStudy, Role
+from annotate.studies.people import enrol
+from annotate.studies.raters import ensure_rater
+from annotate.studies.settings import Preferences
+from annotate.tasks import Content, Form, build_form
+
+Mode = Literal["label", "adjudicate"]
+ROLE_FOR: dict[Mode, Role] = {"label": "annotator", "adjudicate": "adjudicator"}
+
+
+@dataclass(frozen=True)
+class Desk:
+    session: Session
+    study: OpenStudy
+    mode: Mode
+    member: Member
+    rater: Rater
+    now: float
+
+    @property
+    def preferences(self) -> Preferences:
+        return Preferences.model_validate(self.member.preferences)
+
+    def author(self) -> Rater:
+        """Whose answers these are: all adjudicators write as one source of gold."""
+        if self.mode == "label":
+            return self.rater
+        return ensure_rater(self.session, self.study.id, ADJUDICATION, "gold")
+
+    def form(self, item_id: int, content: Content) -> Form:
+        return build_form(
+            self.study.task, content, f"{self.study.secret}/{self.rater.id}/{item_id}"
+        )
+
+
+@contextmanager
+def open_desk(study: OpenStudy, mode: Mode = "label") -> Iterator[Desk]:
+    """Locks the person's membership, so that their own requests take turns."""
+    if study.actor.person_id is None:
+        raise ForbiddenError("Labelling needs a person who is signed in.")
+    with study.write(ROLE_FOR[mode]) as session:
+        found = session.exec(
+            select(Member, Rater)
+            .where(Member.person_id == study.actor.person_id, Member.study_id == study.id)
+            .where(Rater.id == Member.rater_id)
+            .with_for_update(of=Member, key_share=True)
+        ).first()
+        if found is None:  # the owner, who needs no invitation
+            member = enrol(session, study, study.actor.person_id, "researcher")
+            found = (member, session.get_one(Rater, member.rater_id))
+        yield Desk(session, study, mode, *found, time.time())
+
+
+def desk_id(study: OpenStudy) -> str:
+    """Names this person's outbox in the browser, and tells a tab when someone else signed in."""
+    return hashlib.sha256(f"{study.secret}/{study.actor.person_id}".encode()).hexdigest()[:20]

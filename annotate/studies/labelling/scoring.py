@@ -1,0 +1,46 @@
+"""Mark a person's answers to training, qualification and check items."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from sqlmodel import Session, col, select
+
+from annotate.store.tables import Item, ItemText, Submission
+from annotate.studies.submissions import values_of
+
+
+@dataclass(frozen=True)
+class Score:
+    right: int
+    asked: int
+    items: int
+    skipped: int
+
+    def passes(self, mark: float) -> bool:
+        """A skip is not a wrong answer, but a pass rests on at least half of the items."""
+        return self.asked > 0 and self.items >= self.skipped and self.right / self.asked >= mark
+
+
+def expected_values(hidden: Mapping[str, Any]) -> dict[tuple[str, str], str]:
+    return {(question, part): value for question, part, value in hidden.get("expected", [])}
+
+
+def score(session: Session, study_id: int, rater_id: int, purpose: str) -> Score:
+    """Checks are marked on the current answer; the other two on the first, before any feedback."""
+    rows = session.exec(
+        select(Submission, ItemText.hidden)
+        .where(Item.study_id == study_id, Item.purpose == purpose, ItemText.item_id == Item.id)
+        .where(Submission.item_id == Item.id, Submission.rater_id == rater_id)
+        .order_by(col(Submission.sequence) if purpose == "check" else col(Submission.id).desc())
+    )
+    marked = {submission.item_id: (submission, hidden) for submission, hidden in rows}.values()
+    outcomes = [
+        expected[key] == value
+        for submission, hidden in marked
+        for expected in [expected_values(hidden)]
+        for key, value in values_of(submission).items()
+        if key in expected
+    ]
+    skipped = sum(submission.skipped for submission, _ in marked)
+    return Score(sum(outcomes), len(outcomes), len(marked) - skipped, skipped)

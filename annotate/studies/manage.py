@@ -1,0 +1,111 @@
+"""Create a study, and change its settings and guidelines."""
+
+import secrets
+from typing import Any
+
+from pydantic import ValidationError
+from sqlmodel import Session, select
+
+from annotate.errors import ForbiddenError, UserError
+from annotate.stats.dataset import ADJUDICATION
+from annotate.store import Database
+from annotate.store.people_tables import Member
+from annotate.store.tables import Study, TaskVersion
+from annotate.studies.access import Actor, OpenStudy, check_sign_in, opened
+from annotate.studies.history import record
+from annotate.studies.people import check_name, enrol
+from annotate.studies.raters import ensure_rater
+from annotate.studies.settings import Settings
+from annotate.studies.tallies import lock_items, retally_study
+from annotate.tasks import Task
+
+_WORDING = {"title", "warning", "guidelines", "text", "help", "label", "description", "example"}
+
+
+def create_study(
+    session: Session, db: Database, actor: Actor, name: str, task: Task, **settings: Any
+) -> OpenStudy:
+    """Inside the caller's transaction, so that a failed import leaves no empty study."""
+    if not may_create(session, actor):
+        raise ForbiddenError("Only the owner, or a researcher whom they invited, starts a study.")
+    check_name(name, "A study's name")
+    if session.exec(select(Study.id).where(Study.name == name)).first() is not None:
+        raise UserError(f"There is already a study called {name!r}. Choose another name.")
+    row = Study(
+        name=name,
+        task_name=task.name,
+        settings=_checked(settings).model_dump(mode="json"),
+        secret=secrets.token_hex(16),
+    )
+    session.add(row)
+    session.flush()
+    session.add(TaskVersion(study_id=row.id, version=1, definition=task.model_dump(mode="json")))
+    ensure_rater(session, row.id, ADJUDICATION, "gold")
+    study = opened(session, db, actor, row, "researcher")
+    record(session, study, "study", "Study created")
+    if actor.person_id is not None:
+        enrol(session, study, actor.person_id, "researcher")
+    return study
+
+
+def may_create(session: Session, actor: Actor) -> bool:
+    check_sign_in(session, actor)
+    if actor.owner or actor.only_study is not None:
+        return actor.owner
+    researching = select(Member.id).where(
+        Member.person_id == actor.person_id, Member.role == "researcher"
+    )
+    return session.exec(researching).first() is not None
+
+
+def change_settings(study: OpenStudy, **changes: Any) -> None:
+    """Change fields of `Settings`. Open the study again to see them."""
+    with study.write() as session:
+        row = session.get_one(Study, study.id)
+        old = Settings.model_validate(row.settings).model_dump(mode="json")
+        new = _checked(old | changes).model_dump(mode="json")
+        changed = [name for name in new if new[name] != old[name]]
+        if not changed:
+            return
+        # Items are locked before the study's row, in the order that a save takes them.
+        lock_items(session, study)
+        row.settings = new
+        retally_study(session, study)
+        for name in changed:
+            text = f"{name.replace('_', ' ').capitalize()}: {old[name]!r} to {new[name]!r}"
+            record(session, study, "settings", text)
+
+
+def revise_task(study: OpenStudy, task: Task) -> int:
+    """Reword the task mid-study, and return its version. Everyone is shown the new guidelines."""
+    if _structure(task.model_dump()) != _structure(study.task.model_dump()):
+        raise UserError(
+            "Only a task's wording can change mid-study: its questions, values and fields must "
+            "stay, or old and new ratings could not be compared. Start a new study instead."
+        )
+    with study.write() as session:
+        row = session.get_one(Study, study.id, with_for_update={"key_share": True})
+        if task != study.task:
+            row.task_version += 1
+            definition = task.model_dump(mode="json")
+            session.add(
+                TaskVersion(study_id=row.id, version=row.task_version, definition=definition)
+            )
+            record(
+                session, study, "guidelines", f"Guidelines changed to version {row.task_version}"
+            )
+        return row.task_version
+
+
+def _structure(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _structure(inner) for key, inner in value.items() if key not in _WORDING}
+    return [_structure(inner) for inner in value] if isinstance(value, tuple) else value
+
+
+def _checked(settings: dict[str, Any]) -> Settings:
+    try:
+        return Settings.model_validate(settings)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        raise UserError(f"The setting {error['loc'][0]!r} is wrong: {error['msg']}.") from None

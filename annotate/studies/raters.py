@@ -1,0 +1,50 @@
+"""A study's raters: people, judges and sources of gold."""
+
+from typing import Any, Literal
+
+from sqlmodel import Session, select
+
+from annotate.errors import UserError
+from annotate.stats.dataset import ADJUDICATION
+from annotate.store.tables import Rater
+
+Kind = Literal["human", "judge", "gold"]
+
+
+def ensure_rater(
+    session: Session,
+    study_id: int,
+    name: str,
+    kind: Kind,
+    details: dict[str, Any] | None = None,
+) -> Rater:
+    """The rater called `name`, added if new."""
+    if name == ADJUDICATION and kind != "gold":
+        raise UserError(f"The name {name!r} is kept for adjudicators' decisions. Choose another.")
+    rater = session.exec(
+        select(Rater).where(Rater.study_id == study_id, Rater.name == name)
+    ).first()
+    if rater is None:
+        rater = Rater(study_id=study_id, name=name, kind=kind, details=details or {})
+        session.add(rater)
+        session.flush()
+        if kind == "human" and "@" in name:
+            give_pseudonym(session, rater)
+    if rater.kind != kind:
+        raise UserError(
+            f"This study already has a {rater.kind} rater called {name!r}, "
+            f"so a {kind} one needs another name."
+        )
+    return rater
+
+
+def give_pseudonym(session: Session, rater: Rater) -> None:
+    if rater.pseudonym:
+        return
+    others = session.exec(
+        select(Rater.name, Rater.pseudonym).where(Rater.study_id == rater.study_id)
+    )
+    taken = {name for pair in others for name in pair}
+    rater.pseudonym = next(
+        name for number in range(1, len(taken) + 2) if (name := f"person-{number}") not in taken
+    )

@@ -1,0 +1,61 @@
+"""Who is looking at a page, and cached data for it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+import streamlit as st
+
+from annotate.errors import UserError
+from annotate.stats.dataset import Dataset
+from annotate.store import Database
+from annotate.studies.access import Actor, OpenStudy
+from annotate.studies.datasets import load_dataset
+from annotate.studies.history import revision
+from annotate.studies.sign_in import actor_for
+from annotate.web.site import cookie_name, site
+from annotate.web.text import escape
+
+
+def database() -> Database:
+    return site().db
+
+
+def sign_in_token() -> str | None:
+    return st.context.cookies.get(cookie_name(st.context.headers))
+
+
+def current_actor() -> Actor:
+    """Checked against the database on every call, so that revoking reaches an open tab."""
+    return actor_for(database(), sign_in_token())
+
+
+def base_url() -> str:
+    """The address for links that go to other people."""
+    here = urlsplit(st.context.url or "")
+    return site().base_url or f"{here.scheme}://{here.netloc}"
+
+
+def dataset_of(study: OpenStudy) -> Dataset:
+    """Shared between sessions until the study changes: do not modify it."""
+    return _dataset(revision(study), study)
+
+
+@st.cache_resource(max_entries=3, ttl=1800, show_spinner="Loading the ratings…")
+def _dataset(key: tuple[str, int, int], _study: OpenStudy) -> Dataset:
+    return load_dataset(_study)
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Show a refusal in place, and go on with the rest of the page."""
+    try:
+        yield
+    except UserError as error:
+        st.error(escape(str(error)), icon=":material/error:")
+
+
+def done(message: str) -> None:
+    """Redraw the page after a change, and confirm it there."""
+    st.session_state["confirmation"] = message
+    st.rerun()

@@ -1,0 +1,140 @@
+"""The pages, in the order of the work, and who may see each."""
+
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from typing import Literal
+
+import streamlit as st
+from streamlit.navigation.page import StreamlitPage
+
+from annotate.errors import SignedOutError
+from annotate.studies.access import ROLES, Actor, Role, open_study, roles_by_study
+from annotate.web import account
+from annotate.web.context import current_actor, database, explained
+from annotate.web.text import escape
+from annotate.web.theme import PAGE_STYLE
+
+
+@dataclass(frozen=True)
+class Page:
+    section: str
+    title: str
+    module: str
+    """In `web.pages`; also the page's address."""
+    icon: str
+    role: Role = "researcher"
+    scope: Literal["study", "site"] = "study"
+    """A study's page is called as `show(study)`, and the site's as `show(actor)`."""
+
+
+PAGES = [
+    Page("", "Studies", "home", "home", scope="site"),
+    Page("Set up", "People", "people", "group"),
+    Page("Set up", "Settings", "settings", "tune"),
+    Page("Label", "Label", "label", "edit_note", role="annotator"),
+    Page("Label", "Adjudicate", "adjudicate", "gavel", role="adjudicator"),
+    Page("Analyse", "Items", "items", "table_rows"),
+]
+
+
+def main() -> None:
+    st.set_page_config("intent-annotate", ":material/rule:", layout="wide")
+    st.html(PAGE_STYLE)
+    with explained():
+        try:
+            actor = current_actor()
+            roles = roles_by_study(database(), actor)
+        except SignedOutError as reason:
+            st.navigation([st.Page(account.signed_out, title="Signed out")], position="hidden")
+            account.signed_out(str(reason))
+            return
+        _show(actor, roles)
+
+
+def link_to(module: str, label: str, study: str | None = None) -> None:
+    """A link to the next step, in the current study or in another."""
+    page = next(page for page in PAGES if page.module == module)
+    st.page_link(
+        streamlit_page(page),
+        label=label,
+        icon=f":material/{page.icon}:",
+        query_params={"study": study} if study else None,
+    )
+
+
+def choose_study(name: str) -> None:
+    """Make a study the current one, from the next run on."""
+    st.query_params["study"] = name
+
+
+def _show(actor: Actor, roles: dict[str, Role]) -> None:
+    name = _current_study(roles)
+    researcher = actor.owner or "researcher" in roles.values()
+    rank = ROLES.index(roles[name]) if name else -1
+    pages = [
+        page
+        for page in PAGES
+        if (researcher if page.scope == "site" else ROLES.index(page.role) <= rank)
+    ]
+    if not pages:
+        st.navigation([st.Page(account.no_study, title="No study")], position="hidden").run()
+        return
+    sections: dict[str, list[StreamlitPage]] = {}
+    for page in pages:
+        entry = streamlit_page(page, actor, name, default=page is pages[0])
+        sections.setdefault(page.section if researcher else "", []).append(entry)
+    alone = len(pages) == 1 and len(roles) == 1
+    chosen = st.navigation(sections, position="hidden")
+    if not alone:
+        _sidebar(actor, list(roles), sections)
+    if message := st.session_state.pop("confirmation", None):
+        st.toast(escape(message), icon=":material/check:")
+    chosen.run()
+
+
+def _current_study(roles: dict[str, Role]) -> str | None:
+    """The address wins, so that a reload keeps its study. Streamlit's own links drop it."""
+    candidates = (st.query_params.get("study"), st.session_state.get("study"), *roles)
+    name = next((name for name in candidates if name in roles), None)
+    if name is not None:
+        st.session_state["study"] = st.session_state["study_picker"] = name
+        if st.query_params.get("study") != name:
+            choose_study(name)
+    return name
+
+
+def _sidebar(actor: Actor, studies: list[str], sections: dict[str, list[StreamlitPage]]) -> None:
+    with st.sidebar:
+        if studies:
+            st.selectbox(
+                "Study",
+                studies,
+                key="study_picker",
+                on_change=lambda: choose_study(st.session_state["study_picker"]),
+            )
+        with st.container(gap=None, key="menu"):
+            for section, entries in sections.items():
+                if section:
+                    st.caption(section)
+                for entry in entries:
+                    st.page_link(entry)
+        account.signed_in_as(actor)
+
+
+def streamlit_page(
+    page: Page, actor: Actor | None = None, study: str | None = None, *, default: bool = False
+) -> StreamlitPage:
+    return st.Page(
+        partial(run_page, page, actor, study),
+        title=page.title,
+        icon=f":material/{page.icon}:",
+        url_path=page.module,
+        default=default,
+    )
+
+
+def run_page(page: Page, actor: Actor | None, study: str | None) -> None:
+    actor = actor or current_actor()
+    show = import_module(f"annotate.web.pages.{page.module}").show
+    show(actor if page.scope == "site" else open_study(database(), actor, study or "", page.role))

@@ -1,0 +1,5 @@
+import streamlit as st
+
+
+def show(_: object) -> None:
+    st.title("home")

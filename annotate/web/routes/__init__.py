@@ -1,0 +1,1 @@
+"""Plain HTTP beside the pages: signing in, and what the card calls."""

@@ -1,0 +1,176 @@
+"""The JSON routes behind the card. The reply to a save is its acknowledgement."""
+
+import json
+import logging
+import mimetypes
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, Field, ValidationError
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from annotate.errors import ForbiddenError, SignedOutError, StorageError, UserError
+from annotate.studies.access import OpenStudy, open_study
+from annotate.studies.labelling import claiming, leases, saving, stages
+from annotate.studies.labelling.desk import ROLE_FOR, Mode, desk_id
+from annotate.studies.settings import Preferences
+from annotate.studies.sign_in import actor_for
+from annotate.web.briefing import briefing, safe_html
+from annotate.web.routes.sign_in import token_of
+from annotate.web.site import site
+
+MAX_BODY_BYTES = 8_000_000
+CARD_FILES = Path(__file__).parent.parent / "card"
+
+
+class CardRequest(BaseModel):
+    study: str = Field(pattern=r"^[^\x00]*$")
+    mode: Mode = "label"
+    desk: str | None = None
+    """Whom the tab was opened for. Someone else may have signed in since, in another tab."""
+
+
+class Claim(CardRequest):
+    tab: str = Field(default="", pattern=r"^\w{0,64}$")
+    have: list[str] = Field(default=[], max_length=5000)
+    version: int = 0
+    """Of the briefing that the card has, which is sent again only when it changes."""
+
+
+class Save(CardRequest):
+    answers: list[dict[str, Any]] = Field(max_length=100)
+
+
+class Accept(CardRequest):
+    consent: bool = False
+    guidelines: int = 0
+    preferences: Preferences | None = None
+
+
+class Format(CardRequest):
+    texts: list[str] = Field(max_length=1000)
+
+
+def _claim(study: OpenStudy, request: Claim) -> dict[str, Any]:
+    reply = claiming.claim(study, request.mode, request.tab, request.have)
+    if request.version != study.task_version or reply["stage"] == "consent":
+        reply["briefing"] = briefing(study)
+    return reply
+
+
+def _save(study: OpenStudy, request: Save) -> dict[str, Any]:
+    """One bad answer is refused by itself, and does not hold up those behind it."""
+    results = []
+    for fields in request.answers:
+        try:
+            result = saving.save(study, saving.Answer.model_validate(fields), request.mode)
+        except ValidationError as invalid:
+            result = {"refused": _first_mistake(invalid)}
+        except (ForbiddenError, StorageError):
+            raise
+        except UserError as error:
+            result = {"refused": str(error)}
+        results.append({"id": fields.get("id"), **result})
+    return {"results": results}
+
+
+def _earlier(study: OpenStudy, request: Claim) -> dict[str, Any]:
+    return {"cards": claiming.earlier_cards(study, request.mode, request.have)}
+
+
+def _release(study: OpenStudy, request: Claim) -> dict[str, Any]:
+    leases.release(study, request.mode, request.tab, keep=request.have)
+    return {}
+
+
+def _accept(study: OpenStudy, request: Accept) -> dict[str, Any]:
+    if request.preferences is not None:
+        stages.set_preferences(study, request.preferences)
+    stages.accept(study, consent=request.consent, guidelines=request.guidelines)
+    return {}
+
+
+def _format(_: OpenStudy, request: Format) -> dict[str, Any]:
+    return {"html": [safe_html(text, links=False) for text in request.texts]}
+
+
+Body = TypeVar("Body", bound=CardRequest)
+
+
+def json_route(
+    path: str, shape: type[Body], handler: Callable[[OpenStudy, Body], dict[str, Any]]
+) -> Route:
+    """A POST route that checks the sign-in, the study and the role before it calls `handler`."""
+
+    def answer(token: str | None, body: bytes) -> Response:
+        try:
+            actor = actor_for(site().db, token)
+            request = shape.model_validate(json.loads(body))
+            study = open_study(site().db, actor, request.study, ROLE_FOR[request.mode])
+            if request.desk not in (None, desk_id(study)):
+                raise SignedOutError("Someone else has signed in here. Open your own link again.")
+            return _json(handler(study, request))
+        except ValidationError as invalid:
+            return _json({"error": _first_mistake(invalid)}, 400)
+        except (json.JSONDecodeError, UnicodeError, RecursionError):
+            return _json({"error": "The request is not JSON text."}, 400)
+        except UserError as error:
+            return _failure(error)
+
+    async def endpoint(request: Request) -> Response:
+        body = b""
+        try:
+            async for chunk in request.stream():
+                if len(body := body + chunk) > MAX_BODY_BYTES:
+                    return _json({"error": "The request is too large."}, 413)
+        except ClientDisconnect:
+            return Response(status_code=400)
+        return await run_in_threadpool(answer, token_of(request), body)
+
+    return Route(path, endpoint, methods=["POST"])
+
+
+def _failure(error: UserError) -> Response:
+    if isinstance(error, StorageError):
+        logging.getLogger(__name__).error("%s", error)
+        cause = "The server's disk is full" if error.full else "The server's database is away"
+        return _json({"error": f"{cause}. Tell the study's researcher."}, 503)
+    if isinstance(error, ForbiddenError):
+        return _json({"error": str(error)}, 401 if isinstance(error, SignedOutError) else 403)
+    return _json({"error": str(error)}, 400)
+
+
+def _json(value: dict[str, Any], status: int = 200) -> Response:
+    # Escaped to ASCII, since stored text may hold half of a surrogate pair.
+    return Response(json.dumps(value), status, {"Cache-Control": "no-store"}, "application/json")
+
+
+def _first_mistake(invalid: ValidationError) -> str:
+    error = invalid.errors()[0]
+    return f"{'.'.join(map(str, error['loc'])) or 'The request'}: {error['msg']}."
+
+
+class _CardFiles(StaticFiles):
+    def file_response(self, *args: Any, **kwargs: Any) -> Response:
+        response = super().file_response(*args, **kwargs)
+        response.headers["Cache-Control"] = "no-cache"  # an upgrade must reach open browsers
+        return response
+
+
+# Some systems register another type for .js, and browsers then refuse the modules.
+mimetypes.add_type("text/javascript", ".js")
+
+ROUTES = [
+    json_route("/api/claim", Claim, _claim),
+    json_route("/api/save", Save, _save),
+    json_route("/api/earlier", Claim, _earlier),
+    json_route("/api/release", Claim, _release),
+    json_route("/api/accept", Accept, _accept),
+    json_route("/api/format", Format, _format),
+    Mount("/card", _CardFiles(directory=CARD_FILES)),
+]

@@ -1,0 +1,68 @@
+"""Turn a personal link into a cookie, and end it again."""
+
+from html import escape
+from urllib.parse import urlencode
+
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.routing import Route
+
+from annotate.errors import StorageError, UserError
+from annotate.studies import sign_in
+from annotate.web.site import cookie_name, site
+
+_NOTICE = """<!doctype html><html lang="en"><meta charset="utf-8">
+<meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">
+<title>intent-annotate</title>
+<main style="font: 1.1rem/1.5 system-ui; max-width: 34rem; margin: 18vh auto; padding: 0 1rem">
+<h1 style="font-size: 1.5rem">{title}</h1><p>{message}</p>{more}</main></html>"""
+
+
+def notice(title: str, message: str, status: int = 200, more_html: str = "") -> Response:
+    page = _NOTICE.format(title=escape(title), message=escape(message), more=more_html)
+    return HTMLResponse(page, status)
+
+
+def refusal(error: UserError) -> Response:
+    if isinstance(error, StorageError):
+        return notice("The server cannot save just now", "Try your link again in a minute.", 503)
+    return notice("This link does not open", str(error), 403)
+
+
+def token_of(request: Request) -> str | None:
+    return request.cookies.get(cookie_name(request.headers))
+
+
+def signed_in(request: Request, token: str, study: str | None) -> Response:
+    response = RedirectResponse(f"/?{urlencode({'study': study})}" if study else "/", 303)
+    response.headers["Cache-Control"] = "no-store"
+    response.set_cookie(
+        cookie_name(request.headers),
+        token,
+        max_age=sign_in.SIGN_IN_DAYS * sign_in.DAY,
+        httponly=True,
+        samesite="lax",
+        secure=request.url.scheme == "https" or (site().base_url or "").startswith("https:"),
+    )
+    return response
+
+
+def _sign_in(request: Request) -> Response:
+    try:
+        token, study = sign_in.redeem(site().db, request.query_params.get("token", ""))
+    except UserError as error:
+        return refusal(error)
+    return signed_in(request, token, study)
+
+
+def _sign_out(request: Request) -> Response:
+    try:
+        sign_in.sign_out(site().db, token_of(request) or "")
+    except UserError as error:
+        return refusal(error)
+    response = RedirectResponse("/", 303)
+    response.delete_cookie(cookie_name(request.headers))
+    return response
+
+
+ROUTES = [Route("/signin", _sign_in), Route("/signout", _sign_out, methods=["POST"])]

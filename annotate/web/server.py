@@ -1,0 +1,88 @@
+"""Run the pages and the routes in one uvicorn process."""
+
+import os
+import socket
+import sys
+import threading
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+import streamlit as st
+import uvicorn
+from starlette.middleware import Middleware
+from streamlit.web.bootstrap import load_config_options
+
+from annotate.errors import UserError
+from annotate.store import Database
+from annotate.web import navigation
+from annotate.web.routes import card, sign_in
+from annotate.web.routes.same_origin import SameOrigin
+from annotate.web.site import Site, set_site
+from annotate.web.theme import THEME
+
+FIRST_PORT = 8501
+ROUTES = [*sign_in.ROUTES, *card.ROUTES]
+STREAMLIT_OPTIONS = {
+    "browser.gatherUsageStats": False,
+    "client.showErrorDetails": "type",
+    "client.showErrorLinks": False,
+    "client.toolbarMode": "viewer",
+    "runner.magicEnabled": False,
+    # A full collection after every rerun would stall the saves that share this process.
+    "runner.postScriptGC": False,
+    "server.fileWatcherType": "none",
+    "server.headless": True,
+    "server.maxUploadSize": 1024,
+}
+
+
+def listen(host: str, port: int | None) -> socket.socket:
+    """Take the port before anything else starts, so that a clash is a plain message."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    for candidate in range(FIRST_PORT, FIRST_PORT + 20) if port is None else [port]:
+        try:
+            listener = socket.create_server((host, candidate), family=family, backlog=1024)
+        except (OSError, OverflowError) as error:
+            number = getattr(error, "errno", None) or 0
+            cause = os.strerror(number) if number > 0 else str(error)
+        else:
+            # Accepted connections inherit this; without it each reply waits 40 ms for an ACK.
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            return listener
+    raise UserError(f"Cannot listen on {host}, port {candidate}: {cause}. Try another --port.")
+
+
+def local_url(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = "127.0.0.1" if host in ("0.0.0.0", "::") else host
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def run(
+    db: Database, listener: socket.socket, base_url: str | None, on_ready: Callable[[], None]
+) -> None:
+    set_site(Site(db, base_url))
+    host, port = listener.getsockname()[:2]
+    load_config_options(STREAMLIT_OPTIONS | THEME | {"server.address": host, "server.port": port})
+    # A save waits for the interpreter after each query: keep that short while a page computes.
+    sys.setswitchinterval(0.0005)
+
+    @asynccontextmanager
+    async def lifespan(_: Any) -> AsyncIterator[None]:
+        threading.Thread(target=on_ready, daemon=True).start()
+        yield
+
+    app = st.App(
+        navigation.main, routes=ROUTES, middleware=[Middleware(SameOrigin)], lifespan=lifespan
+    )
+    # No access log: sign-in links are in the addresses.
+    config = uvicorn.Config(
+        app,
+        log_level="warning",
+        access_log=False,
+        timeout_graceful_shutdown=3,
+        timeout_keep_alive=65,
+    )
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])
