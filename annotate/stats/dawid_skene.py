@@ -23,7 +23,7 @@ def posterior(unit: Ints, rater: Ints, label: Ints, units: int, labels: int) -> 
     current: Floats = belief / np.maximum(belief.sum(axis=1, keepdims=True), 1)
     for _ in range(MAX_ROUNDS):
         # Indexed by rater, said, true.
-        confusion = (votes.T @ current).reshape(raters, labels, labels) + prior
+        confusion = np.asarray(votes.T @ current).reshape(raters, labels, labels) + prior
         confusion /= confusion.sum(axis=1, keepdims=True)
         scores = votes @ np.log(confusion).reshape(-1, labels) + np.log(current.sum(axis=0) + 1)
         updated = np.exp(scores - scores.max(axis=1, keepdims=True))

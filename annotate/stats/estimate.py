@@ -7,13 +7,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
 TAIL = 0.025
 """Each tail of a 95% interval."""
 Z = 1.959963984540054
+INLINE = {"json": "inline"}
+"""Metadata for a field whose own keys go into its owner's JSON. `repr=False` leaves a field out."""
 
 
 @dataclass(frozen=True)
@@ -51,11 +53,16 @@ class Estimate:
 
 
 def to_json(result: Any) -> Any:
-    """Plain dicts and lists for any nest of results. Fields with `repr=False` are left out."""
+    """Plain dicts and lists for any nest of results."""
     if isinstance(result, Estimate):
         return result.to_json()
     if is_dataclass(result):
-        return {f.name: to_json(getattr(result, f.name)) for f in fields(result) if f.repr}
+        plain: dict[str, Any] = {}
+        for entry in fields(result):
+            if entry.repr:
+                value = getattr(result, entry.name)
+                plain |= to_json(value if entry.metadata == INLINE else {entry.name: value})
+        return plain
     if isinstance(result, dict):
         return {str(key): to_json(value) for key, value in result.items()}
     if isinstance(result, list | tuple):

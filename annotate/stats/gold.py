@@ -19,7 +19,7 @@ STATUSES = ("unanimous", "majority", "estimated", "adjudicated", "imported", "si
 def derive_gold(dataset: Dataset, questions: Collection[str] | None = None) -> pd.DataFrame:
     """A row for each item, part and question that a person answered or that has given gold.
 
-    `value` is missing where `status` is unresolved. `votes` people gave that value, out of `raters`.
+    `value` is missing where `status` is unresolved. `votes` of `raters` people gave that value.
     `confidence` is its share of the votes, or its probability under Dawid-Skene (for a set of
     options, that of the least sure one), and is missing unless two or more people's votes decided.
     """

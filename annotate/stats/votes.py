@@ -73,9 +73,9 @@ def tally(
     first = np.full(units, -1)
     first[unit] = code
     unanimous = np.bincount(unit, code != first[unit], units) == 0
-    agreed = np.array([*values, None], dtype=object)[first]
+    agreed = np.array([*values, None], dtype=object)[np.where(unanimous, first, -1)]
     if question.type == "text" or len(values) < 2:
-        return Tally(np.where(unanimous, agreed, [None]), raters, unanimous, unanimous * 1.0)
+        return Tally(agreed, raters, unanimous, unanimous * 1.0)
 
     rater = pd.factorize(votes["rater"])[0]
 

@@ -1,0 +1,126 @@
+"""Rates and means of bounded values, with intervals that allow for clusters and weights."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import special
+
+from annotate.stats.estimate import TAIL, Estimate, Floats, Ints, Z
+
+ONE_CLUSTER = "An interval needs items from two or more clusters."
+NO_VARIANCE = 1e-24
+"""Below this, a variance of values in 0..1 is rounding error."""
+
+
+def rate_estimate(
+    values: ArrayLike,
+    clusters: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+    *,
+    empty: str = "There is nothing to count.",
+) -> Estimate:
+    """The mean of values in 0..1, with Wilson's interval at the effective sample size.
+
+    Missing values are left out; `empty` is the reason to give if none is left.
+    """
+    values = np.asarray(values, dtype=float)
+    known = ~np.isnan(values)
+    if not known.any():
+        return Estimate.undefined(empty)
+    cluster = renumber(cluster_codes(clusters, len(values))[known])
+    values = values[known]
+    weight = np.ones(len(values)) if weights is None else np.asarray(weights, dtype=float)[known]
+    rate = float(np.clip(np.average(values, weights=weight), 0, 1))
+    if cluster.max() == 0 and len(values) > 1:
+        return Estimate(rate, n=len(values), reason=ONE_CLUSTER)
+    if np.ptp(values) ** 2 < NO_VARIANCE:
+        # With no spread to go by, allow for the share of clusters that could differ unseen.
+        unseen = wilson(0, kish(np.bincount(cluster, weight)))[1]
+        return Estimate(rate, rate * (1 - unseen), rate + (1 - rate) * unseen, len(values))
+    return Estimate(rate, *wilson(rate, effective_size(values, cluster, weight)), len(values))
+
+
+def mean_estimate(
+    values: ArrayLike,
+    clusters: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+    bounds: tuple[float, float] = (0, 1),
+    *,
+    empty: str = "There is nothing to average.",
+) -> Estimate:
+    """As `rate_estimate`, for values anywhere within `bounds`."""
+    return from_unit(rate_estimate(to_unit(values, bounds), clusters, weights, empty=empty), bounds)
+
+
+def to_unit(values: ArrayLike, bounds: tuple[float, float]) -> Floats:
+    return (np.asarray(values, dtype=np.float64) - bounds[0]) / (bounds[1] - bounds[0] or 1)
+
+
+def from_unit(estimate: Estimate, bounds: tuple[float, float]) -> Estimate:
+    def stretched(share: float | None) -> float | None:
+        return None if share is None else bounds[0] + share * (bounds[1] - bounds[0])
+
+    value, low, high = map(stretched, (estimate.value, estimate.low, estimate.high))
+    return replace(estimate, value=value, low=low, high=high)
+
+
+def effective_size(values: Floats, cluster: Ints, weight: Floats) -> float:
+    """How many independent yes/no answers would be as precise (Korn and Graubard, 1998).
+
+    Neither clusters nor weights are ever credited with adding precision.
+    """
+    share = weight / weight.sum()
+    rate = float(share @ values)
+    spread = float(share @ (values - rate) ** 2)
+    if spread < NO_VARIANCE:
+        return kish(np.bincount(cluster, weight))
+    errors = share * (values - rate)
+    variance = max(float(errors @ errors), spread / kish(weight))
+    binary = np.isclose(spread, rate * (1 - rate))
+    if not binary or cluster.max() + 1 < len(values):
+        variance = max(variance, cluster_variance(errors, cluster))
+    return rate * (1 - rate) / variance
+
+
+def cluster_variance(errors: Floats, cluster: Ints, clusters: int | None = None) -> float:
+    """The variance of a sum of centred errors, enlarged so that a z interval equals the t one."""
+    sums = np.bincount(cluster, errors)
+    count = max(clusters or len(sums), 2)
+    return float(sums @ sums) * count / (count - 1) * (student(count) / Z) ** 2
+
+
+def student(clusters: int) -> float:
+    """The t quantile for a 95% interval from this many clusters."""
+    return float(special.stdtrit(clusters - 1, 1 - TAIL))
+
+
+def kish(weight: ArrayLike) -> float:
+    """The number of equal weights that is worth as much as these."""
+    weight = np.asarray(weight, dtype=float)
+    return float(weight.sum() ** 2 / (weight @ weight))
+
+
+def wilson(rate: float, size: float) -> tuple[float, float]:
+    pull = Z**2 / size
+    centre = (rate + pull / 2) / (1 + pull)
+    half = np.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
+    return min(rate, max(centre - half, 0.0)), max(rate, min(centre + half, 1.0))
+
+
+def cluster_codes(clusters: ArrayLike | None, size: int) -> Ints:
+    """Clusters' names as numbers. Without names, each row stands alone."""
+    if clusters is None:
+        return np.arange(size)
+    names = np.asarray(clusters)
+    if names.dtype.kind == "i" and (size == 0 or names.min() >= 0):
+        return names
+    return pd.factorize(names, use_na_sentinel=False)[0]
+
+
+def renumber(codes: Ints) -> Ints:
+    """The same groups in the same order, numbered from 0 without gaps."""
+    if len(codes) == 0 or codes.max() > 16 * len(codes):
+        return np.unique(codes, return_inverse=True)[1]
+    return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
