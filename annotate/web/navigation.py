@@ -34,6 +34,9 @@ PAGES = [
     Page("Set up", "Settings", "settings", "tune"),
     Page("Label", "Label", "label", "edit_note", role="annotator"),
     Page("Label", "Adjudicate", "adjudicate", "gavel", role="adjudicator"),
+    Page("Models", "Judges", "judges", "balance"),
+    Page("Models", "Models", "models", "memory", scope="site"),
+    Page("Models", "Runs", "runs", "pending_actions", scope="site"),
     Page("Analyse", "Items", "items", "table_rows"),
 ]
 

@@ -1,0 +1,148 @@
+"""What a worker writes about a run: claims, replies, outcomes and the end."""
+
+import secrets
+import time
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from sqlalchemy import insert, update
+from sqlmodel import Session, col, select
+
+from annotate.live.job import Json, Outcome, Unit
+from annotate.live.replies import Reply
+from annotate.store.bulk import insert_rows, storable
+from annotate.store.run_tables import Run, RunCall, RunUnit
+
+ACTIVE = ("queued", "running")
+UNFINISHED = ("pending", "working")
+
+
+@dataclass(frozen=True)
+class Claim:
+    id: int
+    key: str
+    payload: Json
+    stored: dict[str, Reply]
+    """The replies that it got before it was interrupted."""
+
+
+@dataclass(frozen=True)
+class Standing:
+    state: str
+    attempt: str
+    spent: float
+
+
+def read_standing(session: Session, run_id: int) -> Standing:
+    query = select(Run.state, Run.attempt, Run.spent).where(Run.id == run_id)
+    return Standing(*session.exec(query).one())
+
+
+def count(session: Session, run_id: int, **more: float) -> Standing:
+    """Add to a run's counters. It locks the run, so each transaction starts with it."""
+    sums = {name: getattr(Run, name) + amount for name, amount in more.items()}
+    changed = (
+        update(Run)
+        .where(col(Run.id) == run_id)
+        .values(**sums, updated_at=time.time())
+        .returning(col(Run.state), col(Run.attempt), col(Run.spent))
+    )
+    return Standing(*session.connection().execute(changed).one())
+
+
+def add_units(session: Session, run: Run, units: list[Unit]) -> int:
+    """Those that the run lacks; returns how many."""
+    known = set(session.exec(select(RunUnit.key).where(RunUnit.run_id == run.id)))
+    new = [(unit.key, unit.payload) for unit in units if unit.key not in known]
+    insert_rows(session, RunUnit, new, "key", "payload", run_id=run.id)
+    run.total += len(new)
+    return len(new)
+
+
+def renew(session: Session, run: Run) -> None:
+    """Begin a new attempt, which workers then queue."""
+    run.attempt, run.state, run.message, run.finisher = secrets.token_hex(8), "queued", "", None
+    run.updated_at = time.time()
+    held = update(RunUnit).filter_by(run_id=run.id, state="working")
+    session.connection().execute(held.values(state="pending", lane=None))
+
+
+def claim(session: Session, run_id: int, lane: int, *, resuming: bool) -> Claim | None:
+    """The lane's next unit. When `resuming`, that is the one that it held before a crash."""
+    units = select(RunUnit.id, RunUnit.key, RunUnit.payload).where(RunUnit.run_id == run_id)
+    held = units.where(RunUnit.state == "working", RunUnit.lane == lane)
+    free = units.where(RunUnit.state == "pending").order_by(col(RunUnit.id)).limit(1)
+    row = (session.exec(held).first() if resuming else None) or session.exec(free).first()
+    if row is None:
+        return None
+    set_unit(session, row[0], state="working", lane=lane)
+    calls = session.exec(select(RunCall).where(RunCall.unit_id == row[0]))
+    stored = {call.key: Reply(**call.model_dump(exclude={"unit_id", "key"})) for call in calls}
+    return Claim(*row, stored)
+
+
+def set_unit(session: Session, unit_id: int, **values: Any) -> bool:
+    """False, with nothing changed, where the unit has ended already."""
+    change = update(RunUnit).where(col(RunUnit.id) == unit_id, col(RunUnit.state).in_(UNFINISHED))
+    return session.connection().execute(change.values(**values)).rowcount == 1
+
+
+def charge(session: Session, run_id: int, reply: Reply) -> Standing:
+    return count(
+        session,
+        run_id,
+        calls=1,
+        unpriced_calls=int(reply.cost is None),
+        tokens=reply.input_tokens + reply.output_tokens,
+        spent=reply.cost or 0.0,
+    )
+
+
+def store_reply(session: Session, unit_id: int, key: str, reply: Reply) -> None:
+    # A call of a cancelled attempt can land after its successor's.
+    same = select(RunCall.key).where(RunCall.unit_id == unit_id, RunCall.key == key)
+    if session.exec(same).first() is None:
+        row = {"unit_id": unit_id, "key": key, **asdict(reply)}
+        session.connection().execute(insert(RunCall), row)
+
+
+def store_outcome(session: Session, run_id: int, unit_id: int, outcome: Outcome) -> bool:
+    """False where the unit has an outcome already."""
+    state = "failed" if outcome.result is None else "succeeded"
+    texts = {name: storable(getattr(outcome, name)) for name in ("cause", "message", "raw")}
+    result = outcome.result or outcome.salvaged or {}
+    is_first = set_unit(session, unit_id, state=state, result=result, **texts)
+    if is_first:
+        count(session, run_id, **{state: 1})
+    return is_first
+
+
+def read_outcomes(
+    session: Session,
+    run_id: int,
+    states: tuple[str, ...] = ("succeeded", "failed"),
+    limit: int | None = None,
+) -> list[Outcome]:
+    """In the order that the units were planned."""
+    ended = select(RunUnit).where(RunUnit.run_id == run_id, col(RunUnit.state).in_(states))
+    return [
+        Outcome(
+            unit.key,
+            unit.payload,
+            unit.result if unit.state == "succeeded" else None,
+            unit.cause,
+            unit.message,
+            unit.raw,
+            (unit.result or None) if unit.state == "failed" else None,
+        )
+        for unit in session.exec(ended.order_by(col(RunUnit.id)).limit(limit))
+    ]
+
+
+def end(session: Session, run_id: int, attempt: str, state: str, message: str) -> None:
+    """End this attempt, unless something else has."""
+    session.connection().execute(
+        update(Run)
+        .where(col(Run.id) == run_id, col(Run.attempt) == attempt, col(Run.state).in_(ACTIVE))
+        .values(state=state, message=storable(message), updated_at=time.time())
+    )

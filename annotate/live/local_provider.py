@@ -1,0 +1,50 @@
+"""`local/NAME` as a LiteLLM provider. PyTorch is imported only once such a model is called."""
+
+from collections.abc import Iterator
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+from litellm import CustomLLM
+from litellm.types.utils import GenericStreamingChunk, ModelResponse
+
+from annotate.live.models import LOCAL_EXTRA, LOCAL_MAX_TOKENS
+from annotate.live.replies import RunStopped
+
+if TYPE_CHECKING:
+    from annotate.live.local_model import Generation
+
+
+class LocalProvider(CustomLLM):
+    def completion(self, *_: Any, **call: Any) -> ModelResponse:
+        generation = _generation(call)
+        message = {"role": "assistant", "content": "".join(generation)}
+        return ModelResponse(
+            model=call["model"],
+            choices=[{"index": 0, "message": message, "finish_reason": generation.finish}],
+            usage=generation.usage,
+        )
+
+    def streaming(self, *_: Any, **call: Any) -> Iterator[GenericStreamingChunk]:
+        generation = _generation(call)
+        for piece in generation:
+            yield {"text": piece, "is_finished": False, "finish_reason": "", "usage": None}
+        usage: Any = generation.usage
+        yield {"text": "", "is_finished": True, "finish_reason": generation.finish, "usage": usage}
+
+
+def _generation(call: dict[str, Any]) -> "Generation":
+    if not all(map(find_spec, LOCAL_EXTRA)):
+        raise RunStopped(
+            "Local models need the `local` extra. Run `./run install-local`, or "
+            "`pip install 'intent-annotate[local]'`."
+        )
+    from annotate.live.local_model import Generation
+
+    settings = call["optional_params"]
+    return Generation(
+        call["model"],
+        call["messages"],
+        settings.get("max_tokens") or LOCAL_MAX_TOKENS,
+        settings.get("temperature"),
+        settings.get("response_format", {}).get("json_schema", {}).get("schema"),
+    )

@@ -1,0 +1,101 @@
+"""Add, test and remove the models that runs may use."""
+
+import streamlit as st
+
+from annotate.live.checking import CHECK_LIMITS, CheckJob
+from annotate.live.endpoints import make_model, remove_model, save_model, saved_models
+from annotate.live.models import LOCAL_PREFIX, RECOMMENDED_LOCAL, Model
+from annotate.live.runs import start_run
+from annotate.studies.access import Actor
+from annotate.web.context import database, done, explained
+from annotate.web.navigation import link_to
+from annotate.web.run_widgets import explain_set_up, run_progress
+from annotate.web.text import escape
+
+_HOSTED, _SERVER, _LOCAL = "Hosted, with a key", "A server of yours", "On this machine"
+_EXAMPLES = {_HOSTED: "openai/gpt-5-mini", _SERVER: "qwen3:8b", _LOCAL: RECOMMENDED_LOCAL}
+_HINTS = {
+    _HOSTED: "Any model that LiteLLM knows, as PROVIDER/NAME. Its key stays in the environment or "
+    "in `.env`, under the provider's usual name.",
+    _SERVER: "Ollama, vLLM, llama.cpp, or any other server that speaks OpenAI's protocol.",
+    _LOCAL: "A Hugging Face chat model, or a folder. It needs `./run install-local`, and is "
+    "downloaded on first use.",
+}
+
+
+def show(actor: Actor) -> None:
+    st.title("Models")
+    st.caption("Every researcher may use these. Study text is sent to them, and to nowhere else.")
+    models = saved_models(database(), actor)
+    if not models:
+        explain_set_up(actor)
+    for model in models:
+        _show_model(actor, model)
+    if actor.owner:
+        _add_model(actor)
+    elif models:
+        st.caption("Only the owner of this installation adds or removes models.")
+
+
+def _show_model(actor: Actor, model: Model) -> None:
+    test_key = f"test-{model.model_dump_json()}"
+    with st.container(border=True):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            key = f"key in {model.key_env}" if model.key_env else ""
+            facts = (model.name * (model.name != model.label), model.place, key, model.price_words)
+            described = escape(" · ".join(filter(None, facts)))
+            st.markdown(f"**{escape(model.label)}**  \n{described}", width="stretch")
+            if st.button("Test", key=f"test-{model.label}"):
+                job = CheckJob(model=model)
+                st.session_state[test_key] = start_run(database(), actor, job, CHECK_LIMITS)
+            if actor.owner and st.button("Remove", key=f"remove-{model.label}"):
+                remove_model(database(), actor, model.label)
+                done(f"Removed {model.label}.")
+        if run_id := st.session_state.get(test_key):
+            status = run_progress(actor, run_id)
+            if status.run.succeeded and st.session_state.get("study"):
+                link_to("judges", "Use it as a judge")
+
+
+def _add_model(actor: Actor) -> None:
+    st.subheader("Add a model")
+    kind = st.radio("Where it runs", list(_HINTS), horizontal=True)
+    with st.form(f"add-{kind}"):
+        st.caption(_HINTS[kind])
+        left, right = st.columns(2)
+        name = left.text_input("Model", placeholder=_EXAMPLES[kind])
+        alias = right.text_input("Save as", placeholder="The model's own name")
+        address = key_env = ""
+        prices: list[float | None] = [None, None]
+        if kind == _SERVER:
+            address = left.text_input("Address", placeholder="http://localhost:11434/v1")
+        if kind != _LOCAL:
+            key_env = (right if kind == _SERVER else left).text_input(
+                "Variable that holds the key",
+                placeholder="None" if kind == _SERVER else "The provider's usual one",
+                help="Its name, such as MY_API_KEY. A key itself is never typed in or stored.",
+            )
+            prices = [
+                column.number_input(
+                    f"US dollars for a million {side} tokens",
+                    0.0,
+                    value=None,
+                    placeholder="The listed price, if any",
+                )
+                for column, side in zip(st.columns(2), ("input", "output"), strict=True)
+            ]
+        if not st.form_submit_button("Save", type="primary"):
+            return
+    if not name.strip() or (kind == _SERVER and not address.strip()):
+        st.error("Give the model's name" + (" and its address." if kind == _SERVER else "."))
+        return
+    with explained():
+        model = make_model(
+            LOCAL_PREFIX + name.strip().removeprefix(LOCAL_PREFIX) if kind == _LOCAL else name,
+            api_base=address.strip(),
+            key_env=key_env.strip(),
+            input_price=prices[0],
+            output_price=prices[1],
+        )
+        saved = save_model(database(), actor, alias.strip() or model.name, model)
+        done(f"Saved {saved.label}. Test it next.")
