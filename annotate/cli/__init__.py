@@ -18,6 +18,7 @@ app = typer.Typer(
 )
 
 # In the order of the work.
+app.command()(serve.demo)
 app.command()(serve.serve)
 app.command()(people.invite)
 app.command()(judge.judge)

@@ -13,6 +13,28 @@ PublicUrl = Annotated[
     str | None,
     typer.Option("--base-url", envvar="ANNOTATE_BASE_URL", help="The public address, if proxied."),
 ]
+NoWorker = Annotated[
+    bool, typer.Option("--no-worker", help="Leave model runs to `annotate worker`.")
+]
+
+
+def demo(
+    host: Host = "127.0.0.1",
+    port: Port = None,
+    no_browser: NoBrowser = False,
+    base_url: PublicUrl = None,
+    no_worker: NoWorker = False,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Add five model-written studies with simulated ratings, and run the app."""
+    from contextlib import closing
+
+    from annotate.studies.demo import load_demo
+
+    with closing(open_database(db, create=True)) as database:
+        if added := load_demo(database):
+            tell(f"Added, with model-written items and simulated ratings: {', '.join(added)}.")
+    serve(host, port, no_browser, base_url, no_worker, db)
 
 
 def serve(
@@ -20,9 +42,7 @@ def serve(
     port: Port = None,
     no_browser: NoBrowser = False,
     base_url: PublicUrl = None,
-    no_worker: Annotated[
-        bool, typer.Option("--no-worker", help="Leave model runs to `annotate worker`.")
-    ] = False,
+    no_worker: NoWorker = False,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Run the app, and print a researcher's sign-in link."""

@@ -26,6 +26,7 @@ PROVENANCE = (
     "simulated raters and judges, like the first adjudications, are simulated. "
     "Nothing here is a finding about a real model."
 )
+NOTICE = "Demo: this item is model-written."
 ADJUDICATED_SHARE = 0.6
 
 
@@ -61,7 +62,7 @@ def load_demo(db: Database) -> list[str]:
     for demo in missing:
         batch, labelled = read_demo(demo)
         flags = _add_simulated_ratings(demo, batch, labelled)
-        import_batch(db, COMMAND_LINE, demo.name, batch, provenance=PROVENANCE)
+        import_batch(db, COMMAND_LINE, demo.name, batch, provenance=PROVENANCE, notice=NOTICE)
         _raise_flags(open_study(db, COMMAND_LINE, demo.name), flags)
     return [demo.name for demo in missing]
 
