@@ -1,0 +1,30 @@
+"""Estimates and names as people read them."""
+
+from annotate.stats.estimate import Estimate
+
+
+def show(estimate: Estimate, percent: bool = False) -> str:
+    """`0.63 [0.59, 0.67]`, or `38.1% [34.8, 41.6]`. The reason for a gap is the caller's to give."""
+    if estimate.value is None:
+        return "undefined"
+    value = number(estimate.value, percent) + "%" * percent
+    if estimate.low is None or estimate.high is None:
+        return f"{value} (no interval)"
+    return f"{value} [{number(estimate.low, percent)}, {number(estimate.high, percent)}]"
+
+
+def number(value: float, percent: bool = False) -> str:
+    """Never rounds a near miss up to a perfect score, nor prints a negative zero."""
+    if percent:
+        return f"{round(min(value, 0.999) * 100 if value < 1 else value * 100, 1) + 0.0:.1f}"
+    return f"{round(0.99 if 0.99 < value < 1 else value, 2) + 0.0:.2f}"
+
+
+def words(name: str) -> str:
+    """A question's, column's or part's name as a heading."""
+    spaced = name.replace("_", " ")
+    return spaced[:1].upper() + spaced[1:]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
