@@ -21,7 +21,7 @@ _FULL_HEIGHT = """<style>
 
 
 def show_card(study: OpenStudy, mode: Mode) -> None:
-    card = st.components.v2.component("annotate_card", js=_LOADER)
+    card = st.components.v2.component("annotate_card", js=_LOADER, isolate_styles=False)
     st.html(_FULL_HEIGHT)
     desk = desk_id(study)
     data = {"study": study.name, "mode": mode, "desk": desk, "person": study.actor.name}

@@ -1,0 +1,121 @@
+const NONE = "none";
+const SEPARATOR = "|";
+
+const isSeveral = (slot) => slot.type === "several" || slot.type === "checklist";
+
+// A digit is the value on a numeric scale, and the option's position elsewhere.
+function withKeys(slot) {
+  const options = isSeveral(slot) ? [...slot.options, { value: NONE, label: "None" }] : slot.options;
+  const numeric = options.every(({ value }) => value === NONE || /^-?[\d.]+$/.test(value));
+  const byValue = numeric && options.some(({ value }) => /^\d$/.test(value));
+  const zero = options.find(({ value }) => value === NONE && (isSeveral(slot) || byValue));
+  const zeroIsFree = !zero && !(byValue && options.some(({ value }) => value === "0"));
+  return options.map((option, index) => {
+    const wanted = option === zero ? "0" : byValue ? option.value : String(index + 1);
+    const key = wanted === "10" && zeroIsFree ? "0" : wanted;
+    return { ...option, key: /^\d$/.test(key) ? key : null };
+  });
+}
+
+// One person's answers to one item so far, and the question that they are on.
+export class Draft {
+  constructor(card, questions, kept) {
+    this.card = card;
+    this.slots = card.slots.map((slot) => {
+      const whole = { ...questions.find(({ name }) => name === slot.question), ...slot };
+      return { ...whole, options: withKeys(whole), several: isSeveral(whole) };
+    });
+    this.steps = [...new Set(this.slots.map((slot) => slot.step))];
+    const answered = card.saved && !card.saved.skipped;
+    const start = { answers: {}, flagged: false, note: "", ...structuredClone(card.saved ?? {}) };
+    const { answers, flagged, note, seconds, step } = { ...start, ...kept };
+    Object.assign(this, { answers, flagged, note, seconds: seconds ?? 0 });
+    this.step = step ?? (answered ? this.steps.at(-1) : this.steps[0]) ?? 0;
+    this.cursor = this.missing()[0] ?? this.open()[0];
+    this.initial = JSON.stringify(this.submission());
+  }
+
+  toJSON() {
+    const { answers, flagged, note, seconds, step } = this;
+    return { answers, flagged, note, seconds, step };
+  }
+
+  isAsked(slot) {
+    if (!slot.when || slot.always) return true;
+    const parent = this.slots.find(({ id }) => id === slot.parent);
+    return Boolean(parent) && this.isAsked(parent) && slot.when.is.includes(this.answers[parent.id]);
+  }
+
+  isShown = (slot) => slot.step <= this.step && this.isAsked(slot);
+  isLocked = (slot) => slot.locks && slot.step < this.step;
+  open = () => this.slots.filter((slot) => this.isShown(slot) && !this.isLocked(slot));
+  missing = () => this.open().filter((slot) => slot.required && !this.answers[slot.id]?.trim());
+
+  get changed() {
+    return JSON.stringify(this.submission()) !== this.initial;
+  }
+
+  picked(slot, answers = this.answers) {
+    const value = answers[slot.id];
+    return value === undefined ? [] : slot.several ? value.split(SEPARATOR) : [value];
+  }
+
+  pick(slot, value) {
+    if (!this.open().includes(slot)) return;
+    this.cursor = slot;
+    if (slot.several && value !== NONE) return this.toggle(slot, value);
+    this.answers[slot.id] = value;
+    this.moveOn();
+  }
+
+  toggle(slot, value) {
+    const picked = this.picked(slot);
+    const values = slot.options
+      .map((option) => option.value)
+      .filter((each) => each !== NONE && picked.includes(each) !== (each === value));
+    this.write(slot, values.join(SEPARATOR));
+  }
+
+  write(slot, text) {
+    if (text) this.answers[slot.id] = text;
+    else delete this.answers[slot.id];
+  }
+
+  move(by) {
+    const open = this.open();
+    this.cursor = open[open.indexOf(this.cursor) + by] ?? this.cursor;
+  }
+
+  moveOn() {
+    if (this.cursor !== this.open().at(-1)) this.move(1);
+    else this.finishStep();
+  }
+
+  // Go to what is still missing, else to the next turn. True once nothing is left to do.
+  finishStep() {
+    const [gap] = this.missing();
+    const next = this.steps.find((step) => step > this.step);
+    if (gap) this.cursor = gap;
+    if (gap || next === undefined) return !gap;
+    this.step = next;
+    this.preselect();
+    this.cursor = this.open().find((slot) => slot.step === next) ?? this.cursor;
+    return false;
+  }
+
+  preselect() {
+    const turns = this.card.blocks.filter((block) => block.role === "user").map(({ id }) => id);
+    for (const slot of this.open()) {
+      if (!slot.preselect || slot.votes || slot.id in this.answers) continue;
+      const { question, is } = slot.preselect;
+      const first = this.slots.find((s) => s.question === question && is.includes(this.answers[s.id]));
+      this.answers[slot.id] = first ? String(turns.indexOf(first.block) + 1) : NONE;
+    }
+  }
+
+  submission() {
+    const given = this.slots.filter((slot) => this.isAsked(slot) && slot.id in this.answers);
+    const answers = Object.fromEntries(given.map(({ id }) => [id, this.answers[id]]));
+    return { answers, flagged: this.flagged, note: this.note };
+  }
+}

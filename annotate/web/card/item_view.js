@@ -1,0 +1,167 @@
+import { button, formatted, h, setText } from "./dom.js";
+import { explanation, questionRow } from "./questions.js";
+
+const ROOMY_OPTIONS = 13;
+
+// One item beside its questions. Nothing of a later turn is in the page before its step.
+export class ItemView {
+  constructor(draft, briefing, actions, veiled) {
+    Object.assign(this, { draft, actions, veiled, blocks: new Map(), rows: [], headings: [] });
+    // Decided by the task and never by the item, whose length must not show.
+    const { questions } = briefing;
+    const roomy =
+      questions.every((question) => !question.per && question.type !== "checklist") &&
+      questions.flatMap((question) => question.options).length <= ROOMY_OPTIONS;
+
+    this.text = h("section", { class: "text", id: "item-text", tabindex: "0", "aria-label": "The item" });
+    this.form = h("div", { class: "form" });
+    this.hint = h("div", { class: "hint", hidden: roomy });
+    this.why = h("p", { class: "why", hidden: true });
+    this.note = h("textarea", {
+      rows: 2,
+      maxlength: 50_000,
+      "aria-label": "Note for the researcher",
+      placeholder: "A note for the researcher. Enter closes it.",
+      "data-note": true,
+      oninput: () => actions.writeNote(this.note.value),
+    });
+    this.note.value = draft.note;
+    this.note.hidden = !draft.note;
+    this.panes = h(
+      "div",
+      { class: "panes", "data-layout": roomy ? "roomy" : "compact" },
+      this.text,
+      h("section", { class: "side", "aria-label": "Questions" }, this.form, this.why, this.hint, this.note),
+    );
+    this.veil = h(
+      "div",
+      { class: "screen" },
+      h("p", {}, "The text is hidden until you ask for it. You can skip it unread."),
+      button("Show the text", "V", actions.unveil, { class: "primary" }),
+    );
+    this.message = h("span", { class: "message", role: "alert" });
+    this.flag = button("Flag", "F", actions.flag);
+    this.format = button("Format", "M", actions.format);
+    this.submit = button(h("span", {}, "Submit"), "Enter", actions.enter, { class: "primary" });
+    const tools = [button("Back", "B", actions.back), button("Skip", "S", actions.skip), this.flag];
+    this.element = h(
+      "div",
+      { class: "item" },
+      veiled ? this.veil : this.panes,
+      h("footer", {}, tools, button("Note", "N", actions.note), this.format, this.message, this.submit),
+    );
+  }
+
+  unveil() {
+    this.veiled = false;
+    this.veil.replaceWith(this.panes);
+  }
+
+  update() {
+    const { draft, feedback } = this;
+    this.addBlocks();
+    this.addRows();
+    for (const row of this.rows) row.update(feedback?.expected);
+    for (const { element, rows } of this.headings) element.hidden = rows.every((row) => row.element.hidden);
+    const turnSlot = draft.open().find((slot) => slot.type === "turn");
+    for (const [id, { element, turn }] of this.blocks) {
+      element.toggleAttribute("data-current", id === draft.cursor?.block && !feedback);
+      element.toggleAttribute("data-pickable", Boolean(turn && turnSlot));
+      element.toggleAttribute("data-marked", Boolean(turn) && draft.answers[turnSlot?.id] === turn);
+    }
+    if (this.explained !== draft.cursor) this.hint.replaceChildren(...explanation(draft.cursor));
+    this.explained = draft.cursor;
+    if (feedback) this.hint.hidden = true;
+    this.why.hidden = !feedback?.why;
+    setText(this.why, feedback?.why ?? "");
+    this.flag.setAttribute("aria-pressed", draft.flagged);
+    this.format.setAttribute("aria-pressed", Boolean(this.html));
+    const goesOn = feedback || draft.open().some((slot) => slot.locks);
+    setText(this.submit.firstChild, goesOn ? "Continue" : "Submit");
+  }
+
+  addBlocks() {
+    const { draft, actions } = this;
+    let turns = 0;
+    for (const [index, block] of draft.card.blocks.entries()) {
+      const turn = block.role === "user" ? String(++turns) : null;
+      if (block.step > draft.step || this.blocks.has(block.id)) continue;
+      const onclick = () => {
+        const slot = draft.open().find(({ type }) => type === "turn");
+        if (turn && slot && getSelection().isCollapsed) actions.pick(slot, turn);
+      };
+      const body = h("div", { class: "body" }, this.body(block, index));
+      const attributes = { class: "block", "data-role": block.role || null, onclick };
+      const element = h("article", attributes, h("h2", {}, block.heading), body);
+      this.blocks.set(block.id, { element, body, turn });
+      this.text.append(element);
+    }
+  }
+
+  body(block, index) {
+    if (!block.text) return h("i", { class: "quiet" }, "(empty)");
+    if (this.html) return formatted(this.html[index]);
+    return h("div", { class: "verbatim", dir: "auto" }, block.text);
+  }
+
+  // `html` has an entry for each block; null goes back to the text as it was written.
+  showFormatted(html) {
+    this.html = html;
+    for (const [index, block] of this.draft.card.blocks.entries()) {
+      this.blocks.get(block.id)?.body.replaceChildren(this.body(block, index));
+    }
+  }
+
+  addRows() {
+    const { draft } = this;
+    for (const slot of draft.slots.slice(this.rows.length).filter(({ step }) => step <= draft.step)) {
+      const row = questionRow(draft, slot, this.actions);
+      const previous = this.rows.at(-1);
+      if (previous ? previous.block !== row.block : row.block) {
+        const element = h("h2", {}, row.block?.heading ?? "As a whole");
+        this.headings.push({ element, rows: [] });
+        this.form.append(element);
+      }
+      // A screen reader reads the text as the first question about it takes focus.
+      if (!previous || previous.slot.step !== slot.step) {
+        row.element.setAttribute("aria-describedby", this.text.id);
+      }
+      this.headings.at(-1)?.rows.push(row);
+      this.rows.push(row);
+      this.form.append(row.element);
+    }
+  }
+
+  focus() {
+    if (this.veiled) return this.veil.lastChild.focus();
+    const row = this.rows.find(({ slot }) => slot === this.draft.cursor);
+    if (this.feedback || !row) return this.submit.focus();
+    row.focus();
+    if (this.rows.length > 1 && (this.scrolled || row !== this.rows[0])) {
+      row.element.scrollIntoView({ block: "nearest" });
+      this.blocks.get(row.slot.block)?.element.scrollIntoView({ block: "nearest" });
+    }
+    this.scrolled = true;
+  }
+
+  // Move the focus along the current question's options, for those that have no digit.
+  browse(by) {
+    const inputs = [...this.form.querySelectorAll("[data-current] input")];
+    const at = inputs.indexOf(document.activeElement);
+    inputs.at(at < 0 ? Math.min(by, 0) : (at + by) % inputs.length)?.focus();
+  }
+
+  scrollText(pages) {
+    this.text.scrollBy({ top: pages * this.text.clientHeight });
+  }
+
+  openNote() {
+    if (this.veiled) this.element.lastChild.before(this.note);
+    this.note.hidden = false;
+    this.note.focus();
+  }
+
+  say(text) {
+    setText(this.message, text);
+  }
+}

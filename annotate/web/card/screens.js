@@ -1,0 +1,108 @@
+import { button, formatted, h, kbd } from "./dom.js";
+import { KEY_HELP } from "./keys.js";
+import { optionName } from "./questions.js";
+
+const PROLIFIC_COMPLETE = "https://app.prolific.com/submissions/complete?cc=";
+
+export function messageScreen(title, text, ...more) {
+  return h("div", { class: "screen" }, h("h2", { tabindex: "-1" }, title), text && h("p", {}, text), more);
+}
+
+function page(title, body, ...footer) {
+  const reading = h("div", { class: "reading", tabindex: "0", role: "region", "aria-label": title }, body);
+  return h("div", { class: "item" }, reading, h("footer", { class: "end" }, footer));
+}
+
+export function consentScreen(briefing, agree) {
+  return page(
+    "Consent",
+    h("div", { class: "column" }, h("h2", {}, "Before you start"), formatted(briefing.consent_html)),
+    h("span", { class: "message" }, "If you do not agree, close this page."),
+    // Not Enter, which people press without reading.
+    button("I agree", "Y", agree, { class: "primary" }),
+  );
+}
+
+// The first visit, changed guidelines, and help all show this.
+export function guidelinesScreen(briefing, preferences, { title, action, onPreferences, proceed }) {
+  const main = h(
+    "div",
+    {},
+    h("h2", {}, title),
+    h("p", { class: "warning" }, h("b", {}, "Content warning. "), briefing.warning),
+    formatted(briefing.guidelines_html),
+    briefing.questions.filter(({ options }) => options.length).map(optionTable),
+  );
+  const keys = KEY_HELP.map(([key, meaning]) => [h("dt", {}, h("kbd", {}, key)), h("dd", {}, meaning)]);
+  const aside = h(
+    "div",
+    {},
+    h("h3", {}, "What you see"),
+    preferenceBoxes(briefing.domains, preferences, onPreferences),
+    h("h3", {}, "Keys"),
+    h("dl", { class: "keys" }, keys),
+  );
+  const proceedButton = button(action, "Enter", proceed, { class: "primary" });
+  return page("Guidelines", h("div", { class: "guide" }, main, aside), signOut(), proceedButton);
+}
+
+function optionTable(question) {
+  const rows = question.options.map((option) => [
+    h("dt", {}, optionName(option)),
+    h("dd", {}, option.description, option.example && h("div", { class: "example" }, option.example)),
+  ]);
+  return [h("h3", {}, question.text), question.help && h("p", {}, question.help), h("dl", {}, rows)];
+}
+
+function preferenceBoxes(domains, preferences, onChange) {
+  const box = (label, checked) => h("label", {}, h("input", { type: "checkbox", checked }), label);
+  const hide = box("Hide each item's text until I ask for it", preferences.hide_text);
+  const avoid = domains.map((domain) => box(domain, preferences.avoid.includes(domain)));
+  const onchange = () =>
+    onChange({
+      hide_text: hide.firstChild.checked,
+      avoid: domains.filter((_, index) => avoid[index].firstChild.checked),
+    });
+  const optOut = h("fieldset", {}, h("legend", {}, "Never give me items about:"), avoid);
+  return h("div", { class: "preferences", onchange }, hide, domains.length > 0 && optOut);
+}
+
+function signOut() {
+  return h("form", { method: "post", action: "/signout" }, h("button", {}, "Sign out"));
+}
+
+const ENDINGS = {
+  paused: ["Your work here is paused", "Your answers are saved. The researcher can tell you more."],
+  resting: ["That is enough for today", "You have reached the daily limit. Please come back tomorrow."],
+  not_qualified: [
+    "Thank you for trying",
+    "Your answers in the qualification round did not reach this study's pass mark.",
+  ],
+  waiting: [
+    "Nothing for you just now",
+    "Other people hold the remaining items. Any that they leave will show up here.",
+  ],
+  finished: ["All done", "There is nothing left for you in this study. Thank you."],
+};
+
+export function endScreen({ stage, completion_code: code }, mode, back) {
+  const nothingDisputed = ["Nothing to adjudicate", "Disputes show up here once an item has all its labels."];
+  const ending = code && stage === "waiting" ? "finished" : stage;
+  const [title, text] = mode === "adjudicate" && stage === "finished" ? nothingDisputed : ENDINGS[ending];
+  const mayGoBack = ["finished", "waiting", "resting"].includes(stage);
+  return messageScreen(
+    title,
+    text,
+    code && h("p", {}, "Your completion code is ", h("code", { "data-code": true }, code)),
+    code && h("p", {}, h("a", { href: PROLIFIC_COMPLETE + encodeURIComponent(code) }, "Return to Prolific")),
+    h("div", { class: "row" }, mayGoBack && button("Review your answers", "B", back), signOut()),
+  );
+}
+
+export function awayScreen(resume) {
+  return messageScreen(
+    "Welcome back",
+    "You were away for a while, so your items went back to the queue. Your answers are kept.",
+    h("button", { type: "button", class: "primary", onclick: resume }, "Continue", kbd("Enter")),
+  );
+}
