@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from sqlalchemy import case, func
 from sqlmodel import col, select
 
-from annotate.store.people_tables import Credential, Member
+from annotate.stats.dataset import ADJUDICATION
+from annotate.store.people_tables import Credential, Member, Person
 from annotate.store.tables import Item, Rater, Submission
 from annotate.studies.access import REMOVED, OpenStudy
+from annotate.studies.sign_in import OWNER_NAME
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,38 @@ class MemberRow:
     excluded: bool
     qualified: bool | None
     can_sign_in: bool
+    pseudonym: str
+    participant: str
+    """Their id on a crowd platform."""
+    fixed: bool
+    """The owner, or whoever is asking: their access cannot be changed from here."""
+
+    @property
+    def erased(self) -> bool:
+        return self.name == self.pseudonym
+
+    @property
+    def status(self) -> str:
+        if self.role == REMOVED:
+            return "Erased" if self.erased else "Removed"
+        obstacles = {
+            "paused": self.paused,
+            "excluded": self.excluded,
+            "not qualified": self.qualified is False and self.role == "annotator",
+            "no valid link": not self.can_sign_in,
+        }
+        usual = "active" if self.last_active else "not started"
+        return (", ".join(word for word, holds in obstacles.items() if holds) or usual).capitalize()
+
+
+@dataclass(frozen=True)
+class OtherRater:
+    """A judge, or a person or source of gold from an imported file."""
+
+    name: str
+    kind: str
+    items: int
+    excluded: bool
 
 
 def study_progress(study: OpenStudy) -> Progress:
@@ -83,7 +117,7 @@ def list_members(study: OpenStudy) -> list[MemberRow]:
         .where(Credential.person_id == Member.person_id, Credential.expires_at > time.time())
         .where(func.coalesce(Credential.study_id, study.id) == study.id)
         .exists()
-    )
+    ) | select(Person.id).where(Person.id == Member.person_id, col(Person.email) != "").exists()
     with study.read() as session:
         rows = session.exec(
             select(Member, Rater, last_active, has_access)
@@ -100,6 +134,21 @@ def list_members(study: OpenStudy) -> list[MemberRow]:
                 excluded=rater.excluded,
                 qualified=member.qualified,
                 can_sign_in=bool(can_sign_in) and member.role != REMOVED,
+                pseudonym=rater.pseudonym,
+                participant=member.participant.get("id", ""),
+                fixed=rater.name == OWNER_NAME or member.person_id == study.actor.person_id,
             )
             for member, rater, active, can_sign_in in rows
         ]
+
+
+def list_other_raters(study: OpenStudy) -> list[OtherRater]:
+    items = select(func.count()).where(Submission.rater_id == Rater.id, col(Submission.current))
+    invited = select(Member.id).where(Member.rater_id == Rater.id).exists()
+    with study.read() as session:
+        rows = session.exec(
+            select(Rater.name, Rater.kind, items.scalar_subquery(), Rater.excluded)
+            .where(Rater.study_id == study.id, Rater.name != ADJUDICATION, ~invited)
+            .order_by(col(Rater.id))
+        )
+        return [OtherRater(*row) for row in rows]

@@ -1,5 +1,10 @@
 import streamlit as st
 
+from annotate.studies.access import OpenStudy
+from annotate.web.team import members
+from annotate.web.team.widgets import show_tabs
 
-def show(_: object) -> None:
-    st.title("people")
+
+def show(study: OpenStudy) -> None:
+    st.title("People")
+    show_tabs(study, "people_tab", {"Members": members.show})
