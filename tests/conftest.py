@@ -1,10 +1,15 @@
+from contextlib import ExitStack, closing
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 from annotate.cli import main
 from annotate.store import Database
 from annotate.studies.sign_in import owner_link, redeem
-from tests.support import SHARED_DATA
+from tests.store.postgres import TEST_SERVER, Databases
+from tests.support import ROOT, SHARED_DATA
+
+ON_BOTH_DATABASES = [ROOT / "tests" / name for name in ("store", "studies", "live")]
 
 settings.register_profile(
     "seeded",
@@ -17,9 +22,54 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--no-skips", action="store_true", help="Fail a test that skips, except for absent data."
+    )
+
+
+def pytest_report_header():
+    more = " and PostgreSQL" if TEST_SERVER else " (ANNOTATE_TEST_POSTGRES=URL adds PostgreSQL)"
+    return f"databases: SQLite{more}"
+
+
+def pytest_generate_tests(metafunc):
+    test = metafunc.definition
+    if (
+        TEST_SERVER
+        and "database_kind" in metafunc.fixturenames
+        and any(test.path.is_relative_to(folder) for folder in ON_BOTH_DATABASES)
+        and not test.get_closest_marker("sqlite_only")
+    ):
+        metafunc.parametrize("database_kind", ["sqlite", "postgresql"])
+
+
+def _lacks_its_data(item):
+    return item.get_closest_marker("shared_data") and not SHARED_DATA.is_dir()
+
+
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("shared_data") and not SHARED_DATA.is_dir():
+    if _lacks_its_data(item):
         pytest.skip("needs the public data sets in ../shared/data")
+
+
+def _refuse_skip(report, config):
+    if report.skipped and config.getoption("--no-skips"):
+        # An expected failure counts as a skip, and is refused too.
+        reason = vars(report).pop("wasxfail", None) or report.longrepr
+        report.outcome, report.longrepr = "failed", f"No test may skip here: {reason}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    return report if _lacks_its_data(item) else _refuse_skip(report, item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return _refuse_skip((yield), collector.config)
 
 
 @pytest.fixture(autouse=True)
@@ -29,10 +79,36 @@ def _no_settings_from_the_environment(monkeypatch):
 
 
 @pytest.fixture
-def db(tmp_path):
-    database = Database(tmp_path / "annotate.db")
-    yield database
-    database.close()
+def database_kind():
+    """With ANNOTATE_TEST_POSTGRES set, the tests in ON_BOTH_DATABASES also get `postgresql`."""
+    return "sqlite"
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Databases(TEST_SERVER) as databases:
+        yield databases
+
+
+@pytest.fixture
+def empty_location(database_kind, tmp_path, postgres):
+    """Where a database of this test's kind can be made."""
+    if database_kind == "sqlite":
+        yield str(tmp_path / "empty.db")
+    else:
+        with postgres.temporary(with_tables=False) as url:
+            yield url
+
+
+@pytest.fixture
+def db(database_kind, tmp_path, postgres, monkeypatch):
+    """It is also the database that `cli` opens by default."""
+    with ExitStack() as stack:
+        location = tmp_path / "annotate.db"
+        if database_kind == "postgresql":
+            location = stack.enter_context(postgres.temporary())
+            monkeypatch.setenv("ANNOTATE_DB", location)
+        yield stack.enter_context(closing(Database(location)))
 
 
 @pytest.fixture

@@ -4,9 +4,11 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from sqlalchemy import JSON, Select
+from sqlalchemy import JSON, Connection, Select
 from sqlalchemy.orm import class_mapper
 from sqlmodel import Session, SQLModel
+
+_STRICT_JSON = json.JSONEncoder(allow_nan=False)
 
 
 def insert_rows(
@@ -21,27 +23,33 @@ def insert_rows(
         if name not in names and name != "id" and not field.is_required():
             same.setdefault(name, field.get_default(call_default_factory=True))
     is_json = {name for name, column in columns.items() if isinstance(column.type, JSON)}
-    constants = [json.dumps(value) if name in is_json else value for name, value in same.items()]
+    constants = [json_text(value) if name in is_json else value for name, value in same.items()]
     encoded = [index for index, name in enumerate(names) if name in is_json]
 
     def complete(row: Sequence[Any]) -> list[Any]:
         values = [*row, *constants]
         for index in encoded:
-            values[index] = json.dumps(values[index])
+            values[index] = json_text(values[index])
         return values
 
-    quoted = ", ".join(f'"{name}"' for name in (*names, *same))
-    target = f'"{table.__tablename__}" ({quoted})'
     session.flush()
-    connection = session.connection()
+    target = str(table.__tablename__)
+    write_rows(session.connection(), target, (*names, *same), map(complete, rows))
+
+
+def write_rows(
+    connection: Connection, table: str, names: Sequence[str], rows: Iterable[Sequence[Any]]
+) -> None:
+    """Hand `rows` to the driver as they are, by the quickest way that it has."""
+    quoted = ", ".join(f'"{name}"' for name in names)
+    target = f'"{table}" ({quoted})'
     cursor: Any = connection.connection.cursor()
     if connection.dialect.name == "sqlite":
-        marks = ", ".join("?" * (len(names) + len(same)))
-        cursor.executemany(f"INSERT INTO {target} VALUES ({marks})", map(complete, rows))
+        cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join('?' * len(names))})", rows)
     else:
         with cursor.copy(f"COPY {target} FROM STDIN") as copy:
             for row in rows:
-                copy.write_row(complete(row))
+                copy.write_row(row)
 
 
 def fetch_rows(session: Session, query: Select[*tuple[Any, ...]]) -> list[tuple[Any, ...]]:
@@ -57,3 +65,11 @@ def storable(text: str) -> str:
     """`text` without what a database refuses: NUL, and halves of surrogate pairs."""
     whole = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return whole.replace("\x00", "\ufffd")
+
+
+def json_text(value: Any) -> str:
+    """NaN and infinity become null: they are not JSON, and PostgreSQL refuses them."""
+    try:
+        return _STRICT_JSON.encode(value)
+    except ValueError:
+        return json.dumps(json.loads(json.dumps(value), parse_constant=lambda _: None))

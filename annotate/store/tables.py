@@ -5,7 +5,7 @@ Table models skip validation: write ratings through `studies.submissions`, which
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Index, UniqueConstraint, column, true
+from sqlalchemy import BigInteger, Index, UniqueConstraint, text
 from sqlmodel import Field, SQLModel
 
 from annotate.store.columns import Row, json_field, time_field
@@ -34,10 +34,9 @@ class TaskVersion(SQLModel, table=True):
 
 
 def _partial_index(flag: str) -> Index:
-    where = column(flag) == true()
-    return Index(
-        f"ix_item_{flag}", "study_id", "position", sqlite_where=where, postgresql_where=where
-    )
+    # SQLite uses it only for a query that spells the condition in the same way.
+    where: dict[str, Any] = {"sqlite_where": text(f"{flag} = 1"), "postgresql_where": text(flag)}
+    return Index(f"ix_item_{flag}", "study_id", "position", **where)
 
 
 class Item(Row, table=True):

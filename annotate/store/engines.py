@@ -1,0 +1,96 @@
+"""Connections to SQLite and to PostgreSQL, set up so that both behave alike.
+
+A read sees one moment of the database throughout. A write is on disk once it commits.
+"""
+
+import sqlite3
+import time
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError
+
+from annotate.errors import UserError
+from annotate.store.bulk import json_text
+
+BUSY_SECONDS = 60
+"""How long a write waits for its turn."""
+_WAL_KEPT_BYTES = 16 * 2**20
+
+
+def database_url(location: str | Path) -> URL:
+    text = str(location)
+    try:
+        url = make_url(text) if "://" in text else URL.create("sqlite", database=text)
+    except (ArgumentError, ValueError):
+        raise UserError("The database URL cannot be read. Use postgresql://HOST/NAME.") from None
+    if "@" in (url.host or ""):
+        raise UserError("In the database URL, write an @ that is part of the password as %40.")
+    if url.get_backend_name() in ("postgresql", "postgres"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
+        raise UserError("The database must be the path of a SQLite file, or a postgresql:// URL.")
+    return URL.create("sqlite", database=str(Path(url.database or "").expanduser().resolve()))
+
+
+def make_engine(url: URL, *, writing: bool) -> Engine:
+    """Reads and writes have a pool each, so that neither can starve the other."""
+    make = _sqlite_engine if url.drivername == "sqlite" else _postgresql_engine
+    # Last in, first out: the connection that was just used has the warm caches.
+    return make(url, writing, pool_use_lifo=True, json_serializer=json_text)
+
+
+def use_write_ahead_log(engine: Engine) -> None:
+    """Let SQLite read while it writes. The file keeps the setting, so this changes the file."""
+    deadline = time.monotonic() + BUSY_SECONDS
+    with engine.raw_connection() as connection:
+        while True:
+            try:
+                connection.cursor().execute("PRAGMA journal_mode=WAL")
+                return
+            except sqlite3.OperationalError as error:
+                # Two processes that switch at once are refused, and not made to wait.
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.02)
+
+
+def _sqlite_engine(url: URL, writing: bool, **options: Any) -> Engine:
+    engine = create_engine(
+        url, connect_args={"timeout": BUSY_SECONDS}, pool_size=16, max_overflow=-1, **options
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: Any) -> None:
+        connection.isolation_level = None  # `begin` below starts each transaction
+        connection.execute("PRAGMA synchronous=FULL")
+        connection.execute("PRAGMA foreign_keys=ON")
+        connection.execute(f"PRAGMA journal_size_limit={_WAL_KEPT_BYTES}")
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        connection.connection.cursor().execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+
+    return engine
+
+
+def _postgresql_engine(url: URL, writing: bool, **options: Any) -> Engine:
+    engine = create_engine(
+        url,
+        isolation_level="READ COMMITTED" if writing else "REPEATABLE READ",
+        connect_args={"connect_timeout": 10, "client_encoding": "utf8"},
+        pool_pre_ping=True,
+        pool_size=6,
+        max_overflow=0 if writing else 8,
+        pool_timeout=BUSY_SECONDS,
+        **options,
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: Any) -> None:
+        # Compiling a query to machine code takes longer than any of ours does to run.
+        connection.execute(f"SET jit = off; SET lock_timeout = '{BUSY_SECONDS}s'")
+        connection.commit()
+
+    return engine
