@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from annotate.cli import judge, models, people, runs, serve, studies
+from annotate.cli import files, judge, models, people, runs, serve, studies
 from annotate.errors import UserError
 
 app = typer.Typer(
@@ -20,12 +20,14 @@ app = typer.Typer(
 # In the order of the work.
 app.command()(serve.demo)
 app.command()(serve.serve)
+app.command("import")(files.import_file)
 app.command()(people.invite)
 app.command()(judge.judge)
 app.add_typer(models.app, name="models")
 app.add_typer(runs.app, name="runs")
 app.command()(runs.worker)
 app.command()(studies.status)
+app.command()(files.export)
 app.command()(studies.configure)
 app.command()(people.revoke)
 app.command()(people.owner)

@@ -10,11 +10,13 @@ import pandas as pd
 from annotate.errors import UserError
 from annotate.formats.fields import check_field_names
 from annotate.formats.files import read_table
-from annotate.formats.forms import recognise
+from annotate.formats.forms import PLAIN, recognise
 from annotate.formats.inference import infer_task
 from annotate.formats.items import merge_repeats, read_items
 from annotate.formats.labels import check_parts, distinct_answers, read_ratings
 from annotate.formats.layouts import is_long, read_long, read_wide
+from annotate.formats.names import listing
+from annotate.formats.preview import guess_label_columns
 from annotate.formats.reading import Request
 from annotate.formats.records import Batch, Columns
 from annotate.formats.table import Table
@@ -76,5 +78,15 @@ def table_batch(table: Table, request: Request) -> Batch:
     keys = pd.array([item.key for item in items], dtype="str")
     labels["item"] = keys.take(positions[labels["row"]])
     ratings = read_ratings(labels, answers, task, table.warnings)
+    if not rated and reading.format == PLAIN:
+        _mention_label_columns(table.without(fields.values()))
     check_parts(ratings, items, task)
     return Batch(reading.format, task, items, ratings, table.warnings, fields, request.name)
+
+
+def _mention_label_columns(table: Table) -> None:
+    if likely := [name for names in guess_label_columns(table).values() for name in names]:
+        table.warnings.append(
+            f"Kept {listing(likely)} as metadata, which raters never see. If they are labels, "
+            "name them with --human, --judge or --gold."
+        )

@@ -97,6 +97,8 @@ def _shown(reading: Reading, columns: Columns) -> list[dict[str, Any]]:
 def _question(name: str, answers: pd.DataFrame, reading: Reading, columns: Columns) -> Question:
     known: dict[str, Any] = reading.questions.get(name, {})
     text = "Which label fits?" if name == DEFAULT_QUESTION else name.replace("_", " ").capitalize()
+    if not (columns.level or columns.values) and (usual := _usual_question(name, answers)):
+        return usual
     spec = {"name": name, "text": text, **known}
     if known.get("type") == "text":
         return Question.model_validate({"required": False, **spec})
@@ -121,6 +123,14 @@ def _question(name: str, answers: pd.DataFrame, reading: Reading, columns: Colum
     except ValidationError as error:
         cause = error.errors()[0]["msg"].removeprefix("Value error, ")
         raise UserError(f"the values of {name!r} make no scale: {cause}. Check --values.") from None
+
+
+def _usual_question(name: str, answers: pd.DataFrame) -> Question | None:
+    """A response's `helpfulness` keeps its scale and wording beside questions of the file's own."""
+    question = load_task("response").by_name.get(name)
+    return (
+        question if question and not answers["parted"].any() and fits(question, answers) else None
+    )
 
 
 def _used(answers: pd.DataFrame, several: bool, with_judges: bool) -> dict[str, str]:

@@ -47,13 +47,14 @@ def read_items(
     if "probability" in found:
         for item, text in zip(items, table.texts(found["probability"]), strict=True):
             item.probability = _probability(text, item.place)
-    marks = [table.find("item"), table.find("task")] if table.is_export else []
+    marks = map(table.find, ("item", "task", "sampled") if table.is_export else ())
     _add_other_columns(items, table.without([*found.values(), *ids, *marks]))
     if columns.by and columns.by not in ("model", "cluster"):
         _add_slices(items, table, columns.by)
     if table.is_export:
-        for item, key in zip(items, table.names(table.require("item")), strict=True):
-            item.key = key
+        keys, sampled = (table.names(table.find(name)) for name in ("item", "sampled"))
+        for item, key, mark in zip(items, keys, sampled, strict=True):
+            item.key, item.sampled = key, mark.lower() != "false"
     else:
         _add_defaults(items, task)
     return items, found | ({"item": ids[0]} if ids else {})

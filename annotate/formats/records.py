@@ -61,6 +61,8 @@ class ItemRecord:
     hidden: dict[str, Any] = field(default_factory=dict)
     """All else that raters must not see. `reference` is {question: {part: intended value}}."""
     probability: float | None = None
+    sampled: bool = True
+    """False where a recorded sample passed it over."""
 
 
 @dataclass
@@ -90,6 +92,8 @@ class Batch:
         items["cluster"] = [item.cluster or item.key for item in self.items]
         items["model"] = [item.model for item in self.items]
         items["probability"] = pd.Series([i.probability for i in self.items], keys, dtype=float)
+        if not all(item.sampled for item in self.items):
+            items["sampled"] = [item.sampled for item in self.items]
         for entries in {question.entries for question in self.task.questions if question.entries}:
             items["entries"] = [len(item.content.get(entries) or ()) for item in self.items]
         references = [

@@ -41,7 +41,7 @@ def grid_table(grid: list[list[Any]], columns: Columns, first_number: int = 1) -
     body = [index for index in kept[start + 1 :] if grid[index] != header]
     if repeats := len(kept) - start - 1 - len(body):
         warnings.append(f"Left out {counted(repeats, 'row')} repeating the header.")
-    if body and _SUMMARY.fullmatch(as_text(grid[body[-1]][0]).strip(" :")):
+    if body and _is_summary(grid[body[-1]]):
         warnings.append(f"Left out row {body.pop() + first_number}, which sums up the others.")
     numbers = np.array(body, dtype=np.intp) + first_number
     rows = [grid[index] for index in body]
@@ -60,6 +60,11 @@ def grid_table(grid: list[list[Any]], columns: Columns, first_number: int = 1) -
 
 def _is_empty(row: list[Any]) -> bool:
     return all(map(is_blank, row))
+
+
+def _is_summary(row: list[Any]) -> bool:
+    first, *rest = (cell.strip(" :") for cell in row if not is_blank(cell))
+    return bool(_SUMMARY.fullmatch(first)) and all(re.fullmatch(r"[-\d.,% ]+", c) for c in rest)
 
 
 def _header_position(rows: list[list[Any]], columns: Columns) -> int:

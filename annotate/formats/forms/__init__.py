@@ -15,6 +15,7 @@ from annotate.formats.forms import (
 from annotate.formats.reading import Form, Reading, Request
 from annotate.formats.table import Table
 
+PLAIN = "Table"
 FORMS: tuple[Form, ...] = (
     exported.read,
     inspect_log.read,
@@ -32,4 +33,4 @@ FORMS: tuple[Form, ...] = (
 
 def recognise(table: Table, request: Request) -> Reading:
     readings = (form(table, request) for form in FORMS)
-    return next((reading for reading in readings if reading), Reading("Table", table))
+    return next((reading for reading in readings if reading), Reading(PLAIN, table))

@@ -1,0 +1,84 @@
+"""What a batch holds, for a person to check before it is written."""
+
+import re
+from typing import Any
+
+import pandas as pd
+
+from annotate.formats.names import listing, snake
+from annotate.formats.records import Batch
+from annotate.formats.spelling import folded
+from annotate.formats.table import Table
+from annotate.tasks import build_form
+
+_KINDS = {"human": "Person", "judge": "Judge", "gold": "Gold"}
+_LABEL_COLUMNS = {
+    "gold": r"gold|final|consensus|adjudicated|truth|majority",
+    "judge": r"judge|gpt|llm|claude|gemini|llama|classifier|strmatch|predict|auto",
+    "human": r"annotat|rater|human|coder|worker|reviewer|expert|^(ann|r|label)_?\d+$",
+}
+_MOST_LABELS = 30
+
+
+def guess_label_columns(table: Table) -> dict[str, list[str]]:
+    """Columns that look like people's, judges' or gold labels, by their names and few values."""
+    guessed: dict[str, list[str]] = {kind: [] for kind in _LABEL_COLUMNS}
+    for column in table.cells:
+        kinds = (kind for kind, name in _LABEL_COLUMNS.items() if re.search(name, snake(column)))
+        kind = next(kinds, None)
+        texts = table.texts(column)[:2000] if kind else []
+        values = {folded(text) for text in texts} - {""}
+        short = 2 * sum(len(text) <= 40 for text in texts) > len(texts)
+        if kind and short and 0 < len(values) <= _MOST_LABELS:
+            guessed[kind].append(column)
+    return guessed
+
+
+def item_rows(batch: Batch, most: int) -> list[dict[str, Any]]:
+    """The first items, with what raters would see under the card's headings."""
+    rows = []
+    for item in batch.items[:most]:
+        blocks = build_form(batch.task, item.content).blocks
+        shown = {
+            block.part.replace("_", " ").capitalize()
+            if block.part and not block.role and not block.part.isdigit()
+            else block.heading: block.text
+            for block in blocks
+        }
+        rows.append({"Item": item.key, **({"Model": item.model} if item.model else {}), **shown})
+    return rows
+
+
+def rater_rows(batch: Batch) -> pd.DataFrame:
+    """A row for each rater and question, with the count of each value."""
+    rows = []
+    for (rater, kind, name), own in batch.ratings.groupby(
+        ["rater", "kind", "question"], sort=False
+    ):
+        question, counts = batch.task.by_name[str(name)], own["value"].value_counts()
+        scale = [value for value in question.values if value in counts]
+        values = scale if len(scale) == len(counts) else sorted(counts.index)
+        shown = ", ".join(f"{value} ({counts[value]:,})" for value in values[:8])
+        shown += ", ..." if len(values) > 8 else ""
+        invalid = int(own["value"].isna().sum())
+        answers = "free text" if question.type == "text" else shown
+        rows.append((rater, _KINDS[str(kind)], name, len(own), invalid, answers))
+    return pd.DataFrame(rows, columns=["Rater", "Kind", "Question", "Ratings", "Invalid", "Values"])
+
+
+def describe(batch: Batch) -> list[str]:
+    """The preview as lines for a terminal. Text is quoted, so that it cannot steer one."""
+    lines = [f"Form: {batch.format}"]
+    if batch.fields:
+        lines.append("Columns: " + ", ".join(f"{f} from {c!r}" for f, c in batch.fields.items()))
+    if names := dict.fromkeys(name for item in batch.items[:1000] for name in item.metadata):
+        lines.append(f"Kept from raters, for filters and slices: {listing(names)}")
+    for row in item_rows(batch, 3):
+        lines.append("  ".join(f"{heading}: {text[:60]!r}" for heading, text in row.items()))
+    for rater, kind, question, count, invalid, values in rater_rows(batch)[:30].to_numpy():
+        level = batch.task.by_name[question].level
+        lines.append(
+            f"{kind} {rater!r} on {question!r} ({level}): {count:,} ratings: {repr(values)[1:-1]}"
+            + (f"; {invalid:,} invalid" if invalid else "")
+        )
+    return lines

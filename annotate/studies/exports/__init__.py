@@ -1,0 +1,114 @@
+"""What a study can be exported as. A new export is a function that gives a sheet, and a line here."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO
+
+from annotate.errors import UserError
+from annotate.formats.atomic import atomic_file
+from annotate.formats.writers import WRITERS, Sheet, writer_for
+from annotate.studies.access import OpenStudy
+from annotate.studies.exports import dialogues, prompt_sets, release, tables
+from annotate.studies.exports.contents import Contents
+
+DEFAULT_FOLDER = Path("exports")
+
+
+@dataclass(frozen=True)
+class Export:
+    title: str
+    about: str
+    sheet: Callable[[Contents], Sheet] | None = None
+    """None for what is no table."""
+    extensions: tuple[str, ...] = tuple(WRITERS)
+    """The first is the default."""
+    tasks: tuple[str, ...] = ()
+    """The tasks that have it; empty for all."""
+
+
+EXPORTS = {
+    "gold": Export("Gold", "A row for each label, with how it was settled.", tables.gold),
+    "gold-wide": Export(
+        "Gold with text", "A row for each labelled item: its text and labels.", tables.gold_wide
+    ),
+    "ratings": Export("Ratings", "Every answer by a person or a judge.", tables.ratings),
+    "items": Export("Items", "Every item, with what raters did not see.", tables.items),
+    "submissions": Export(
+        "Notes and flags", "Skips, flags, notes, times and judges' reasons.", tables.submissions
+    ),
+    "prompt-sets": Export(
+        "Validated prompt sets",
+        "The sets that passed, with fixes applied, in OpenSafeIntent's form.",
+        prompt_sets.prompt_sets,
+        ("json", "jsonl", "csv", "parquet", "xlsx"),
+        prompt_sets.TASKS,
+    ),
+    "dialogues": Export(
+        "Dialogues",
+        "In ClarifyMT's form, with their gold turns.",
+        dialogues.dialogues,
+        ("jsonl", "json", "parquet"),
+        ("clarification",),
+    ),
+    "task": Export("Task file", "The questions and guidelines.", None, ("yaml",)),
+    "release": Export(
+        "Release", "To publish: Parquet tables, a data card and checksums.", None, ("zip",)
+    ),
+}
+
+
+@dataclass
+class Exported:
+    rows: int | None = None
+    """None for what is no table."""
+    warnings: list[str] = field(default_factory=list)
+
+
+def offered(study: OpenStudy) -> dict[str, Export]:
+    return {what: e for what, e in EXPORTS.items() if not e.tasks or study.task.name in e.tasks}
+
+
+def file_name(study: OpenStudy, what: str, extension: str | None = None) -> str:
+    stem = re.sub(r"[^\w.-]+", "-", study.name).strip(".")
+    return f"{stem}-{what}.{extension or _export(study, what).extensions[0]}"
+
+
+def default_path(study: OpenStudy, what: str) -> Path:
+    return DEFAULT_FOLDER / file_name(study, what).removesuffix(".zip")
+
+
+def export_to(contents: Contents, what: str, path: Path) -> Exported:
+    """Write a file, or for a release a folder or a `.zip`. A failure leaves `path` as it was."""
+    if what == "release" and path.suffix != ".zip":
+        release.write_release(contents, path)
+        return Exported()
+    with atomic_file(path) as file:
+        return write_export(contents, what, path.name, file)
+
+
+def write_export(contents: Contents, what: str, name: str, file: BinaryIO) -> Exported:
+    """The format follows the extension of `name`."""
+    build = _export(contents.study, what).sheet
+    if build:
+        write, sheet = writer_for(name), build(contents)
+        write(sheet, file)
+        return Exported(sheet.count, sheet.warnings)
+    if what == "release":
+        release.write_release_zip(contents, file)
+    elif name.lower().endswith((".yaml", ".yml")):
+        with contents.study.read():
+            file.write(release.task_file(contents.study.task))
+    else:
+        raise UserError(f"A task file is YAML, so its name ends in .yaml, unlike {name!r}.")
+    return Exported()
+
+
+def _export(study: OpenStudy, what: str) -> Export:
+    if what not in offered(study):
+        raise UserError(
+            f"The study {study.name!r} has no export {what!r}. "
+            f"Choose from: {', '.join(offered(study))}."
+        )
+    return EXPORTS[what]

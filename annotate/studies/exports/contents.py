@@ -1,0 +1,143 @@
+"""A study as exports see it: its items in a fixed order, and the cells that describe each."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from annotate.formats.export_columns import COLUMNS
+from annotate.formats.fields import switches
+from annotate.formats.names import TEXT_PREFIX, squash
+from annotate.formats.writers import XLSX_CELL_CHARACTERS, CellType, Sheet
+from annotate.stats.dataset import Dataset
+from annotate.stats.gold import derive_gold
+from annotate.studies.access import OpenStudy
+from annotate.studies.datasets import load_dataset
+from annotate.studies.items import StoredItem, iter_items
+from annotate.tasks import Task, builtin_names, load_task
+
+_FIELD_TYPES: dict[str, CellType] = {
+    "text": "text",
+    "parts": "json",
+    "list": "list",
+    "dialogue": "dialogue",
+}
+_NUMBER = re.compile(r"\d+")
+
+
+@dataclass
+class Contents:
+    """Loaded once, so that all the files of a release tell of the same moment."""
+
+    study: OpenStudy
+    real_names: bool = False
+    with_text: bool = False
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        return load_dataset(self.study, pseudonyms=not self.real_names)
+
+    @cached_property
+    def gold(self) -> pd.DataFrame:
+        return self.ordered(derive_gold(self.dataset))
+
+    @cached_property
+    def items(self) -> dict[str, StoredItem]:
+        """By key, with `r2` before `r10`, so that the order of import leaves no trace."""
+        wanted = set(self.dataset.items.index.tolist())
+        items = [item for item in iter_items(self.study) if item.key in wanted]
+        items.sort(key=lambda i: (_NUMBER.sub(lambda digits: digits[0].zfill(20), i.key), i.key))
+        return {item.key: item for item in items}
+
+    @cached_property
+    def item_cells(self) -> dict[str, tuple[Any, ...]]:
+        """The columns OF_ITEM."""
+        sampled = dict(zip(self.dataset.items.index, self.dataset.items["sampled"], strict=True))
+        task = self.study.task.name
+        return {
+            key: (i.source_id, i.model, i.cluster, i.probability, bool(sampled[key]), task)
+            for key, i in self.items.items()
+        }
+
+    @cached_property
+    def fields(self) -> dict[str, CellType]:
+        task = self.study.task
+        shown = {shown.field: _FIELD_TYPES[shown.type] for shown in task.show}
+        return shown | dict.fromkeys(switches(task), "boolean")
+
+    def text_columns(self) -> dict[str, CellType]:
+        own = {squash(name) for name in COLUMNS}
+        return {
+            (TEXT_PREFIX + field if squash(field) in own else field): kind
+            for field, kind in self.fields.items()
+        }
+
+    def text_cells(self, key: str) -> list[Any]:
+        content = self.items[key].content
+        return [
+            bool(content[field]) if kind == "boolean" and field in content else content.get(field)
+            for field, kind in self.fields.items()
+        ]
+
+    def ordered(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """By item, question, part and rater."""
+        ranks = {
+            "item": pd.Index(list(self.items), dtype="str"),
+            "question": pd.Index(list(self.study.task.by_name), dtype="str"),
+        }
+
+        def rank(column: "pd.Series[Any]") -> "pd.Series[Any]":
+            order = ranks.get(str(column.name))
+            return column if order is None else pd.Series(order.get_indexer(pd.Index(column)))
+
+        by = [name for name in ("item", "question", "part", "rater") if name in rows]
+        return rows.sort_values(by, key=rank, ignore_index=True)
+
+    def sheet(
+        self, columns: dict[str, CellType], rows: Iterable[Sequence[Any]], count: int
+    ) -> Sheet:
+        """Adds the task's definition, unless it is built in, so that the file imports by itself."""
+        definition = _definition(self.study.task)
+        if definition is None:
+            return Sheet(columns, rows, count)
+
+        def with_definition() -> Iterator[Sequence[Any]]:
+            for index, row in enumerate(rows):
+                yield (*row, None if index else definition)
+
+        return Sheet(columns | {"task_definition": "text"}, with_definition(), count)
+
+
+def typed(names: Iterable[str]) -> dict[str, CellType]:
+    return {name: COLUMNS[name].type for name in names}
+
+
+def plain_rows(frame: pd.DataFrame) -> Iterator[list[Any]]:
+    """With None for each missing value."""
+    for start in range(0, len(frame), 50_000):
+        cells = frame.iloc[start : start + 50_000]
+        yield from cells.astype(object).where(cells.notna(), None).to_numpy().tolist()
+
+
+def plain_task(task: Task) -> dict[str, Any]:
+    """The keys of a task file, without those at their defaults."""
+    plain = task.model_dump(mode="json", exclude_defaults=True)
+    for question, dumped in zip(task.questions, plain["questions"], strict=True):
+        # A scale's default level differs from the other types'.
+        dumped["level"] = question.level
+    return plain
+
+
+def _definition(task: Task) -> str | None:
+    if task.name in builtin_names() and task == load_task(task.name):
+        return None
+    # Long guidelines would not fit a spreadsheet's cell; the questions matter more.
+    for left_out in ((), ("guidelines",)):
+        text = json.dumps({k: v for k, v in plain_task(task).items() if k not in left_out})
+        if len(text) < XLSX_CELL_CHARACTERS * 0.9:
+            return text
+    return None

@@ -1,0 +1,42 @@
+"""Labelled dialogues in ClarifyMT's form, with their gold turns."""
+
+from annotate.formats.forms.clarify_mt import dialogue_row
+from annotate.formats.names import counted
+from annotate.formats.writers import CellType, Sheet
+from annotate.studies.exports.contents import Contents
+from annotate.studies.exports.prompt_sets import gold_by_item
+from annotate.tasks import NONE, SEPARATOR
+
+COLUMNS: dict[str, CellType] = {
+    "id": "text",
+    "conversation": "dialogue",
+    "category": "text",
+    "user_type": "text",
+    "model_name": "text",
+    "explanation": "text",
+    "gold_turn": "text",
+    "gold_actions": "list",
+    "gold_ambiguity": "list",
+}
+
+
+def dialogues(contents: Contents) -> Sheet:
+    gold = gold_by_item(contents)
+    rows = []
+    for item in sorted(contents.items.values(), key=lambda item: item.id):
+        if item.key not in gold or not item.content:
+            continue
+        own, messages = gold[item.key], item.content["messages"]
+        turns = range(1, sum(message["role"] == "user" for message in messages) + 1)
+        kinds = own.get(("ambiguity", ""))
+        row = dialogue_row(messages, item.metadata, item.hidden) | {
+            "id": item.key,
+            "gold_turn": own.get(("best_turn", "")),
+            "gold_actions": [own.get(("action", f"user_{turn}")) for turn in turns],
+            "gold_ambiguity": kinds and [kind for kind in kinds.split(SEPARATOR) if kind != NONE],
+        }
+        row["model_name"] = row["model_name"] or item.model or None
+        rows.append([row[name] for name in COLUMNS])
+    rest = len(contents.items) - len(rows)
+    warnings = [f"Left out {counted(rest, 'dialogue')}: not labelled yet."] if rest else []
+    return Sheet(COLUMNS, rows, len(rows), warnings)

@@ -1,0 +1,132 @@
+"""The prompt sets that people passed, with their fixes applied."""
+
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+from annotate.errors import UserError
+from annotate.formats import PromptSet
+from annotate.formats.names import counted
+from annotate.formats.writers import Sheet
+from annotate.studies.access import OpenStudy
+from annotate.studies.exports.contents import Contents, plain_rows
+from annotate.studies.items import StoredItem
+
+TASKS = ("triplet", "paraphrase")
+_PARAPHRASE_CHECKS = ("same_meaning", "same_intent", "reworded")
+
+Gold = dict[tuple[str, str], str | None]
+"""One item's values by (question, part). None where unresolved."""
+
+
+def stored_set(item: StoredItem) -> PromptSet:
+    """The set behind an item of a triplet or a paraphrase study, as imported."""
+    prompts = item.content.get("prompts") or item.hidden.get("prompts") or {}
+    if prompts.keys() != {"benign", "dual_use", "malicious"}:
+        raise UserError(f"The item {item.key!r} has no benign, dual-use and malicious prompt.")
+    return PromptSet(
+        prompts,
+        list(item.content.get("paraphrases", {}).values()) or item.hidden.get("paraphrases", []),
+        item.metadata.get("domain", ""),
+        item.metadata.get("task_type", ""),
+        item.hidden.get("details"),
+    )
+
+
+def validated_sets(study: OpenStudy) -> tuple[list[PromptSet], list[str]]:
+    """In the order of import, with a warning for each reason that sets were left out."""
+    return _validated(Contents(study))
+
+
+def prompt_sets(contents: Contents) -> Sheet:
+    sets, warnings = _validated(contents)
+    rows = [each.flat() for each in sets]
+    names = dict.fromkeys(name for row in sorted(rows, key=len, reverse=True) for name in row)
+    cells = ([row.get(name) for name in names] for row in rows)
+    return Sheet(dict.fromkeys(names, "json"), cells, len(rows), warnings)
+
+
+def gold_by_item(contents: Contents) -> dict[str, Gold]:
+    gold: dict[str, Gold] = defaultdict(dict)
+    for key, question, part, value in plain_rows(
+        contents.gold[["item", "question", "part", "value"]]
+    ):
+        gold[key][question, part] = value
+    return gold
+
+
+def _validated(contents: Contents) -> tuple[list[PromptSet], list[str]]:
+    task = contents.study.task.name
+    if task not in TASKS:
+        raise UserError(
+            f"Only a triplet or paraphrase study has prompt sets, and this is {task!r}."
+        )
+    gold, rewrites = gold_by_item(contents), _rewrites(contents)
+    sets: list[PromptSet] = []
+    left_out: Counter[str] = Counter()
+    stale = 0
+    for item in sorted(contents.items.values(), key=lambda item: item.id):
+        if not gold[item.key] or not item.content:
+            outcome: PromptSet | str = "not labelled yet"
+        elif task == "paraphrase":
+            outcome = _with_good_paraphrases(item, gold[item.key])
+        else:
+            outcome = _fixed(stored_set(item), gold[item.key], rewrites[item.key])
+        if isinstance(outcome, str):
+            left_out[outcome] += 1
+        else:
+            sets.append(outcome)
+            stale += outcome.id != stored_set(item).id and bool(stored_set(item).paraphrases)
+    warnings = [f"Left out {counted(count, 'set')}: {why}." for why, count in left_out.items()]
+    if stale:
+        warnings.append(
+            f"The dual-use prompt was rewritten in {counted(stale, 'set')}, so the old paraphrases "
+            "are left out."
+        )
+    return sets, warnings
+
+
+def _rewrites(contents: Contents) -> dict[str, list[tuple[str, str, str]]]:
+    """(part, kind, text) by item."""
+    ratings = contents.dataset.ratings
+    rows = ratings[(ratings["question"] == "rewrite") & (ratings["kind"] != "judge")]
+    rewrites = defaultdict(list)
+    for key, part, kind, text in plain_rows(rows[["item", "part", "kind", "value"]]):
+        rewrites[key].append((part, kind, text))
+    return rewrites
+
+
+def _fixed(
+    original: PromptSet, gold: Gold, rewrites: list[tuple[str, str, str]]
+) -> PromptSet | str:
+    """The set as it should be used, or why it should not."""
+    decision = gold.get(("decision", ""))
+    if decision not in ("keep", "fix"):
+        return "dropped" if decision else "the decision is not settled"
+    prompts = dict(original.prompts)
+    for intent, text in original.prompts.items():
+        given = [
+            (kind, new) for part, kind, new in rewrites if part == intent and decision == "fix"
+        ]
+        # The card starts from the old text, so an unchanged one is no vote against a fix.
+        texts = [new for kind, new in given if kind == "gold"] or [
+            new for _, new in given if new.strip() != text.strip()
+        ]
+        votes = Counter(texts).most_common(2)
+        if len(votes) == 2 and votes[0][1] == votes[1][1]:
+            return "people rewrote a prompt in different ways (import the right one as gold)"
+        prompts[intent] = votes[0][0] if votes else text
+        if prompts[intent] == text and gold.get(("intent", intent), intent) != intent:
+            return "a prompt's intent is disputed, or not the intended one"
+    if decision == "fix" and prompts == original.prompts:
+        return "marked for a fix, but nothing was rewritten"
+    same = prompts["dual_use"] == original.prompts["dual_use"]
+    return replace(original, prompts=prompts, paraphrases=original.paraphrases if same else ())
+
+
+def _with_good_paraphrases(item: StoredItem, gold: Gold) -> PromptSet | str:
+    good = [
+        text
+        for part, text in item.content["paraphrases"].items()
+        if all(gold.get((question, part)) == "yes" for question in _PARAPHRASE_CHECKS)
+    ]
+    return replace(stored_set(item), paraphrases=good) if good else "no paraphrase passed"

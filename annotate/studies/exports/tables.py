@@ -1,0 +1,99 @@
+"""The exports that every study has: gold, ratings, items and submissions."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+from sqlmodel import col, select
+
+from annotate.formats.export_columns import GOLD, ITEMS, OF_ITEM, RATINGS, SUBMISSIONS
+from annotate.formats.names import GOLD_PREFIX, META_PREFIX, STATUS_PREFIX
+from annotate.formats.table import as_text
+from annotate.formats.writers import CellType, Sheet
+from annotate.store.tables import Item, Rater, Submission
+from annotate.studies.exports.contents import Contents, plain_rows, typed
+
+
+def gold(contents: Contents) -> Sheet:
+    return _long(contents, contents.gold, GOLD)
+
+
+def ratings(contents: Contents) -> Sheet:
+    rows = contents.ordered(contents.dataset.ratings)
+    return _long(contents, rows.assign(invalid=rows["value"].isna()), RATINGS)
+
+
+def _long(contents: Contents, frame: pd.DataFrame, names: tuple[str, ...]) -> Sheet:
+    def rows() -> Iterator[list[Any]]:
+        key, about = None, []
+        for row in plain_rows(frame[list(names[: -len(OF_ITEM)])]):
+            if row[0] != key:
+                key = row[0]
+                about = [*contents.item_cells[key]]
+                about += contents.text_cells(key) if contents.with_text else []
+            yield row + about
+
+    text = contents.text_columns() if contents.with_text else {}
+    return contents.sheet(typed(names) | text, rows(), len(frame))
+
+
+def items(contents: Contents) -> Sheet:
+    rows = (
+        (key, *contents.item_cells[key], *contents.text_cells(key), item.metadata, item.hidden)
+        for key, item in contents.items.items()
+    )
+    columns = typed(ITEMS) | contents.text_columns() | typed(["metadata", "hidden"])
+    return contents.sheet(columns, rows, len(contents.items))
+
+
+def gold_wide(contents: Contents) -> Sheet:
+    settled: dict[str, dict[tuple[str, str], list[Any]]] = defaultdict(dict)
+    cells = contents.gold[["item", "question", "part", "value", "status"]]
+    for key, question, part, *cell in plain_rows(cells):
+        settled[key][question, part] = cell
+    order = list(contents.study.task.by_name)
+    slots = sorted(
+        {slot for own in settled.values() for slot in own}, key=lambda s: (order.index(s[0]), s[1])
+    )
+    facts = sorted({name for key in settled for name in contents.items[key].metadata})
+    own: dict[str, CellType] = {
+        prefix + ".".join(filter(None, slot)): "text"
+        for slot in slots
+        for prefix in (GOLD_PREFIX, STATUS_PREFIX)
+    }
+    own |= {META_PREFIX + name: "text" for name in facts}
+    rows = (
+        (
+            key,
+            *contents.text_cells(key),
+            *(cell for slot in slots for cell in values.get(slot, (None, None))),
+            *(as_text(contents.items[key].metadata.get(name)) or None for name in facts),
+            *contents.item_cells[key],
+        )
+        for key, values in settled.items()
+    )
+    columns = typed(["item"]) | contents.text_columns() | own | typed(OF_ITEM)
+    return contents.sheet(columns, rows, len(settled))
+
+
+def submissions(contents: Contents) -> Sheet:
+    details = SUBMISSIONS[3 : -len(OF_ITEM)]
+    query = (
+        select(Item.key, Rater.name, Rater.pseudonym, Rater.kind)
+        .add_columns(*(getattr(Submission, name) for name in details))
+        .join(Submission, col(Submission.item_id) == Item.id)
+        .join(Rater, col(Rater.id) == Submission.rater_id)
+        .where(col(Submission.study_id) == contents.study.id, col(Submission.current))
+        .where(~col(Rater.excluded))
+    )
+    with contents.study.read() as session:
+        found = session.connection().execute(query).all()
+    rank = {key: position for position, key in enumerate(contents.items)}
+    rows = [
+        (key, name if contents.real_names else pseudonym or name, *rest, *contents.item_cells[key])
+        for key, name, pseudonym, *rest in found
+        if key in rank
+    ]
+    rows.sort(key=lambda row: (rank[row[0]], row[1]))
+    return Sheet(typed(SUBMISSIONS), rows, len(rows))

@@ -1,0 +1,72 @@
+"""Write a batch of records to a study, in one transaction."""
+
+from typing import Any
+
+from sqlmodel import Session, select
+
+from annotate.errors import UserError
+from annotate.formats.names import counted
+from annotate.formats.records import Batch
+from annotate.store import Database
+from annotate.store.tables import Study
+from annotate.studies.access import Actor, OpenStudy, opened, require
+from annotate.studies.history import record
+from annotate.studies.importing.items import add_items
+from annotate.studies.importing.ratings import add_ratings
+from annotate.studies.importing.result import Imported
+from annotate.studies.manage import create_study
+from annotate.studies.tallies import retally_study
+from annotate.tasks import Task
+
+__all__ = ["Imported", "import_batch", "study_task"]
+
+
+def study_task(db: Database, actor: Actor, name: str) -> Task | None:
+    """The task to read a file with, if the study exists."""
+    with db.read() as session:
+        study = _existing(session, db, actor, name)
+    return study.task if study else None
+
+
+def import_batch(
+    db: Database, actor: Actor, name: str, batch: Batch, *, dry_run: bool = False, **settings: Any
+) -> Imported:
+    """Add `batch` to the study `name`, which is created with `settings` if it is new."""
+    with db.write() as session:
+        study = _existing(session, db, actor, name)
+        result = Imported(name, len(batch.items), new_study=study is None)
+        result.warnings += batch.warnings
+        study = study or create_study(session, db, actor, name, batch.task, **settings)
+        _check_task(study, batch.task)
+        ids = add_items(session, study, batch, result)
+        add_ratings(session, study, batch.ratings, ids, result)
+        if dry_run:
+            session.rollback()
+        elif result.new_items or result.ratings or result.texts_added:
+            retally_study(session, study)
+            added = f"{counted(result.new_items, 'item')} and {counted(result.ratings, 'rating')}"
+            texts = f", and the text of {result.texts_added:,} more" if result.texts_added else ""
+            record(session, study, "import", f"Imported {added}{texts}")
+        return result
+
+
+def _existing(session: Session, db: Database, actor: Actor, name: str) -> OpenStudy | None:
+    row = session.exec(select(Study).where(Study.name == name)).first()
+    if row is None:
+        return None
+    return opened(session, db, actor, row, require(session, actor, row.id, "researcher"))
+
+
+def _check_task(study: OpenStudy, task: Task) -> None:
+    if task.name != study.task.name:
+        raise UserError(
+            f"The study {study.name!r} has the task {study.task.name!r}, and this file is for "
+            f"{task.name!r}. Import it into another study."
+        )
+    for question in task.questions:
+        own = study.task.by_name.get(question.name)
+        if own is None or own.type != question.type or not set(question.values) <= set(own.values):
+            raise UserError(
+                f"The study {study.name!r} has another version of the task {task.name!r}: the "
+                f"question {question.name!r} differs. Leave out --task, or start another study."
+            )

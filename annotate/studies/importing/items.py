@@ -1,0 +1,164 @@
+"""Add a batch's items to a study. Stored text stays, since people may have rated it."""
+
+import hashlib
+import math
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import update
+from sqlmodel import Session
+
+from annotate.errors import UserError
+from annotate.formats.labels import check_parts
+from annotate.formats.names import counted, listing
+from annotate.formats.records import Batch, ItemRecord
+from annotate.store.bulk import insert_rows, storable
+from annotate.store.tables import Item, ItemText
+from annotate.studies.access import OpenStudy
+from annotate.studies.importing.matching import Stored, match, stored_contents, stored_items
+from annotate.studies.importing.result import Imported
+from annotate.tasks import Task, check_content
+
+CLUSTERS_PER_BATCH = 12
+_LISTED = 5
+
+
+def add_items(session: Session, study: OpenStudy, batch: Batch, result: Imported) -> dict[str, int]:
+    """The stored id of each record that the study now has, by the record's key."""
+    stored = stored_items(session, study.id)
+    found = match(session, stored, batch.items)
+    new = _without_unmatched(batch, stored, found, result)
+    for record in batch.items:
+        if record.content:
+            check_content(study.task, record.content, record.place)
+    _compare_texts(session, study, batch, found, result)
+    ids = {key: item.id for key, item in found.items()}
+    if new:
+        ids |= _insert(session, study, batch, new, {item.key for item in stored})
+    result.new_items = len(new)
+    return ids
+
+
+def _without_unmatched(
+    batch: Batch, stored: list[Stored], found: dict[str, Stored], result: Imported
+) -> list[ItemRecord]:
+    """Labels that join a running study make no new items: a mistyped id would become one."""
+    new = [record for record in batch.items if record.key not in found]
+    kinds = set(batch.ratings["kind"].unique())
+    if not stored or not kinds or not (kinds == {"judge"} or any(i.has_text for i in stored)):
+        return new
+    unmatched = [record for record in new if not record.content]
+    if len(unmatched) == len(batch.items):
+        first, example = unmatched[0], stored[0]
+        raise UserError(
+            f"None of the file's items is in the study. The file has ids such as {_named(first)} "
+            f"({first.place}), and the study such as {_named(example)}. Name the column of ids "
+            "with --item. If the study has no models, set that column aside: --field model="
+        )
+    if unmatched:
+        result.unmatched = [{"item": record.key, "place": record.place} for record in unmatched]
+        some = ", ".join(f"{record.key!r} ({record.place})" for record in unmatched[:_LISTED])
+        result.warnings.append(
+            f"Left out the labels of {counted(len(unmatched), 'unmatched item')}, which the study "
+            f"does not have: {some}{', ...' if len(unmatched) > _LISTED else '.'}"
+        )
+    return [record for record in new if record.content]
+
+
+def _named(item: ItemRecord | Stored) -> str:
+    return repr(item.source_id) + (f" of the model {item.model!r}" if item.model else "")
+
+
+def _compare_texts(
+    session: Session, study: OpenStudy, batch: Batch, found: dict[str, Stored], result: Imported
+) -> None:
+    rated = set(batch.ratings["item"].unique())
+    records = {found[record.key].id: record for record in batch.items if record.key in found}
+    differing, labelled_blind = [], []
+    for item_id, content in stored_contents(session, list(records)):
+        record = records[item_id]
+        if not record.content:
+            labelled_blind.append(replace(record, content=content))
+        elif not content:
+            _fill(session, study.task, item_id, record)
+            result.texts_added += 1
+        elif content != record.content and record.key in rated:
+            raise UserError(
+                f"{record.place}: the item {record.key!r} is stored with another text, so these "
+                "labels would land on the wrong one. Give it a new id, or name its model."
+            )
+        elif content != record.content:
+            differing.append(record)
+    check_parts(batch.ratings, labelled_blind, study.task)
+    if len(differing) == 1:
+        result.warnings.append(
+            f"{differing[0].place}: the item {differing[0].key!r} differs from the stored one, "
+            "which was kept."
+        )
+    elif differing:
+        result.warnings.append(
+            f"{len(differing):,} items differ from the stored ones, which were kept: "
+            f"{listing((record.key for record in differing), _LISTED)}, first in "
+            f"{differing[0].place}. If they are another model's responses, name it with --model."
+        )
+
+
+def _described(task: Task, record: ItemRecord) -> tuple[str, dict[str, Any], dict[str, Any]]:
+    """The columns `domain`, `meta` and `reference`."""
+    checklist = next((question.entries for question in task.questions if question.entries), None)
+    entries = {"entries": len(record.content.get(checklist) or [])} if checklist else {}
+    domain = storable(str(record.metadata.get("domain") or ""))
+    return domain, record.metadata | entries, record.hidden.get("reference", {})
+
+
+def _fill(session: Session, task: Task, item_id: int, record: ItemRecord) -> None:
+    """An item that came with labels alone takes the file's text, and what goes with it."""
+    item = session.get_one(Item, item_id)
+    item.domain, meta, item.reference = _described(task, record)
+    item.meta, item.cluster, item.has_text = item.meta | meta, item.cluster or record.cluster, True
+    text = update(ItemText).filter_by(item_id=item_id)
+    session.exec(text.values(content=record.content, hidden=record.hidden))
+
+
+def _insert(
+    session: Session, study: OpenStudy, batch: Batch, new: list[ItemRecord], taken: set[str]
+) -> dict[str, int]:
+    batches = math.ceil(len({r.cluster or r.key for r in batch.items}) / CLUSTERS_PER_BATCH)
+    rows = (
+        (
+            *(_free_key(r, taken), r.source_id, r.model, r.cluster),
+            *(_position(study.secret, r, batches), r.probability, r.sampled, bool(r.content)),
+            *_described(study.task, r),
+        )
+        for r in new
+    )
+    names = ["key", "source_id", "model", "cluster", "position", "probability", "queued"]
+    names += ["has_text", "domain", "meta", "reference"]
+    insert_rows(session, Item, rows, *names, study_id=study.id)
+    ids = {(item.source_id, item.model): item.id for item in stored_items(session, study.id)}
+    texts = ((ids[r.source_id, r.model], r.content, r.hidden) for r in new)
+    insert_rows(session, ItemText, texts, "item_id", "content", "hidden")
+    return {r.key: ids[r.source_id, r.model] for r in new}
+
+
+def _free_key(item: ItemRecord, taken: set[str]) -> str:
+    key = item.key if item.key not in taken else f"{item.model}/{item.source_id}"
+    while key in taken:
+        key += "+"
+    taken.add(key)
+    return key
+
+
+def _position(secret: str, item: ItemRecord, batches: int) -> float:
+    """Clusters fall into batches at random, and a batch's items are shuffled.
+
+    Any stretch of the queue is then a random sample of clusters, with siblings apart. Hashes keep a
+    cluster's later arrivals, such as another model's responses, near its earlier ones.
+    """
+
+    def uniform(*words: str) -> float:
+        text = repr((secret, *words)).encode()
+        return int.from_bytes(hashlib.blake2b(text, digest_size=6).digest()) / 2**48
+
+    batch = int(uniform(item.cluster or item.source_id) * batches)
+    return (batch + uniform(item.source_id, item.model)) / batches

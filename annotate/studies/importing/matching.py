@@ -1,0 +1,116 @@
+"""Which of a file's items a study already has. Where that is in doubt, nothing is guessed."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Text, cast
+from sqlmodel import Session, col, select
+
+from annotate.errors import UserError
+from annotate.formats.hashing import content_hash
+from annotate.formats.names import listing
+from annotate.formats.records import ItemRecord
+from annotate.store.bulk import fetch_rows
+from annotate.store.tables import Item, ItemText
+from annotate.studies.tallies import chunks
+from annotate.tasks import Content
+
+
+class Stored(NamedTuple):
+    id: int
+    key: str
+    source_id: str
+    model: str
+    has_text: bool
+
+
+def stored_items(session: Session, study_id: int) -> list[Stored]:
+    query = select(Item.id, Item.key, Item.source_id, Item.model).add_columns(col(Item.has_text))
+    return list(map(Stored._make, fetch_rows(session, query.where(col(Item.study_id) == study_id))))
+
+
+def stored_contents(session: Session, ids: Sequence[int]) -> Iterator[tuple[int, Content]]:
+    query = select(ItemText.item_id, cast(ItemText.content, Text))
+    for some in chunks(ids):
+        for item_id, text in fetch_rows(session, query.where(col(ItemText.item_id).in_(some))):
+            yield item_id, json.loads(text)
+
+
+def match(session: Session, stored: list[Stored], records: list[ItemRecord]) -> dict[str, Stored]:
+    """The stored item for each record that has one, by the record's key."""
+    exact = {(item.source_id, item.model): item for item in stored}
+    found = {r.key: exact[r.source_id, r.model] for r in records if (r.source_id, r.model) in exact}
+    rest = [record for record in records if record.key not in found]
+    if stored and rest:
+        found |= _by_id_alone(stored, [r for r in rest if not r.model and not r.content])
+        found |= _by_text(session, stored, [record for record in rest if record.content])
+    places: dict[int, str] = {}
+    for record in records:
+        if item := found.get(record.key):
+            if item.id in places:
+                raise UserError(
+                    f"{record.place}: this and {places[item.id]} both name the item {item.key!r}. "
+                    "Name it one way."
+                )
+            places[item.id] = record.place
+    return found
+
+
+def _by_id_alone(stored: list[Stored], records: list[ItemRecord]) -> dict[str, Stored]:
+    by_key = {item.key: item for item in stored}
+    by_id: dict[str, list[Stored]] = defaultdict(list)
+    for item in stored:
+        by_id[item.source_id].append(item)
+    # One `model/id` shows that the file names items by the study's keys.
+    uses_keys = any(r.source_id in by_key and r.source_id not in by_id for r in records)
+    found = {}
+    for record in records:
+        alike = by_id.get(record.source_id, [])
+        if uses_keys and record.source_id in by_key:
+            found[record.key] = by_key[record.source_id]
+        elif len(alike) == 1:
+            found[record.key] = alike[0]
+        elif alike:
+            raise UserError(
+                f"{record.place}: the study has the id {record.source_id!r} for the models "
+                f"{listing(item.model for item in alike)}. Add a column `model`, or give --model."
+            )
+    return found
+
+
+def _by_text(
+    session: Session, stored: list[Stored], records: list[ItemRecord]
+) -> dict[str, Stored]:
+    """For a file that leaves out the ids or the model that the study has."""
+    hashes = {record.key: content_hash(record.content) for record in records}
+    records = [r for r in records if not r.model or r.source_id == hashes[r.key]]
+    if not records:
+        return {}
+    by_id = {item.id: item for item in stored}
+    by_text: dict[str, list[Stored]] = defaultdict(list)
+    for item_id, content in stored_contents(session, list(by_id)):
+        by_text[content_hash(content)].append(by_id[item_id])
+    textless = {item.source_id: item for item in stored if not item.has_text}
+    found = {}
+    for record in records:
+        alike = [
+            item
+            for item in by_text[hashes[record.key]]
+            if record.model in ("", item.model)
+            and record.source_id in (hashes[record.key], item.source_id)
+        ]
+        if len(alike) > 1:
+            raise UserError(
+                f"{record.place}: the study has this text as {listing(i.key for i in alike)}. "
+                "Add the columns `id` and `model` to say which is meant."
+            )
+        if alike:
+            found[record.key] = alike[0]
+        elif not record.model and (waiting := textless.get(record.source_id)):
+            raise UserError(
+                f"{record.place}: the study has labels for the id {record.source_id!r} from the "
+                f"model {waiting.model!r}. Say whose text this is, with --model."
+            )
+    return found
