@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from annotate.cli import files, judge, models, people, runs, serve, studies
+from annotate.cli import analysis, files, judge, models, people, runs, sample, serve, studies
 from annotate.errors import UserError
 
 app = typer.Typer(
@@ -26,6 +26,9 @@ app.command()(judge.judge)
 app.add_typer(models.app, name="models")
 app.add_typer(runs.app, name="runs")
 app.command()(runs.worker)
+app.command()(sample.sample)
+app.command()(analysis.agreement)
+app.command()(analysis.audit)
 app.command()(studies.status)
 app.command()(files.export)
 app.command()(studies.configure)

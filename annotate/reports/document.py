@@ -67,7 +67,7 @@ class Report:
 
     def latex(self) -> str:
         """The tables alone, to paste into a paper. Each says what it is about."""
-        parts = [r"% Needs \usepackage{booktabs}."]
+        parts = [r"% Needs \usepackage{booktabs,graphicx}."]
         for chapter in self.chapters:
             for section in chapter.sections:
                 for block in without_charts(section.blocks):

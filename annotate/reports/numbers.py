@@ -4,7 +4,7 @@ from annotate.stats.estimate import Estimate
 
 
 def show(estimate: Estimate, percent: bool = False) -> str:
-    """`0.63 [0.59, 0.67]`, or `38.1% [34.8, 41.6]`. The reason for a gap is the caller's to give."""
+    """`0.63 [0.59, 0.67]`, or `38.1% [34.8, 41.6]`. The caller gives the reason for a gap."""
     if estimate.value is None:
         return "undefined"
     value = number(estimate.value, percent) + "%" * percent

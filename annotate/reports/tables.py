@@ -51,20 +51,23 @@ class Table:
         return "\n\n".join(filter(None, (title, grid, escaping.markdown(self.footnote))))
 
     def latex(self) -> str:
-        """Needs the package booktabs."""
+        """Needs the packages booktabs and graphicx. A table that is too wide shrinks to fit."""
 
         def line(cells: Sequence[str]) -> str:
             return " & ".join(map(escaping.latex, cells)) + r" \\"
 
+        widths = (max(map(len, column)) for column in zip(self.columns, *self.texts, strict=True))
+        layout = "".join("p{7cm}" if width > 50 else "l" for width in widths)
         caption = escaping.latex(". ".join(filter(None, (self.title, self.footnote))))
         return "\n".join(
             [
                 r"\begin{table}[ht]\centering\small",
                 rf"\caption{{{caption}}}",
-                rf"\begin{{tabular}}{{{'l' * len(self.columns)}}}",
+                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+                rf"\begin{{tabular}}{{{layout}}}",
                 *(r"\toprule", line(self.columns), r"\midrule"),
                 *map(line, self.texts),
-                *(r"\bottomrule", r"\end{tabular}", r"\end{table}"),
+                *(r"\bottomrule", r"\end{tabular}}", r"\end{table}"),
             ]
         )
 

@@ -126,6 +126,7 @@ class _Auditor:
         is_option: bool = False,
     ) -> None:
         self.dataset, self.panel, self.epsilon, self.is_option = dataset, panel, epsilon, is_option
+        self.obstacle = correction_obstacle(dataset)
         self.groups: Groups = rate_groups(panel, by)
         self.slicings = {} if is_option else slicings(panel, self.groups, by or "model")
         self.options = {
@@ -148,7 +149,7 @@ class _Auditor:
         )
 
     def _judge(self, name: str, answers: Answers) -> JudgeAudit:
-        panel, obstacle = self.panel, correction_obstacle(self.dataset)
+        panel, obstacle = self.panel, self.obstacle
         info = self.dataset.judges.get(name, JudgeInfo())
         score, test = score_judge(panel, answers), alt_test(panel, answers, self.epsilon)
         everything = np.arange(panel.size)

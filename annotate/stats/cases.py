@@ -38,7 +38,8 @@ def pair_disagreements(panel: Panel, first: str, second: str) -> Ints:
 
 
 def judge_cell(panel: Panel, judge: str, gold: int, said: int) -> Ints:
-    """`said` is a label's position, or INVALID."""
+    """`said` is a label's position, or one past the last for an invalid answer."""
+    said = INVALID if said == len(panel.labels) else said
     return np.flatnonzero((panel.gold == gold) & (panel.judges[judge].label == said))
 
 

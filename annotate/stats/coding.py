@@ -30,6 +30,30 @@ def measurable(dataset: Dataset, names: Collection[str] | None = None) -> list[Q
     return [question for question in known if not names or question.name in names]
 
 
+def judges_by_question(dataset: Dataset) -> dict[str, list[str]]:
+    """Each question with labels to compare, and the judges that have answered it."""
+    ratings = dataset.ratings
+    found = ratings.loc[ratings["kind"] == "judge", ["question", "rater"]].drop_duplicates()
+    return {
+        question.name: sorted(found.loc[found["question"] == question.name, "rater"])
+        for question in measurable(dataset)
+    }
+
+
+def judged_panel(dataset: Dataset, judge: str | None, question: str | None) -> Panel:
+    """The panel of `question`, or else of the first question that `judge`, if any, answered."""
+    judges = judges_by_question(dataset)
+    questions = measurable(dataset, [question] if question else None)
+    if not questions:
+        raise UserError("This task asks only for free text, so it has no rates to sample for.")
+    for candidate in questions:
+        if judge is None or judge in judges[candidate.name]:
+            return build_panel(dataset, candidate)
+    known = ", ".join(sorted({name for one in questions for name in judges[one.name]}))
+    remedy = f"Use one of: {known}." if known else "Run a judge first, or draw at random."
+    raise UserError(f"No judge called {judge!r} has answered {question or 'here'}. {remedy}")
+
+
 def build_panel(dataset: Dataset, question: Question) -> Panel:
     """Units, raters and clusters are sorted, so no result depends on the order of the rows."""
     items = dataset.items.sort_index()

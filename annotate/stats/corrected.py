@@ -19,7 +19,7 @@ from annotate.stats.means import (
     wilson,
 )
 from annotate.stats.ppi import ppi_mean
-from annotate.stats.resampling import SEED
+from annotate.stats.resampling import FEW_CLUSTERS, SEED
 
 DRAWS = 10_000
 JEFFREYS = 0.5
@@ -63,13 +63,16 @@ def corrected_rate(
     """The rate that people would find on all rows. Its `n` is the number of human labels.
 
     `judge` is 1 where the judge said the label; NaN, an invalid answer, counts as not saying it.
-    `human` is 0, 1 or a share of the votes, and NaN where unlabelled.
+    `human` is 0, 1 or a share of the votes, and NaN where unlabelled. Where other rows have a
+    probability, a label on a row without one is outside the sample, and is not used.
     """
     scores, truth, cluster, weight = _arrays(judge, human, clusters, probabilities)
     labelled = ~np.isnan(truth)
     n = int(labelled.sum())
     if n == 0:
         return Estimate.undefined(NO_LABELS)
+    if labelled.all():
+        return rate_estimate(truth, cluster)
     said = scores >= 0.5
     if was_passed_over(said.astype(np.intp), labelled):
         return Estimate.undefined(
@@ -92,7 +95,7 @@ def was_passed_over(group: Ints, labelled: Flags) -> bool:
 def stratify(said: Flags, human: Floats, cluster: Ints, weight: Floats) -> Strata:
     labelled = ~np.isnan(human)
     sizes, labels, rates = [], [], []
-    errors = np.zeros(len(human))
+    errors, fitted = np.zeros(len(human)), np.zeros(len(human))
     for stratum in (said, ~said):
         if not stratum.any():
             continue
@@ -105,6 +108,7 @@ def stratify(said: Flags, human: Floats, cluster: Ints, weight: Floats) -> Strat
             errors[rows] = error * stratum.mean()
             if error @ error > NO_VARIANCE:
                 size = min(size, rate * (1 - rate) / (error @ error))
+        fitted[stratum] = rate / len(human)
         sizes.append(stratum.sum())
         labels.append(size)
         rates.append(rate)
@@ -113,7 +117,20 @@ def stratify(said: Flags, human: Floats, cluster: Ints, weight: Floats) -> Strat
     # item, is a steadier guide; it is scaled to how much of each cluster people labelled.
     reach = _siblings(cluster[labelled]) / max(_siblings(cluster), 1e-9)
     effect = max(design_effect(errors[labelled], cluster[labelled]), 1 + (judge_effect - 1) * reach)
-    return Strata(np.array(sizes) / judge_effect, np.array(labels) / effect, np.array(rates))
+    together = _covariance_effect(errors, fitted - fitted.mean(), cluster)
+    return Strata(
+        np.array(sizes) / (judge_effect * together),
+        np.array(labels) / (effect * together),
+        np.array(rates),
+    )
+
+
+def _covariance_effect(within: Floats, between: Floats, cluster: Ints) -> float:
+    """The posteriors are independent, but clusters can make the strata's shares and rates err
+    together. That matters where people label a large part of the items."""
+    first, second = np.bincount(cluster, within), np.bincount(cluster, between)
+    apart = first @ first + second @ second
+    return max(1 + 2 * float(first @ second / apart), 1.0) if apart > NO_VARIANCE else 1.0
 
 
 def design_effect(errors: Floats, cluster: Ints) -> float:
@@ -148,13 +165,27 @@ def corrected_mean(
     if unfit or labelled.all() or not scored.any():
         return from_unit(people, bounds)
     fit = ppi_mean(np.where(scored, scores, scores[scored].mean()), truth, cluster, weight)
-    value, half = float(np.clip(fit.value, 0, 1)), Z * np.sqrt(fit.variance)
-    if not 0 < value < 1 or fit.variance < NO_VARIANCE:
+    value, variance = fit.value, fit.variance + _unseen(truth, scores, cluster, weight)
+    if not 0 < value < 1 or variance < NO_VARIANCE:
         return from_unit(people, bounds)
+    half = Z * np.sqrt(variance)
     # Near an end of the scale the normal interval is too short on the inner side; Wilson's is not.
-    low, high = wilson(value, value * (1 - value) / fit.variance)
+    low, high = wilson(value, value * (1 - value) / variance)
     low, high = max(min(low, value - half), 0), min(max(high, value + half), 1)
     return from_unit(replace(people, value=value, low=low, high=high), bounds)
+
+
+def _unseen(human: Floats, judge: Floats, cluster: Ints, weight: Floats) -> float:
+    """Extra variance where few clusters show the judge erring, or people leaving the usual score.
+
+    The largest errors may then be missing from the sample: this allows for half of one.
+    """
+    labelled = ~np.isnan(human)
+    truth, cluster = human[labelled], cluster[labelled]
+    telling = (truth != np.median(truth), ~np.isclose(truth, judge[labelled]))
+    if min(len(np.unique(cluster[rows])) for rows in telling) >= FEW_CLUSTERS:
+        return 0.0
+    return JEFFREYS / kish(np.bincount(cluster, weight[labelled])) ** 2
 
 
 def _arrays(
@@ -163,4 +194,7 @@ def _arrays(
     scores = np.asarray(judge, dtype=float)
     chance = np.asarray(np.ones(len(scores)) if probabilities is None else probabilities, float)
     cluster = renumber(cluster_codes(clusters, len(scores)))
-    return scores, np.asarray(human, dtype=float), cluster, 1 / np.where(chance > 0, chance, 1)
+    truth = np.asarray(human, dtype=float)
+    if (chance > 0).any():
+        truth = np.where(chance > 0, truth, np.nan)
+    return scores, truth, cluster, 1 / np.where(chance > 0, chance, 1)

@@ -37,6 +37,9 @@ class Dataset:
     `probability` (of being drawn for people; NaN if no sample is recorded). `entries` is the length
     of the item's checklist, where the task has one. Every other column can slice the results:
     `domain`, `task_type`, `intent`, `persona`, `ambiguity`, `response_length`, a file's own.
+
+    A study adds `sampled` (it was drawn) and, after a draw, `reached`: the
+    probability of being among the items labelled so far.
     """
 
     ratings: pd.DataFrame

@@ -1,18 +1,30 @@
 """Draw whole clusters for people to label, and work out every item's probability."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from annotate.errors import UserError
+from annotate.stats.coding import judged_panel
 from annotate.stats.dataset import Dataset
 from annotate.stats.estimate import Flags, Floats, Ints
 from annotate.stats.panel import Panel
-from annotate.stats.sample_design import drawn
+from annotate.stats.sample_design import drawn, labelled_items
 
 INVALID_STRATUM = "no valid answer"
 MIN_PER_STRATUM = 2
+BATCH_CLUSTERS = 20
+
+
+@dataclass(frozen=True)
+class Request:
+    size: int
+    """How many items to add to the sample."""
+    judge: str | None = None
+    """Stratify by this judge's label for `question`. Without one, the draw is simply random."""
+    question: str | None = None
+    seed: int = 0
 
 
 @dataclass(frozen=True)
@@ -28,23 +40,27 @@ class Stratum:
 class Draw:
     probability: "pd.Series[float]"
     """For every item, drawn or not, by key."""
-    sampled: list[str]
-    """The keys of all items in the sample, from this draw and earlier ones."""
+    gain: "pd.Series[float]"
+    """How much of each item's probability this draw added."""
+    earlier: list[str]
+    """The keys of the items that were in the sample already."""
+    positions: "pd.Series[float]"
+    """For each item drawn now: its place in the queue, from 0 to 1."""
     strata: dict[str, Stratum]
     seed: int
 
     @property
     def added(self) -> int:
-        return sum(stratum.drawn_now for stratum in self.strata.values())
+        return len(self.positions)
 
 
-def judge_strata(panel: Panel, judge: str) -> "pd.Series[str]":
+def _judge_strata(panel: Panel, judge: str) -> "pd.Series[str]":
     """Each item's stratum: the rarest label that the judge gave anywhere in its cluster."""
     answers = panel.judges[judge]
-    names = [*panel.labels, INVALID_STRATUM]
+    names = [*map(panel.name, panel.labels), INVALID_STRATUM]
     label = answers.label
     if panel.question.type == "several":
-        names = [*panel.question.values, "none", INVALID_STRATUM]
+        names = [*map(panel.name, panel.question.values), "none", INVALID_STRATUM]
         label = np.where(label == 1, panel.choice, np.where(label == 0, len(names) - 2, -1))
     label = np.where(label >= 0, label, len(names) - 1)
     by_rarity = np.argsort(np.bincount(label, minlength=len(names)), kind="stable")
@@ -56,17 +72,17 @@ def judge_strata(panel: Panel, judge: str) -> "pd.Series[str]":
     return pd.Series(ordered[rarest[cluster]], index=panel.items.index, dtype="str")
 
 
-def draw_sample(
-    dataset: Dataset, size: int, strata: "pd.Series[str] | None" = None, seed: int = 0
-) -> Draw:
-    """Add about `size` items to the sample, in whole clusters.
+def draw_sample(dataset: Dataset, request: Request) -> Draw:
+    """Add about `request.size` items to the sample, in whole clusters.
 
-    With `strata`, each gets a share in proportion to the square root of its size: rare labels are
+    Each stratum gets a share in proportion to the square root of its size: rare labels are
     oversampled, but no weight grows so large that a few items decide a rate.
     """
-    items = dataset.items.sort_index()
+    items, size, seed = dataset.items.sort_index(), request.size, request.seed
     if size < 1:
         raise UserError("A sample needs a size of 1 or more.")
+    if seed < 0:
+        raise UserError("A seed is a whole number from 0 up.")
     before, prior = _so_far(dataset, items)
     if before.all():
         raise UserError(
@@ -75,7 +91,9 @@ def draw_sample(
             else "The study has no items to draw from. Import some first."
         )
     cluster = pd.factorize(items["cluster"], sort=True)[0]
-    names = pd.Series("", items.index) if strata is None else strata.reindex(items.index)
+    names = pd.Series("", items.index)
+    if request.judge is not None:
+        names = _judge_strata(judged_panel(dataset, request.judge, request.question), request.judge)
     stratum, distinct = pd.factorize(names, sort=True)
     wanted = _allocate(size, np.bincount(stratum), np.bincount(stratum, ~before))
     # Each draw gets random numbers of its own, even under the same seed.
@@ -103,12 +121,25 @@ def draw_sample(
         for name, rows in ((name, stratum == index) for index, name in enumerate(distinct))
     }
     chances = pd.Series(np.minimum(probability, 1), items.index)
-    return Draw(chances, items.index[before | now].tolist(), summary, seed)
+    positions = pd.Series(_queue(cluster[now], random), items.index[now])
+    return Draw(chances, chances - prior, items.index[before].tolist(), positions, summary, seed)
+
+
+def _queue(cluster: Ints, random: np.random.Generator) -> Floats:
+    """Clusters fall into batches at random, and each batch's items are shuffled.
+
+    A half-finished sample is then a random one too, across strata, and siblings are not adjacent.
+    """
+    distinct, row = np.unique(cluster, return_inverse=True)
+    batches = max(len(distinct) // BATCH_CLUSTERS, 1)
+    batch = random.permutation(len(distinct)) % batches
+    places: Floats = (batch[row] + random.random(len(cluster))) / batches
+    return places
 
 
 def _so_far(dataset: Dataset, items: pd.DataFrame) -> tuple[Flags, Floats]:
     """Which items are in the sample already, and each item's probability of that."""
-    labelled = items.index.isin(dataset.ratings.loc[dataset.ratings["kind"] != "judge", "item"])
+    labelled = labelled_items(replace(dataset, items=items))
     recorded = items["probability"].fillna(0).to_numpy(dtype=float)
     if recorded.any():
         return drawn(items) & (labelled | ("sampled" in items)), recorded

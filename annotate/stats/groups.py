@@ -11,7 +11,7 @@ from annotate.stats.panel import Panel, positions
 Groups = dict[str, Ints]
 """Units by the name of their group."""
 
-DESIGN_COLUMNS = ("cluster", "probability", "sampled", "entries")
+DESIGN_COLUMNS = ("cluster", "probability", "reached", "sampled", "entries")
 MAX_GROUPS = 100
 MAX_EXACT_NUMBERS = 12
 """A column with more different numbers than this is cut at its quartiles."""

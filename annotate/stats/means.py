@@ -80,8 +80,13 @@ def effective_size(values: Floats, cluster: Ints, weight: Floats) -> float:
     variance = max(float(errors @ errors), spread / kish(weight))
     binary = np.isclose(spread, rate * (1 - rate))
     if not binary or cluster.max() + 1 < len(values):
-        variance = max(variance, cluster_variance(errors, cluster))
-    return rate * (1 - rate) / variance
+        # A rare outcome may come in whole clusters that the sample happened to miss. So the
+        # variance is averaged with the worst case, as if it had also filled two more clusters.
+        showing = min(np.count_nonzero(np.bincount(cluster, side)) for side in (values, 1 - values))
+        worst = spread / kish(np.bincount(cluster, weight))
+        seen = max(variance, cluster_variance(errors, cluster))
+        variance = max(seen, (showing * seen + 2 * worst) / (showing + 2))
+    return float(rate * (1 - rate) / variance)
 
 
 def cluster_variance(errors: Floats, cluster: Ints, clusters: int | None = None) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from annotate.stats.estimate import Flags, Floats, Ints
+from annotate.stats.sample_design import drawn
 from annotate.tasks import Option, Question
 
 MISSING = -1
@@ -114,11 +115,17 @@ class Panel:
 
     @cached_property
     def truth(self) -> Floats:
-        """For each unit and label: 1 for gold, vote shares where unresolved, NaN if unlabelled."""
+        """For each unit and label: 1 for gold, or the vote shares where unresolved.
+
+        NaN where unlabelled, or labelled outside a recorded sample.
+        """
         shares = self.counts / np.maximum(self.raters, 1)[:, None]
         gold = self.gold[:, None] == np.arange(len(self.labels))
         split = np.where((self.unresolved & (self.raters > 0))[:, None], shares, np.nan)
-        return np.where((self.gold >= 0)[:, None], gold, split)
+        truth = np.where((self.gold >= 0)[:, None], gold, split)
+        if (in_sample := drawn(self.items)).any():
+            truth[~in_sample[self.item]] = np.nan
+        return truth
 
     def count_items(self, units: Flags | Ints) -> int:
         return int(np.count_nonzero(np.bincount(self.item[units])))

@@ -7,13 +7,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from annotate.errors import UserError
+from annotate.stats.coding import judged_panel
 from annotate.stats.corrected import JEFFREYS, Strata, design_effect, stratify
 from annotate.stats.dataset import Dataset
-from annotate.stats.estimate import Flags, Floats, Ints
+from annotate.stats.estimate import Flags, Ints
 from annotate.stats.groups import rate_groups
 from annotate.stats.means import renumber
 from annotate.stats.panel import Panel
+from annotate.stats.sample_design import drawn, labelled_items
 
+MIN_TO_LEARN = 20
+"""Fewer labelled items than this say too little about the judge to plan by."""
+ASSUMED_CORRELATION = 0.5
+"""Between the labels in a cluster, where neither people nor a judge have shown it."""
 ALL = ""
 """The group of all items, where they are not grouped."""
 
@@ -39,81 +45,90 @@ class Plan:
     question: str
     judge: str | None
     groups: dict[str, Need]
+    waiting: int
+    """Sampled items that people have yet to label."""
     more: int
-    """The size of one random draw that should satisfy every group that can be satisfied."""
+    """The size of a further random draw that should satisfy every group, or else labels all."""
 
 
 def plan_labels(
-    dataset: Dataset, panel: Panel, judge: str | None, width: float, by: str | None = None
+    dataset: Dataset,
+    width: float,
+    judge: str | None = None,
+    question: str | None = None,
+    by: str | None = None,
 ) -> Plan:
     """Assumes that further labels look like those so far; before any, that the judge is no help."""
     if not 0 < width < 1:
         raise UserError(
             f"A width is a share between 0 and 1, such as 0.1 for ±5 points, not {width:g}."
         )
+    if dataset.items.empty:
+        raise UserError("The study has no items to plan for. Import some first.")
+    panel = judged_panel(dataset, judge, question)
     if dataset.hand_picked:
         panel = replace(panel, gold=np.full(panel.size, -1), unresolved=np.zeros(panel.size, bool))
     targets = [(name, one, 1) for name, one in panel.options().items()]
     targets = targets or [(label, panel, index) for index, label in enumerate(panel.labels)]
-    needs: dict[str, list[Need]] = {}
-    for label, one, index in targets:
-        for group, units in (rate_groups(one, by) or {ALL: np.arange(one.size)}).items():
-            # Items that nobody has answered yet are in no unit, but can be drawn.
-            peers = one.items[by or "model"].iloc[np.unique(one.item[units])]
-            items = len(one.items) if group == ALL else one.items[by or "model"].isin(peers).sum()
-            need = _need(one, judge, units, index, width, int(items))
-            needs.setdefault(group, []).append(replace(need, label=label))
-    groups = {group: max(found, key=_urgency) for group, found in needs.items()}
-    shares = [
-        (need.items - need.labelled if need.more is None else need.more)
-        / max(need.items - need.labelled, 1)
-        for need in groups.values()
-    ]
-    unlabelled = sum(need.items - need.labelled for need in groups.values())
-    more = math.ceil(round(max(shares, default=0) * unlabelled, 6))
-    return Plan(width, panel.question.name, judge, groups, more)
+    # Grouped item by item, since one that nobody has answered is in no unit but can be drawn.
+    everything = np.arange(len(panel.items))
+    members = rate_groups(replace(panel, item=everything), by) or {ALL: everything}
+    groups = {
+        group: max(
+            (_need(one, judge, rows, at, panel.name(label), width) for label, one, at in targets),
+            key=_urgency,
+        )
+        for group, rows in members.items()
+    }
+    left = np.array([need.items - need.labelled for need in groups.values()])
+    wanted = np.array([np.inf if need.more is None else need.more for need in groups.values()])
+    share = np.minimum(wanted / np.maximum(left, 1), left > 0).max()
+    in_sample = drawn(dataset.items) & ("sampled" in dataset.items)
+    waiting = int((in_sample & ~labelled_items(dataset)).sum())
+    more = max(math.ceil(round(share * left.sum(), 6)) - waiting, 0)
+    return Plan(width, panel.question.name, judge, groups, waiting, more)
 
 
 def _urgency(need: Need) -> tuple[float, float]:
     return math.inf if need.more is None else need.more, need.width or need.best_width
 
 
-def _need(
-    panel: Panel, judge: str | None, units: Ints, label: int, width: float, items: int
-) -> Need:
+def _need(panel: Panel, judge: str | None, rows: Ints, label: int, name: str, goal: float) -> Need:
+    units = np.flatnonzero(np.isin(panel.item, rows))
     truth, cluster = panel.truth[units, label], renumber(panel.cluster[units])
     said = panel.judges[judge].label[units] == label if judge else np.zeros(len(units), dtype=bool)
     labelled = panel.count_items(units[~np.isnan(truth)])
-    if labelled:
-        now = stratify(said, truth, cluster, panel.weight[units])
+    now = stratify(said, truth, cluster, panel.weight[units]) if labelled else None
+    if now and labelled >= MIN_TO_LEARN:
         # A stratum with no hit so far is not assumed to have none to come.
-        rates = (now.labels * now.rates + JEFFREYS) / (now.labels + 2 * JEFFREYS)
+        start = replace(now, rates=(now.labels * now.rates + JEFFREYS) / (now.labels + 1))
         worth = now.labels.sum() / labelled
-        start = replace(now, rates=rates)
     else:
-        rate = (said.sum() + JEFFREYS) / (len(said) + 2 * JEFFREYS) if judge else 0.5
-        worth = _worth_unseen(panel, units, said, cluster, known=judge is not None)
-        start = Strata(np.array([float(items)]), np.zeros(1), np.array([rate]))
+        rate, worth = _guess(panel, rows, said, cluster, judged=bool(judge and len(units)))
+        start = Strata(np.ones(1), np.array([labelled * worth]), np.array([rate]))
 
     def width_with(more: int) -> float:
-        added: Floats = more * worth * start.sizes / start.sizes.sum()
-        low, high = replace(start, labels=start.labels + added).interval()
-        return high - low
+        added = more * worth * start.sizes / start.sizes.sum()
+        return float(np.ptp(replace(start, labels=start.labels + added).interval()))
 
-    current = float(np.ptp(now.interval())) if labelled else None
-    best = width_with(items - labelled) if labelled < items else current or 1.0
+    left = len(rows) - labelled
+    width = float(np.ptp(now.interval())) if now else None
+    best = width_with(left) if left or width is None else width
     more = None
-    if current is not None and current <= width:
+    if width is not None and width <= goal:
         more = 0
-    elif best <= width:
-        more = bisect_left(
-            range(items - labelled), True, lo=1, key=lambda m: width_with(m) <= width
-        )
-    return Need(items, labelled, "", current, more, best)
+    elif best <= goal:
+        more = bisect_left(range(left), True, lo=1, key=lambda count: width_with(count) <= goal)
+    return Need(len(rows), labelled, name, width, more, best)
 
 
-def _worth_unseen(panel: Panel, units: Ints, said: Flags, cluster: Ints, known: bool) -> float:
-    """How many independent labels one labelled item is worth, going by the judge's own labels."""
-    if not known or len(units) == 0:
-        return 1.0
-    return len(units) / panel.count_items(units) / design_effect(said - said.mean(), cluster)
+def _guess(
+    panel: Panel, rows: Ints, said: Flags, cluster: Ints, *, judged: bool
+) -> tuple[float, float]:
+    """The rate, and how many independent labels an item is worth, before people's labels tell."""
+    if judged:
+        rate = (said.sum() + JEFFREYS) / (len(said) + 1)
+        return rate, len(said) / len(rows) / design_effect(said - said.mean(), cluster)
+    sizes = panel.items["cluster"].iloc[rows].value_counts().to_numpy()
+    siblings = sizes @ sizes / len(rows) - 1
+    return 0.5, 1 / (1 + ASSUMED_CORRELATION * siblings)

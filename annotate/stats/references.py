@@ -34,13 +34,16 @@ def intended_labels(dataset: Dataset, panel: Panel) -> Ints:
     rows = dataset.references[dataset.references["question"] == panel.question.name]
     labels = np.full((len(panel.items), len(panel.parts) + 1), MISSING)
     if len(rows) and panel.question.type not in MULTIPLE:
-        item, part = locate(rows["item"], panel.items.index), locate(rows["part"], _parts(panel))
+        item, part = (
+            locate(rows["item"], panel.items.index),
+            locate(rows["part"], pd.Index(panel.parts, dtype="str")),
+        )
         labels[item, part] = locate(rows["value"], pd.Index(panel.labels))
     return labels[panel.item, panel.part]
 
 
-def _parts(panel: Panel) -> pd.Index:
-    return pd.Index(panel.parts, dtype="str")
+def intended_cell(dataset: Dataset, panel: Panel, intended: int, perceived: int) -> Ints:
+    return np.flatnonzero((intended_labels(dataset, panel) == intended) & (panel.gold == perceived))
 
 
 def compare_intended(dataset: Dataset, panel: Panel) -> Intended | None:

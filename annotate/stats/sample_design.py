@@ -13,7 +13,15 @@ HAND_PICKED = (
 
 def correction_obstacle(dataset: Dataset) -> str:
     """Why people's labels cannot correct a judge's rates; empty where they can."""
+    in_sample = drawn(dataset.items)
+    if in_sample.any() and not (in_sample & labelled_items(dataset)).any():
+        return "People have labelled none of the sampled items yet."
     return HAND_PICKED if dataset.hand_picked else ""
+
+
+def labelled_items(dataset: Dataset) -> Flags:
+    ratings = dataset.ratings
+    return dataset.items.index.isin(ratings.loc[ratings["kind"] != "judge", "item"].unique())
 
 
 def drawn(items: pd.DataFrame) -> Flags:
@@ -22,22 +30,26 @@ def drawn(items: pd.DataFrame) -> Flags:
     return recorded & items["sampled"].to_numpy(dtype=bool) if "sampled" in items else recorded
 
 
+def label_probabilities(items: pd.DataFrame) -> Floats:
+    """Each item's probability of having been labelled by now; NaN outside a recorded sample."""
+    chance = items["reached" if "reached" in items else "probability"].to_numpy(dtype=float)
+    return np.where(drawn(items) & (chance > 1e-12), chance, np.nan)
+
+
 def sampling_weights(items: pd.DataFrame) -> Floats:
     """How many items each one stands for. One labelled outside the sample stands for itself."""
-    weights: Floats = 1 / np.where(drawn(items), items["probability"].to_numpy(dtype=float), 1)
-    return weights
+    return 1 / np.nan_to_num(label_probabilities(items), nan=1)
 
 
 def describe_sample(dataset: Dataset) -> list[str]:
     """What a reader must know about the human sample before trusting a corrected rate."""
-    items, ratings = dataset.items, dataset.ratings
-    labelled = items.index.isin(ratings.loc[ratings["kind"] != "judge", "item"].unique())
+    items, labelled = dataset.items, labelled_items(dataset)
     in_sample = drawn(items)
     if dataset.hand_picked:
         return [HAND_PICKED]
-    if not labelled.any():
-        return []
     if not in_sample.any():
+        if not labelled.any():
+            return []
         if labelled.all():
             return ["People labelled every item, so the corrected rates are their own rates."]
         return [
@@ -46,7 +58,7 @@ def describe_sample(dataset: Dataset) -> list[str]:
         ]
     notes = ["Each labelled item is weighted by the inverse of its recorded sampling probability."]
     if outside := (labelled & ~in_sample).sum():
-        notes.append(f"Labelled items outside the sample stand only for themselves: {outside:,}.")
+        notes.append(f"Labelled items outside the sample correct no rate: {outside:,}.")
     if "sampled" in items:
         if waiting := (in_sample & ~labelled).sum():
             notes.append(

@@ -86,7 +86,7 @@ def _shortfalls(evidence: Evidence) -> list[tuple[str, int | None]]:
     if second < MIN_PER_LABEL:
         reason = (
             f"Two labels need {MIN_PER_LABEL} gold items each, and the second most common has "
-            f"{second}. Sampling by the judge's label finds rare ones sooner."
+            f"{second}. Sample by the judge's label to find rare ones sooner."
         )
         more = math.ceil(items * (MIN_PER_LABEL / second - 1)) if second else max(items, MIN_ITEMS)
         found.append((reason, more))

@@ -11,7 +11,7 @@ from sqlmodel import Session, col, select
 
 from annotate.stats.dataset import REFERENCE_COLUMNS, Dataset, JudgeInfo
 from annotate.store.bulk import fetch_rows
-from annotate.store.tables import Item, Rater, Rating
+from annotate.store.tables import Item, Rater, Rating, Sample
 from annotate.studies.access import OpenStudy
 
 
@@ -34,6 +34,7 @@ def load_dataset(
         if questions is not None:
             query = query.where(col(Rating.question).in_(questions))
         rows = np.array(fetch_rows(session, query), dtype=object).reshape(-1, 6)
+        draws = session.exec(select(Sample.design).where(Sample.study_id == study.id)).all()
     item_at = ids.get_indexer(pd.Index(rows[:, 0].astype(np.int64)))
     rater_ids = pd.Index([rater.id for rater in raters], dtype=np.int64)
     rater_at = rater_ids.get_indexer(pd.Index(rows[:, 1].astype(np.int64)))
@@ -50,6 +51,10 @@ def load_dataset(
             "raw": _text(rows[kept, 5]),
         }
     )
+    if draws:
+        by_people = np.array([rater.kind != "judge" for rater in raters], dtype=bool)
+        labelled = ids[item_at[kept][by_people[rater_at[kept]]]]
+        items["reached"] = items["probability"] - _still_to_come(draws, ids, labelled)
     return Dataset(
         task=study.task,
         items=items,
@@ -58,8 +63,25 @@ def load_dataset(
         name=study.name,
         provenance=study.settings.provenance,
         gold_method=study.settings.gold_method,
+        hand_picked=study.settings.hand_picked and not draws,
         judges={rater.name: _judge_info(rater) for rater in raters if rater.details},
     )
+
+
+def _still_to_come(
+    draws: Sequence[dict[str, Any]], ids: "pd.Index[int]", labelled: "pd.Index[int]"
+) -> np.ndarray:
+    """The part of each item's probability that comes from draws that people have yet to label.
+
+    Weighting by the whole probability would be wrong while a second draw is under way.
+    """
+    pending = np.zeros(len(ids))
+    for design in draws:
+        drawn = ids.intersection(design["drawn"])
+        waiting = 1 - drawn.isin(labelled).mean() if len(drawn) else 0
+        for gain, gainers in design["gains"]:
+            pending[ids.isin(gainers)] += waiting * gain
+    return pending
 
 
 def _text(values: Any) -> Any:

@@ -20,6 +20,8 @@ class Settings(BaseModel):
     """What an adjudicator settles: only tied votes, or every disagreement."""
     gold_method: Literal["majority", "dawid_skene"] = "majority"
     """How people's votes become gold."""
+    hand_picked: bool = False
+    """The labelled items were chosen by hand, so they correct no rate until a sample is drawn."""
     lease_minutes: int = Field(default=30, ge=2, le=1440)
     """How long an absent person keeps their items."""
     consent: str = ""

@@ -13,7 +13,7 @@ from annotate.studies.access import ROLES, Actor, Role, open_study, roles_by_stu
 from annotate.web import account
 from annotate.web.context import current_actor, database, explained
 from annotate.web.text import escape
-from annotate.web.theme import PAGE_STYLE
+from annotate.web.theme import ICON, PAGE_STYLE
 
 
 @dataclass(frozen=True)
@@ -32,17 +32,20 @@ PAGES = [
     Page("", "Studies", "home", "home", scope="site"),
     Page("Set up", "People", "people", "group"),
     Page("Set up", "Settings", "settings", "tune"),
+    Page("Label", "Sample", "sample", "casino"),
     Page("Label", "Label", "label", "edit_note", role="annotator"),
     Page("Label", "Adjudicate", "adjudicate", "gavel", role="adjudicator"),
-    Page("Models", "Judges", "judges", "balance"),
-    Page("Models", "Models", "models", "memory", scope="site"),
-    Page("Models", "Runs", "runs", "pending_actions", scope="site"),
+    Page("Run models", "Judges", "judges", "balance"),
+    Page("Run models", "Models", "models", "memory", scope="site"),
+    Page("Run models", "Runs", "runs", "pending_actions", scope="site"),
     Page("Analyse", "Items", "items", "table_rows"),
+    Page("Analyse", "Agreement", "agreement", "handshake"),
+    Page("Analyse", "Audit", "audit", "fact_check"),
 ]
 
 
 def main() -> None:
-    st.set_page_config("intent-annotate", ":material/rule:", layout="wide")
+    st.set_page_config("intent-annotate", ICON, layout="wide", initial_sidebar_state=220)
     st.html(PAGE_STYLE)
     with explained():
         try:

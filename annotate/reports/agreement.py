@@ -1,0 +1,193 @@
+"""Agreement results in sentences, tables and figures."""
+
+from collections.abc import Mapping
+
+from annotate.reports.document import Block, Chapter, Report, Section
+from annotate.reports.figures import confusion_figure, pairs_figure
+from annotate.reports.methods import methods_chapter
+from annotate.reports.numbers import counted, show, words
+from annotate.reports.tables import Cell, Percent, Table
+from annotate.stats.agreement import Agreement, People, QuestionAgreement
+from annotate.stats.coefficients import COEFFICIENTS
+from annotate.stats.panel import Panel
+from annotate.stats.references import Intended
+from annotate.stats.scores import JudgeScore
+from annotate.tasks import Question
+
+POOLED = {
+    "several": "Each option counts as a yes or no of its own, and chance is reckoned for each.",
+    "checklist": "Each checklist entry counts as a yes or no of its own.",
+}
+
+
+def agreement_report(result: Agreement) -> Report:
+    chapters = [
+        Chapter(question_title(one.people.panel.question), agreement_sections(one))
+        for one in result.questions.values()
+    ]
+    title = ": ".join(filter(None, ("Agreement", result.name)))
+    return Report(title, result.provenance, [*chapters, methods_chapter(result)])
+
+
+def question_title(question: Question) -> str:
+    name = words(question.name)
+    return name if question.text.casefold() == name.casefold() else f"{name}: {question.text}"
+
+
+def agreement_sections(result: QuestionAgreement) -> list[Section]:
+    people = result.people
+    summary = people_blocks(people)
+    if result.options and people.items:
+        summary.append(_options_table(result))
+    if result.judges:
+        summary.append(judges_table(people.panel, result.judges))
+    sections = [Section("Summary", summary)]
+    if people.intended and people.items:
+        sections.append(Section("Intended and perceived", _intended(people, people.intended)))
+    if people.items:
+        sections.append(Section("Labels", _labels(people), detail=True))
+    if people.pairs:
+        sections.append(Section("Annotators", _annotators(people), detail=True))
+    return sections
+
+
+def people_blocks(people: People) -> list[Block]:
+    panel = people.panel
+    if not people.items:
+        return ["No person has answered this question yet, so there is no agreement to measure."]
+    rows: list[list[Cell]] = []
+    for key, estimate in people.coefficients.items():
+        entry = COEFFICIENTS[key]
+        figure = Percent(estimate) if entry.percent else estimate
+        rows.append([entry.title, figure, estimate.n, entry.meaning])
+    if near := people.within_one_turn:
+        meaning = "How often two people chose the same turn or neighbouring ones, or both none."
+        rows.append(["Within one turn", Percent(near), near.n, meaning])
+    if mean := people.mean:
+        low, high = panel.bounds
+        meaning = f"People's average answer, on a scale from {low:g} to {high:g}."
+        rows.append([f"Mean {words(panel.question.name).lower()}", mean, mean.n, meaning])
+    note = POOLED.get(panel.question.type, "")
+    columns = ["Figure", "Estimate [95% interval]", "n", "What it means"]
+    return [_headline(people), Table("Among people", columns, rows, note), *people.notes]
+
+
+def _headline(people: People) -> str:
+    alpha = people.alpha
+    size = f"{counted(len(people.panel.people), 'annotator')} and {counted(people.items, 'item')}"
+    if alpha.value is None:
+        return f"Alpha is undefined, with {size}. {alpha.reason}"
+    sentence = f"Alpha is {show(alpha)} at the {people.level} level, from {size}."
+    if alpha.low is not None and alpha.high is not None:
+        if alpha.low >= 0.8:
+            sentence += " That is above 0.80, the usual bar for reliable labels."
+        elif alpha.low >= 0.667:
+            sentence += " That is above 0.67, the usual bar for tentative conclusions."
+        elif alpha.high < 0.667:
+            sentence += " That is below 0.67, the usual bar for even tentative conclusions."
+        else:
+            sentence += " The interval includes 0.67, the usual bar for tentative conclusions."
+    if people.unresolved:
+        sentence += f" The votes leave {counted(people.unresolved, 'item')} without a gold label."
+    return sentence
+
+
+def judges_table(panel: Panel, scores: Mapping[str, JudgeScore]) -> Table:
+    columns = ["Judge", "n", "Invalid", "Accuracy", "Kappa"]
+    note = (
+        "Accuracy is the share of valid answers that equal gold, and kappa is that agreement "
+        "beyond chance."
+    )
+    if panel.ordered:
+        columns += ["Weighted kappa", "Rank correlation", "Mean signed error"]
+        note += " A positive signed error means that the judge scores higher than people."
+    if panel.question.type == "turn":
+        columns.append("Within one turn")
+    if left_out := max(score.without_gold for score in scores.values()):
+        note += f" Left out for lack of gold, and likely the hard ones: up to {left_out:,}."
+    rows: list[list[Cell]] = []
+    for name, s in scores.items():
+        near = s.within_one_turn and Percent(s.within_one_turn)
+        extras = (s.weighted_kappa, s.rank_correlation, s.mean_signed_error, near)
+        rows.append([name, s.n, s.invalid, Percent(s.accuracy), s.kappa, *filter(None, extras)])
+    return Table("Judges against gold", columns, rows, note)
+
+
+def _options_table(result: QuestionAgreement) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            result.people.panel.name(name),
+            Percent(option.people.prevalence["yes"]),
+            option.people.alpha,
+            Percent(option.people.coefficients["percent_agreement"]),
+            *(option.judges[judge].kappa for judge in result.judges),
+        ]
+        for name, option in result.options.items()
+    ]
+    judges = [f"Kappa of {judge}" for judge in result.judges]
+    return Table("Each option", ["Option", "Picked", "Alpha", "Raw agreement", *judges], rows)
+
+
+def label_names(panel: Panel) -> list[str]:
+    return [panel.name(label) for label in panel.labels]
+
+
+def _labels(people: People) -> list[Block]:
+    panel, names = people.panel, label_names(people.panel)
+    shares: list[list[Cell]] = [
+        [panel.name(label), Percent(share), share.n] for label, share in people.prevalence.items()
+    ]
+    blocks: list[Block] = [
+        *confusion_figure(
+            "people",
+            "Which labels people confuse",
+            people.confusion,
+            ("One person", names),
+            ("Another", names),
+            "Each two people who answered the same item count once, on both sides of the diagonal.",
+        ),
+        Table("How often each label is given", ["Label", "Share of ratings", "n"], shares),
+    ]
+    if people.mean_by_part:
+        rows: list[list[Cell]] = [[words(p), m, m.n] for p, m in people.mean_by_part.items()]
+        blocks.append(Table("Mean answer for each part", ["Part", "Mean", "n"], rows))
+    return blocks
+
+
+def _annotators(people: People) -> list[Block]:
+    rows: list[list[Cell]] = [
+        [name, one.n, Percent(one.agreement), one.kappa, one.alpha_without]
+        for name, one in people.annotators.items()
+    ]
+    columns = ["Annotator", "Ratings", "Agrees with the rest", "Kappa", "Alpha without them"]
+    note = "Where alpha rises without someone, they read the guidelines differently from the rest."
+    return [*pairs_figure(people.pairs), Table("Each annotator", columns, rows, note)]
+
+
+def _intended(people: People, intended: Intended) -> list[Block]:
+    question, names = people.panel.question, label_names(people.panel)
+    title = "Intent separation" if question.name == "intent" else "Items as intended"
+    meaning = "Items in which every blind gold label is the one that the authors intended."
+    rows: list[list[Cell]] = [[title, Percent(intended.separation), intended.separation.n, meaning]]
+    if question.per:
+        meaning = "The same for each part on its own."
+        rows.append(["Labels as intended", Percent(intended.match), intended.match.n, meaning])
+    note = ""
+    if intended.unresolved:
+        note = f"Left out until they are adjudicated: {counted(intended.unresolved, 'item')}."
+    blocks: list[Block] = [
+        Table("Gold against intended", ["Figure", "Estimate", "n", "What it means"], rows, note),
+        *confusion_figure(
+            "intended",
+            "Intended by perceived",
+            intended.confusion,
+            ("Intended", names),
+            ("Perceived", names),
+            "Perceived is the gold label, from people who did not see the intended one.",
+        ),
+    ]
+    for column, groups in intended.separation_by.items():
+        rows = [[name, Percent(share), share.n] for name, share in groups.items()]
+        heading = words(column)
+        blocks.append(Table(f"{title} by {heading.lower()}", [heading, title, "n"], rows))
+    return blocks

@@ -1,0 +1,235 @@
+"""A judge audit in sentences, tables and figures."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from annotate.reports.agreement import judges_table, label_names, people_blocks, question_title
+from annotate.reports.document import Block, Callout, Chapter, Report, Section
+from annotate.reports.figures import confusion_figure, forest_figure
+from annotate.reports.methods import methods_chapter
+from annotate.reports.numbers import counted, number, words
+from annotate.reports.rates import rate_blocks
+from annotate.reports.tables import Cell, Percent, Table
+from annotate.stats.audit import Audit, JudgeAudit, QuestionAudit
+from annotate.stats.comparison import Comparison
+from annotate.stats.estimate import Ints
+from annotate.stats.slices import Slice
+
+VERDICTS = {
+    "replaces_annotator": Callout("can replace an annotator", [], "good"),
+    "use_with_correction": Callout(
+        "use with correction", ["Report its corrected rates, and not its raw ones."], "caution"
+    ),
+    "unreliable": Callout("unreliable", ["Do not report its scores."], "bad"),
+    "not_enough_data": Callout("not enough data to tell", [], "unknown"),
+}
+NO_JUDGE = (
+    "No judge has answered this question, so there is nothing to audit. Run a judge, or name the "
+    "column that holds a judge's labels."
+)
+INVALID = "(invalid)"
+CONFOUNDED = (
+    "Slices differ in more than their name, and some will stand out by chance: "
+    "take them as leads, and not as proof of bias."
+)
+
+
+def audit_report(result: Audit) -> Report:
+    chapters = []
+    for one in result.questions.values():
+        sections = overview_sections(one)
+        for name in one.judges:
+            sections += [
+                Section(f"{section.title}: {name}", section.blocks, section.detail)
+                for section in judge_sections(result, one, name)
+            ]
+        sections.append(Section("Among people", people_blocks(one.people), bool(one.judges)))
+        chapters.append(Chapter(question_title(one.people.panel.question), sections))
+    title = ": ".join(filter(None, ("Judge audit", result.name)))
+    return Report(title, result.provenance, [*chapters, methods_chapter(result)])
+
+
+def overview_sections(result: QuestionAudit) -> list[Section]:
+    """What concerns all of a question's judges."""
+    if not result.judges:
+        return [Section("Verdicts", [NO_JUDGE])]
+    scores = {name: judge.score for name, judge in result.judges.items()}
+    people = {name: judge.against_people for name, judge in result.judges.items()}
+    if constant := result.constant_judge:
+        name = f"Always “{result.people.panel.name(constant.label)}”"
+        scores[name], people[name] = constant.score, constant.against_people
+    band = result.among_annotators
+    rows: list[list[Cell]] = [
+        [name, match.kappa.n, Percent(match.agreement), match.kappa]
+        for name, match in {"Another annotator": band, **people}.items()
+    ]
+    blocks: list[Block] = [
+        *(verdict_callout(name, judge) for name, judge in result.judges.items()),
+        *forest_figure(
+            "judges",
+            "Judges against the human band",
+            "Lines are 95% intervals. "
+            + (band.kappa.reason or "The grey band is annotator against annotator."),
+            "Kappa against people's votes",
+            {"judge": {name: match.kappa for name, match in people.items()}},
+            band=band.kappa,
+        ),
+        judges_table(result.people.panel, scores),
+        Table(
+            "Against people's own votes",
+            ["Compared with an annotator", "n", "Agreement", "Kappa"],
+            rows,
+            "On all items, disputed ones included.",
+        ),
+    ]
+    sections = [Section("Verdicts", blocks)]
+    if result.comparisons:
+        sections.append(Section("Judge against judge", [_comparisons(result.comparisons)], True))
+    return sections
+
+
+def verdict_callout(name: str, judge: JudgeAudit) -> Callout:
+    kind = VERDICTS[judge.verdict.verdict]
+    lines = [*judge.verdict.reasons, *kind.lines]
+    if invalid := judge.score.invalid:
+        lines.append(f"Failed or off the scale: {counted(invalid, 'answer')}.")
+    if looks := judge.info.test_looks:
+        lines.append(f"The test split was scored {counted(looks, 'time')} while tuning its prompt.")
+    return Callout(f"{name}: {kind.title}", lines, kind.tone)
+
+
+def judge_sections(audit: Audit, result: QuestionAudit, name: str) -> list[Section]:
+    judge = result.judges[name]
+    sections = [
+        Section("Corrected rates", rate_blocks(audit, result.people.panel, name, judge)),
+        Section("Labels", _labels(result, name, judge), detail=True),
+        Section("Alt-test", _annotators(result, name, judge), detail=True),
+    ]
+    if judge.slices and judge.score.n:
+        sections.append(Section("Slices", _slices(name, judge), detail=True))
+    return sections
+
+
+def judge_confusion(judge: JudgeAudit) -> Ints:
+    """With a last column of invalid answers, where any fell on a gold label."""
+    invalid = list(judge.score.invalid_by_gold.values())
+    return (
+        np.column_stack([judge.score.confusion, invalid]) if any(invalid) else judge.score.confusion
+    )
+
+
+def _labels(result: QuestionAudit, name: str, judge: JudgeAudit) -> list[Block]:
+    panel = result.people.panel
+    names, counts = label_names(panel), judge_confusion(judge)
+    said = [*names, INVALID][: counts.shape[1]]
+    constant = result.constant_judge if not result.options else None
+    rows: list[list[Cell]] = [
+        [
+            panel.name(label),
+            f"{one.found:,} of {one.gold:,}",
+            Percent(one.recall),
+            Percent(result.annotators_recall[label]),
+            Percent(one.precision),
+        ]
+        for label, one in judge.labels.items()
+    ]
+    note = (
+        "Recall: of the gold items with this label and a valid answer, the share that it found. "
+        "Precision: how often it is right when it gives this label. An annotator's recall is "
+        "against the other annotators."
+    )
+    if constant:
+        accuracy = number(constant.score.accuracy.value or 0, percent=True)
+        note += (
+            f" A judge that always said “{panel.name(constant.label)}” would have {accuracy}% "
+            "precision and 100% recall there, and 0% recall elsewhere."
+        )
+    columns = ["Label", "Found", "Recall", "An annotator's recall", "Precision"]
+    return [
+        *confusion_figure(
+            "judge",
+            f"Confusion matrix of {name}",
+            counts,
+            ("Gold", names),
+            ("Judge", said),
+            "Counts, without sampling weights.",
+        ),
+        Table(f"Recall and precision of {name}", columns, rows, note),
+    ]
+
+
+def _annotators(result: QuestionAudit, name: str, judge: JudgeAudit) -> list[Block]:
+    test = judge.alt_test
+    if test.winning_rate is None:
+        sentence = f"The alt-test could not be run. {test.reason}"
+    else:
+        sentence = (
+            f"At epsilon {test.epsilon:g} the judge {'passes' if test.passed else 'fails'}: its "
+            f"winning rate is {test.winning_rate:.2f}, where 0.5 is needed. On an item, it does at "
+            f"least as well as an annotator with probability {test.advantage_probability:.2f}."
+        )
+    rows: list[list[Cell]] = []
+    for person, match in judge.against_annotators.items():
+        outcome: list[Cell] = ["not tested", None]
+        if contest := test.annotators.get(person):
+            p_value = "under 0.001" if contest.p_value < 0.001 else f"{contest.p_value:.3f}"
+            outcome = ["judge wins" if contest.won else "not shown", p_value]
+        own = result.people.annotators[person].kappa
+        rows.append([person, match.kappa.n, match.kappa, own, *outcome])
+    columns = ["Annotator", "n", "Kappa with the judge", "With the other people", "Alt-test", "p"]
+    note = (
+        "The judge wins where it is shown to trail the annotator by less than epsilon in matching "
+        "the other people. Annotators with under 30 shared items are not tested."
+    )
+    table = [Table(f"{name} against each annotator", columns, rows, note)] if rows else []
+    return [sentence, *table]
+
+
+def named_slices(judge: JudgeAudit) -> dict[str, Slice]:
+    return {
+        f"{words(way)}: {words(value) if way in ('part', 'turn') else value}": one
+        for way, slices in judge.slices.items()
+        for value, one in slices.items()
+        if one.accuracy.n or one.invalid
+    }
+
+
+def _slices(name: str, judge: JudgeAudit) -> list[Block]:
+    slices: Mapping[str, Slice] = named_slices(judge)
+    rows: list[list[Cell]] = [
+        [title, one.accuracy.n, one.invalid, Percent(one.accuracy), one.kappa]
+        for title, one in slices.items()
+    ]
+    return [
+        CONFOUNDED,
+        *forest_figure(
+            "slices",
+            f"Accuracy of {name} in each slice",
+            "The grey band is its accuracy on all items.",
+            "Accuracy against gold",
+            {"accuracy": {title: one.accuracy for title, one in slices.items()}},
+            band=judge.score.accuracy,
+            percent=True,
+            zero=False,
+        ),
+        Table(f"{name} in each slice", ["Slice", "n", "Invalid", "Accuracy", "Kappa"], rows),
+    ]
+
+
+def _comparisons(comparisons: list[Comparison]) -> Table:
+    rows: list[list[Cell]] = []
+    for one in comparisons:
+        gap, finding = one.kappa_difference, "cannot tell"
+        if gap.low is not None and gap.high is not None and (gap.low > 0 or gap.high < 0):
+            finding = one.first if gap.low > 0 else one.second
+        right = f"{one.only_first_right:,} / {one.only_second_right:,}"
+        rows.append(
+            [one.first, one.second, gap.n, Percent(one.accuracy_difference), gap, right, finding]
+        )
+    columns = ["First", "Second", "n", "Accuracy gap", "Kappa gap", "Alone right", "Higher kappa"]
+    note = (
+        "First minus second, on the gold items that both answered validly and on the same "
+        "resamples. Alone right counts the items that only the first, or the second, got right."
+    )
+    return Table("Paired comparison", columns, rows, note)

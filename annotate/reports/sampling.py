@@ -1,0 +1,69 @@
+"""A plan for more human labels, and a draw, in words and tables."""
+
+from annotate.reports.document import Block
+from annotate.reports.numbers import counted, words
+from annotate.reports.tables import Cell, Table
+from annotate.stats.draw import Draw
+from annotate.stats.planner import ALL, Plan
+
+
+def plan_blocks(plan: Plan, by: str | None = None) -> list[Block]:
+    goal = f"{plan.width * 100:.3g} points wide (about ±{plan.width * 50:.3g})"
+    short = [need for need in plan.groups.values() if need.more is None]
+    if short:
+        best = max(need.best_width for need in short)
+        sentence = (
+            f"Intervals {goal} are out of reach: with every item labelled, the widest would still "
+            f"be {best * 100:.1f} points. Add items to the study, or accept wider intervals."
+        )
+    elif plan.more:
+        sentence = (
+            f"Draw about {counted(plan.more, 'more item')} at random to make every interval {goal} "
+            "or less."
+        )
+    elif any(need.more for need in plan.groups.values()):
+        sentence = f"The sample should make every interval {goal} or less, once it is labelled."
+    else:
+        sentence = f"Every interval is already {goal} or less."
+    if plan.waiting:
+        sentence += f" Sampled and still to be labelled: {counted(plan.waiting, 'item')}."
+    rows: list[list[Cell]] = [
+        [
+            "All items" if group == ALL else group,
+            need.items,
+            need.labelled,
+            need.label,
+            "none yet" if need.width is None else f"{need.width * 100:.1f} points",
+            "out of reach" if need.more is None else need.more,
+        ]
+        for group, need in plan.groups.items()
+    ]
+    columns = [
+        words(by or "model"),
+        "Items",
+        "Labelled",
+        "Hardest label",
+        "Width now",
+        "More needed",
+    ]
+    note = "It assumes that further labels look like those so far."
+    if any(need.width is None for need in plan.groups.values()):
+        note += (
+            " Before any label it takes the judge to be no help, so plan again after a first draw."
+        )
+    return [
+        sentence,
+        Table(f"Labels needed for the rates of “{plan.question}”", columns, rows, note),
+    ]
+
+
+def draw_table(draw: Draw) -> Table:
+    rows: list[list[Cell]] = [
+        [name or "All items", one.items, one.drawn_before, one.drawn_now, f"{one.probability:.3g}"]
+        for name, one in draw.strata.items()
+    ]
+    columns = ["Stratum", "Items", "In the sample before", "This draw", "Probability"]
+    note = "Clusters are drawn whole, so the count can differ from the size that was asked for."
+    if len(rows) > 1:
+        note += " A cluster's stratum is the rarest label that the judge gave in it."
+    return Table(f"A draw of {counted(draw.added, 'item')}, seed {draw.seed}", columns, rows, note)

@@ -1,0 +1,81 @@
+"""How far people agree on each question, and the items on which they do not."""
+
+from functools import partial
+
+import streamlit as st
+
+from annotate.reports.agreement import agreement_report, agreement_sections
+from annotate.reports.figures import pair_key
+from annotate.stats import cases
+from annotate.stats.agreement import Agreement, People, agreement
+from annotate.stats.coding import measurable
+from annotate.stats.dataset import Dataset
+from annotate.stats.references import intended_cell
+from annotate.studies.access import OpenStudy
+from annotate.studies.history import revision
+from annotate.web.context import dataset_of
+from annotate.web.navigation import link_to
+from annotate.web.report_view import (
+    Drill,
+    cell_drill,
+    choose_question,
+    downloads,
+    show_tabs,
+    start_report,
+)
+
+
+def show(study: OpenStudy) -> None:
+    st.title("Agreement")
+    key, dataset = revision(study), dataset_of(study)
+    names = [question.name for question in measurable(dataset)]
+    if not names:
+        st.info("This task asks only for free text, on which agreement cannot be measured.")
+        return
+    if dataset.ratings.empty:
+        st.info("Nothing is labelled yet. Agreement needs two people's answers to the same items.")
+        link_to("people", "Invite annotators")
+        return
+    start_report(dataset.provenance)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = choose_question(study, names)
+        downloads(f"{study.name}-agreement", lambda: agreement_report(agreement(dataset)))
+    result = _agreement(key, name, dataset).questions[name]
+    drills = _drills(dataset, result.people)
+    show_tabs(study, agreement_sections(result), f"agreement-{study.id}-{name}", drills)
+    with st.container(horizontal=True):
+        if result.people.unresolved:
+            link_to("adjudicate", "Settle the disputes")
+        if result.judges:
+            link_to("audit", "Audit the judges")
+        else:
+            link_to("judges", "Run a judge")
+
+
+@st.cache_resource(max_entries=8, ttl=1800, show_spinner="Working out the intervals…")
+def _agreement(key: tuple[str, int, int], question: str, _dataset: Dataset) -> Agreement:
+    return agreement(_dataset, [question])
+
+
+def _drills(dataset: Dataset, people: People) -> dict[str, Drill]:
+    panel = people.panel
+    pairs = {pair_key(pair): pair for pair in people.pairs}
+    drills = {
+        "people": cell_drill(
+            panel,
+            people.confusion,
+            "one person said {} and another {}",
+            partial(cases.people_cell, panel),
+        ),
+        "pairs": Drill(
+            "Items on which two people differ",
+            {key: f"{pair.first} and {pair.second}" for key, pair in pairs.items()},
+            lambda key: cases.pair_disagreements(panel, pairs[key].first, pairs[key].second),
+            panel,
+        ),
+    }
+    if people.intended:
+        phrase = "{} was intended and {} perceived"
+        units = partial(intended_cell, dataset, panel)
+        drills["intended"] = cell_drill(panel, people.intended.confusion, phrase, units)
+    return drills

@@ -1,0 +1,105 @@
+"""Whether each judge can be trusted, its corrected rates, and the items that it gets wrong."""
+
+from functools import partial
+
+import streamlit as st
+
+from annotate.reports.audit import (
+    audit_report,
+    judge_confusion,
+    judge_sections,
+    named_slices,
+    overview_sections,
+)
+from annotate.reports.document import Section
+from annotate.reports.methods import methods_chapter
+from annotate.reports.numbers import words
+from annotate.stats import cases
+from annotate.stats.audit import Audit, QuestionAudit, audit
+from annotate.stats.coding import judges_by_question
+from annotate.stats.dataset import Dataset
+from annotate.stats.groups import grouping_columns
+from annotate.studies.access import OpenStudy
+from annotate.studies.history import revision
+from annotate.web.context import dataset_of
+from annotate.web.navigation import link_to
+from annotate.web.report_view import (
+    Drill,
+    cell_drill,
+    choose_question,
+    downloads,
+    show_tabs,
+    start_report,
+)
+
+EPSILONS = {0.05: "0.05 (strict)", 0.1: "0.1 (crowd)", 0.15: "0.15 (skilled)", 0.2: "0.2 (experts)"}
+
+
+def show(study: OpenStudy) -> None:
+    st.title("Judge audit")
+    key, dataset = revision(study), dataset_of(study)
+    judges, columns = _choices(key, dataset)
+    if not judges:
+        st.info("No judge has rated this study yet. Run one, or import a file of its scores.")
+        link_to("judges", "Run a judge")
+        return
+    start_report(dataset.provenance)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = choose_question(study, list(judges))
+        judge = st.selectbox("Judge in detail", judges[name], key=f"judge-{study.id}", width=230)
+        with st.popover("Options", icon=":material/tune:"):
+            epsilon = st.selectbox(
+                "Epsilon: how far a judge may trail a person in the alt-test",
+                list(EPSILONS),
+                index=1,
+                format_func=EPSILONS.__getitem__,
+            )
+            by = st.selectbox(
+                "Group the rates by", columns, format_func=words, key=f"by-{study.id}"
+            )
+        run = partial(audit, dataset, epsilon=epsilon, by=None if by == "model" else by)
+        downloads(f"{study.name}-audit", lambda: audit_report(run(list(judges))))
+    whole = _audit(key, name, epsilon, by, run)
+    result = whole.questions[name]
+    verdicts, *comparisons = overview_sections(result)
+    methods = [block for part in methods_chapter(whole).sections for block in part.blocks]
+    sections = [verdicts, *judge_sections(whole, result, judge), *comparisons]
+    sections.append(Section("Methods", methods))
+    show_tabs(study, sections, f"audit-{study.id}-{name}-{judge}", _drills(result, judge))
+    with st.container(horizontal=True):
+        link_to("sample", "Draw more items for people")
+        link_to("judges", "Improve a judge's prompt")
+
+
+@st.cache_resource(max_entries=8, ttl=1800, show_spinner=False)
+def _choices(key: tuple[str, int, int], _data: Dataset) -> tuple[dict[str, list[str]], list[str]]:
+    judges = {question: names for question, names in judges_by_question(_data).items() if names}
+    return judges, list(dict.fromkeys(["model", *grouping_columns(_data.items)]))
+
+
+@st.cache_resource(max_entries=6, ttl=1800, show_spinner="Auditing the judges…")
+def _audit(
+    key: tuple[str, int, int], question: str, epsilon: float, by: str, _run: "partial[Audit]"
+) -> Audit:
+    return _run([question])
+
+
+def _drills(result: QuestionAudit, name: str) -> dict[str, Drill]:
+    panel, judge = result.people.panel, result.judges[name]
+    slices = named_slices(judge)
+    return {
+        "judge": cell_drill(
+            panel,
+            judge_confusion(judge),
+            "gold is {} and the judge said {}",
+            partial(cases.judge_cell, panel, name),
+            name,
+        ),
+        "slices": Drill(
+            "Items that the judge got wrong in",
+            {title: title for title in slices},
+            lambda title: cases.judge_mistakes(panel, name, slices[title].units),
+            panel,
+            name,
+        ),
+    }
