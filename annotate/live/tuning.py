@@ -7,8 +7,8 @@ from sqlalchemy import func
 from sqlmodel import col, select
 
 from annotate.errors import UserError
-from annotate.reports.numbers import show
-from annotate.reports.tables import Table
+from annotate.reports.numbers import words
+from annotate.reports.tables import Percent, Table
 from annotate.stats.changes import judge_changes
 from annotate.stats.coding import build_panel, measurable
 from annotate.stats.dataset import Dataset
@@ -95,7 +95,7 @@ def look_at_test(study: OpenStudy, dataset: Dataset, judge: str) -> dict[str, Ju
 
 def score_table(title: str, scores: dict[str, dict[str, JudgeScore]]) -> Table:
     rows = [
-        [judge, question, f"{s.n:,}", f"{s.invalid:,}", show(s.accuracy, True), show(s.kappa)]
+        (judge, words(question), s.n, s.invalid, Percent(s.accuracy), s.kappa)
         for judge, by_question in scores.items()
         for question, s in by_question.items()
     ]

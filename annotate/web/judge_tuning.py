@@ -43,7 +43,7 @@ def show(study: OpenStudy, judges: list[tuning.Judge]) -> None:
 def _show_scores(scores: dict[str, dict[str, JudgeScore]]) -> None:
     table = tuning.score_table("", scores)
     st.dataframe(table.frame(), hide_index=True, height="content")
-    st.caption(table.note)
+    st.caption(escape(table.footnote))
 
 
 def _show_changes(
