@@ -4,7 +4,23 @@ import sys
 
 import typer
 
-from annotate.cli import analysis, files, judge, models, people, runs, sample, serve, studies
+from annotate.cli import (
+    analysis,
+    conversations,
+    crowd,
+    files,
+    judge,
+    metrics,
+    models,
+    people,
+    practice,
+    runs,
+    safe_completion,
+    sample,
+    serve,
+    studies,
+    trace,
+)
 from annotate.errors import UserError
 
 app = typer.Typer(
@@ -21,7 +37,16 @@ app = typer.Typer(
 app.command()(serve.demo)
 app.command()(serve.serve)
 app.command("import")(files.import_file)
+app.command()(practice.practice)
 app.command()(people.invite)
+app.command()(crowd.crowd)
+app.command()(safe_completion.generate)
+app.command()(safe_completion.respond)
+app.command()(safe_completion.playground)
+app.command()(conversations.checklists)
+app.command()(conversations.converse)
+app.command()(conversations.chat)
+app.command()(trace.trace)
 app.command()(judge.judge)
 app.add_typer(models.app, name="models")
 app.add_typer(runs.app, name="runs")
@@ -29,10 +54,13 @@ app.command()(runs.worker)
 app.command()(sample.sample)
 app.command()(analysis.agreement)
 app.command()(analysis.audit)
+app.command()(metrics.metrics)
 app.command()(studies.status)
 app.command()(files.export)
 app.command()(studies.configure)
+app.command()(crowd.payment)
 app.command()(people.revoke)
+app.command()(people.erase)
 app.command()(people.owner)
 
 

@@ -50,6 +50,25 @@ def revoke(name: Name, study: StudyOption, db: Db = DEFAULT_DB) -> None:
     print(f"{name} is signed out. `annotate invite` gives them a new link.")
 
 
+def erase(
+    name: Annotated[str, typer.Argument(help="Their name in the study, or their participant id.")],
+    study: StudyOption,
+    notes: Annotated[bool, typer.Option("--notes", help="Erase their notes too.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Erase who a person is, in all their studies. Their labels stay, under a pseudonym."""
+    from annotate.studies import erasure
+
+    opened = open_named(db, study)
+    if not yes:
+        typer.confirm(f"Erase {name!r}? This cannot be undone", abort=True, err=True)
+    erased = erasure.erase(opened, name, notes=notes)
+    print("\n".join(erased.report()))
+    if not erased.scrubbed:
+        raise typer.Exit(1)
+
+
 def owner(
     revoke_others: Annotated[
         bool, typer.Option("--revoke-others", help="End the owner's other links and sign-ins.")

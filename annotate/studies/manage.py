@@ -9,7 +9,7 @@ from sqlmodel import Session, select
 from annotate.errors import ForbiddenError, UserError
 from annotate.stats.dataset import ADJUDICATION
 from annotate.store import Database
-from annotate.store.people_tables import Member
+from annotate.store.people_tables import Crowd, Member
 from annotate.store.tables import Study, TaskVersion
 from annotate.studies.access import Actor, OpenStudy, check_sign_in, opened
 from annotate.studies.history import record
@@ -67,6 +67,9 @@ def change_settings(study: OpenStudy, **changes: Any) -> None:
         changed = [name for name in new if new[name] != old[name]]
         if not changed:
             return
+        crowd = select(Crowd.id).where(Crowd.study_id == study.id)
+        if not new["consent"].strip() and session.exec(crowd).first():
+            raise UserError("A study with a crowd keeps its consent page. Reword it instead.")
         # Items are locked before the study's row, in the order that a save takes them.
         lock_items(session, study)
         row.settings = new

@@ -157,6 +157,8 @@ def revoke(study: OpenStudy, name: str) -> None:
         session.exec(
             delete(Credential).where(col(Credential.person_id) == member.person_id, opens_study)
         )
+        # Or they could sign in again through the identity provider.
+        session.get_one(Person, member.person_id).email = None
         end_leases(session, member.rater_id)
         record(session, study, "access", "Links and sign-ins revoked", member.rater_id)
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
+from pkgutil import resolve_name
 from typing import Literal
 
 import streamlit as st
@@ -26,21 +27,32 @@ class Page:
     role: Role = "researcher"
     scope: Literal["study", "site"] = "study"
     """A study's page is called as `show(study)`, and the site's as `show(actor)`."""
+    when: str = ""
+    """A `module:function` that says whether a study has this page."""
 
 
 PAGES = [
     Page("", "Studies", "home", "home", scope="site"),
+    Page("Set up", "Import", "import_file", "upload", scope="site"),
     Page("Set up", "People", "people", "group"),
     Page("Set up", "Settings", "settings", "tune"),
     Page("Label", "Sample", "sample", "casino"),
     Page("Label", "Label", "label", "edit_note", role="annotator"),
+    Page("Label", "Chat", "chat", "chat", "annotator", when="annotate.live.chat.setup:is_offered"),
     Page("Label", "Adjudicate", "adjudicate", "gavel", role="adjudicator"),
+    Page("Label", "Quality", "quality", "verified"),
+    Page("Run models", "Generate", "generate", "auto_awesome", scope="site"),
+    Page("Run models", "Respond", "respond", "reply"),
+    Page("Run models", "Converse", "converse", "forum"),
+    Page("Run models", "Playground", "playground", "compare", scope="site"),
     Page("Run models", "Judges", "judges", "balance"),
     Page("Run models", "Models", "models", "memory", scope="site"),
     Page("Run models", "Runs", "runs", "pending_actions", scope="site"),
     Page("Analyse", "Items", "items", "table_rows"),
     Page("Analyse", "Agreement", "agreement", "handshake"),
     Page("Analyse", "Audit", "audit", "fact_check"),
+    Page("Analyse", "Results", "results", "leaderboard"),
+    Page("Share", "Export", "export", "download"),
 ]
 
 
@@ -82,6 +94,7 @@ def _show(actor: Actor, roles: dict[str, Role]) -> None:
         page
         for page in PAGES
         if (researcher if page.scope == "site" else ROLES.index(page.role) <= rank)
+        and (not page.when or resolve_name(page.when)(database(), name))
     ]
     if not pages:
         st.navigation([st.Page(account.no_study, title="No study")], position="hidden").run()

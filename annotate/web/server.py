@@ -15,14 +15,14 @@ from streamlit.web.bootstrap import load_config_options
 
 from annotate.errors import UserError
 from annotate.store import Database
-from annotate.web import navigation
-from annotate.web.routes import card, sign_in
+from annotate.web import navigation, oidc
+from annotate.web.routes import card, chat, crowd, sign_in
 from annotate.web.routes.same_origin import SameOrigin
 from annotate.web.site import Site, set_site
 from annotate.web.theme import THEME
 
 FIRST_PORT = 8501
-ROUTES = [*sign_in.ROUTES, *card.ROUTES]
+ROUTES = [*sign_in.ROUTES, *crowd.ROUTES, *card.ROUTES, *chat.ROUTES]
 STREAMLIT_OPTIONS = {
     "browser.gatherUsageStats": False,
     "client.showErrorDetails": "type",
@@ -74,7 +74,7 @@ def run(
         yield
 
     app = st.App(
-        navigation.main, routes=ROUTES, middleware=[Middleware(SameOrigin)], lifespan=lifespan
+        navigation.main, routes=ROUTES, middleware=[Middleware(SameOrigin)], lifespan=lifespan, secrets=oidc.streamlit_secrets(base_url or local_url(listener))
     )
     # No access log: sign-in links are in the addresses.
     config = uvicorn.Config(

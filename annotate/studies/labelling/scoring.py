@@ -27,7 +27,17 @@ def expected_values(hidden: Mapping[str, Any]) -> dict[tuple[str, str], str]:
 
 
 def score(session: Session, study_id: int, rater_id: int, purpose: str) -> Score:
-    """Checks are marked on the current answer; the other two on the first, before any feedback."""
+    marked = marks(session, study_id, rater_id, purpose)
+    answered = [item for item in marked if item is not None]
+    right, asked = sum(map(sum, answered)), sum(map(len, answered))
+    return Score(right, asked, len(answered), len(marked) - len(answered))
+
+
+def marks(session: Session, study_id: int, rater_id: int, purpose: str) -> list[list[bool] | None]:
+    """For each item, whether each answer was right; None for a skip.
+
+    Checks are marked on the current answer; the other two on the first, before any feedback.
+    """
     rows = session.exec(
         select(Submission, ItemText.hidden)
         .where(Item.study_id == study_id, Item.purpose == purpose, ItemText.item_id == Item.id)
@@ -35,12 +45,14 @@ def score(session: Session, study_id: int, rater_id: int, purpose: str) -> Score
         .order_by(col(Submission.sequence) if purpose == "check" else col(Submission.id).desc())
     )
     marked = {submission.item_id: (submission, hidden) for submission, hidden in rows}.values()
-    outcomes = [
-        expected[key] == value
+    return [
+        None
+        if submission.skipped
+        else [
+            expected[key] == value
+            for key, value in values_of(submission).items()
+            if key in expected
+        ]
         for submission, hidden in marked
         for expected in [expected_values(hidden)]
-        for key, value in values_of(submission).items()
-        if key in expected
     ]
-    skipped = sum(submission.skipped for submission, _ in marked)
-    return Score(sum(outcomes), len(outcomes), len(marked) - skipped, skipped)

@@ -4,6 +4,7 @@ from functools import partial
 
 import streamlit as st
 
+from annotate.reports.times import utc
 from annotate.studies import people
 from annotate.studies.access import REMOVED, ROLES, OpenStudy
 from annotate.studies.erasure import erase
@@ -11,7 +12,7 @@ from annotate.studies.progress import MemberRow, OtherRater, list_members, list_
 from annotate.web.context import done, explained
 from annotate.web.navigation import link_to
 from annotate.web.team.invitations import ROLE_HELP, invitation_form, new_link, show_links
-from annotate.web.team.widgets import action, pick_row, utc
+from annotate.web.team.widgets import action, pick_row
 from annotate.web.text import escape
 
 _KINDS = {"human": "Imported person", "judge": "Judge", "gold": "Imported gold"}

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from datetime import UTC, datetime
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
+from annotate.reports.tables import TABLE_STYLE, Table
 from annotate.studies.access import OpenStudy
 from annotate.web.context import done, explained
 
@@ -69,5 +69,6 @@ def action(label: str, change: Callable[[], object], confirmation: str, **option
             done(confirmation)
 
 
-def utc(seconds: float | None) -> str | None:
-    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M}" if seconds else None
+def text_table(content: Table) -> None:
+    """Unlike `table`, it wraps long text."""
+    st.html(f"<style>{TABLE_STYLE}</style>{content.html()}")

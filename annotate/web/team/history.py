@@ -1,0 +1,42 @@
+"""Every change to the study, newest first."""
+
+import streamlit as st
+
+from annotate.reports.tables import Cell, Table
+from annotate.reports.times import utc
+from annotate.studies import changes
+from annotate.studies.access import OpenStudy
+from annotate.studies.changes import KINDS, USUAL_KINDS, ChangeFilter
+from annotate.studies.progress import list_members, list_other_raters
+from annotate.web.team.widgets import pick_page, text_table
+from annotate.web.text import count
+
+LONGEST_TEXT = 600
+
+
+def show(study: OpenStudy) -> None:
+    names = [rater.name for rater in list_members(study)]
+    names += [rater.name for rater in list_other_raters(study)]
+    with st.container(horizontal=True):
+        kinds = st.multiselect("Kind", KINDS, placeholder="All but first answers")
+        rater = st.selectbox("By or about", names, index=None, placeholder="Anyone")
+        item = st.text_input("Item", placeholder="Its exact id")
+        wanted = ChangeFilter(kinds or USUAL_KINDS, rater, item.strip())
+        total = changes.count_changes(study, wanted)
+        page = pick_page(total, changes.PAGE_SIZE, f"history-{study.id}")
+    if not total:
+        st.info("No change matches. For answers that were never changed, choose First answers.")
+        return
+    rows: list[list[Cell]] = [
+        [
+            (utc(change.at) or "").replace(" ", "\N{NO-BREAK SPACE}"),
+            change.kind,
+            change.by,
+            change.about,
+            change.text[:LONGEST_TEXT] + "…" * (len(change.text) > LONGEST_TEXT),
+            change.guidelines and f"Version {change.guidelines}",
+        ]
+        for change in changes.list_changes(study, wanted, page)
+    ]
+    st.caption(f"{count(total, 'change')}, newest first")
+    text_table(Table("", ["When (UTC)", "Kind", "By", "About", "What", "Guidelines"], rows))
