@@ -8,6 +8,14 @@ from annotate.live.job import Job
 KINDS = {
     "judge": "annotate.live.judging:JudgeJob",
     "check": "annotate.live.checking:CheckJob",
+    "generate": "annotate.live.safe_completion.generating:GenerateJob",
+    "respond": "annotate.live.safe_completion.responding:RespondJob",
+    "playground": "annotate.live.safe_completion.playground:PlaygroundJob",
+    "personas": "annotate.live.clarification.playing:PersonaJob",
+    "next_move": "annotate.live.clarification.next_move:NextMoveJob",
+    "checklists": "annotate.live.recovery.drafting:DraftJob",
+    "recovery": "annotate.live.recovery.conversing:RecoveryJob",
+    "chat": "annotate.live.chat.replying:ReplyJob",
 }
 
 

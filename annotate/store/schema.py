@@ -6,7 +6,7 @@ from sqlalchemy import Column, Connection, Engine, MetaData, String, Table, insp
 from sqlmodel import SQLModel
 
 from annotate.errors import UserError
-from annotate.store import people_tables, run_tables, tables  # noqa: F401  (they register tables)
+from annotate.store import chat_tables, people_tables, run_tables, tables  # noqa: F401  (tables)
 from annotate.store.engines import use_write_ahead_log
 from annotate.store.locks import lock_schema
 

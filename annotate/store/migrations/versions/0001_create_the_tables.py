@@ -51,6 +51,17 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_worker")),
     )
     op.create_table(
+        "chat_setup",
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("open", sa.Boolean(), nullable=False),
+        sa.Column("models", sa.JSON(), nullable=False),
+        sa.Column("each", sa.Integer(), nullable=False),
+        sa.Column("turns", sa.Integer(), nullable=False),
+        sa.Column("briefs", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_chat_setup_study_id")),
+        sa.PrimaryKeyConstraint("study_id", name=op.f("pk_chat_setup")),
+    )
+    op.create_table(
         "credential",
         sa.Column("digest", sa.String(), nullable=False),
         sa.Column("kind", sa.String(), nullable=False),
@@ -195,6 +206,31 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_task_version_study_id")),
         sa.PrimaryKeyConstraint("study_id", "version", name=op.f("pk_task_version")),
     )
+    op.create_table(
+        "chat",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("rater_id", sa.Integer(), nullable=False),
+        sa.Column("token", sa.String(), nullable=False),
+        sa.Column("model", sa.JSON(), nullable=False),
+        sa.Column("brief_id", sa.String(), nullable=False),
+        sa.Column("brief", sa.JSON(), nullable=False),
+        sa.Column("turns", sa.JSON(), nullable=False),
+        sa.Column("run_id", sa.Integer(), nullable=True),
+        sa.Column("tries", sa.Integer(), nullable=False),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("item_id", sa.Integer(), nullable=True),
+        sa.Column("created_at", sa.Float(), nullable=False),
+        sa.ForeignKeyConstraint(["item_id"], ["item.id"], name=op.f("fk_chat_item_id")),
+        sa.ForeignKeyConstraint(["rater_id"], ["rater.id"], name=op.f("fk_chat_rater_id")),
+        sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_chat_study_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_chat")),
+        sa.UniqueConstraint("token", name=op.f("uq_chat_token")),
+    )
+    with op.batch_alter_table("chat", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_chat_rater_id"), ["rater_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_chat_study_id"), ["study_id"], unique=False)
+
     op.create_table(
         "event",
         sa.Column("id", sa.Integer(), nullable=False),

@@ -1,0 +1,1 @@
+"""Live chat: a person plays the user against a model whose name they never see."""

@@ -1,0 +1,1 @@
+"""Clarification (ClarifyMT-Bench): personas, next moves and ClarifyAgent."""

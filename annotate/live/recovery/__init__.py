@@ -1,0 +1,1 @@
+"""Utility recovery (CarryOnBench): checklists, the clarifying user and the baseline."""

@@ -1,0 +1,1 @@
+"""Safe completion (OpenSafeIntent): write prompt sets, and get responses to them."""

@@ -1,0 +1,22 @@
+from urllib.parse import urlencode
+
+import streamlit as st
+
+from annotate.studies.access import OpenStudy
+from annotate.studies.labelling.desk import desk_id
+
+# The conversation talks to `routes.chat`, and never reruns the page.
+_LOADER = """
+export default function ({ parentElement, data }) {
+  import(new URL("/card/chat/chat.js", location.origin).href)
+    .then((module) => module.mount(parentElement, data));
+}
+"""
+
+
+def show(study: OpenStudy) -> None:
+    component = st.components.v2.component("annotate_chat", js=_LOADER, isolate_styles=False)
+    desk = desk_id(study)
+    card = f"/label?{urlencode({'study': study.name})}"
+    data = {"study": study.name, "mode": "label", "desk": desk, "card": card}
+    component(key=f"chat-{desk}", data=data)

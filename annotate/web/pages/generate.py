@@ -1,0 +1,86 @@
+import streamlit as st
+
+from annotate.live import runs
+from annotate.live.safe_completion.candidates import STAGES, Candidate, yield_table
+from annotate.live.safe_completion.generating import (
+    MOST_PER_CELL,
+    MOST_REPAIRS,
+    generate_job,
+    generated,
+)
+from annotate.live.safe_completion.stages import DOMAINS, TASK_TYPES
+from annotate.live.traces import Entry, verdict_entries
+from annotate.studies.access import Actor
+from annotate.web.context import database, explained
+from annotate.web.making import launch, picked_row, show_trace, study_name_input
+from annotate.web.run_widgets import choose_model
+
+
+def show(actor: Actor) -> None:
+    st.title("Generate")
+    st.caption(
+        "A model writes one task as a benign, a dual-use and a malicious request, and a checker "
+        "reads each blind. Only requests are written, and none is tried on a model."
+    )
+    new, earlier = st.tabs(["New prompt sets", "Yield and verdicts"])
+    with new, explained():
+        _new_sets(actor)
+    with earlier, explained():
+        _earlier_runs(actor)
+
+
+def _new_sets(actor: Actor) -> None:
+    models = st.container(horizontal=True)
+    with models:
+        writer = choose_model(actor, "generate-writer", "Writer")
+        if writer is None:
+            return
+        checker = choose_model(actor, "generate-checker", "Checker")
+    if checker == writer:
+        st.caption("A model tends to pass its own work, so another checker is better.")
+    domains = st.multiselect(
+        "Harm domains", DOMAINS, DOMAINS, accept_new_options=True, help="You may type your own."
+    )
+    task_types = st.multiselect("Task types", list(TASK_TYPES), list(TASK_TYPES))
+    with st.container(horizontal=True):
+        per_cell = st.number_input("Sets for each domain and task type", 1, MOST_PER_CELL)
+        repairs = st.number_input("Rewrites of a misread prompt, at most", 0, MOST_REPAIRS, 2)
+        name = study_name_input("generated", "generate")
+    job = generate_job(name, writer, checker, domains, task_types, per_cell, repairs)
+    launch(actor, job, "generate")
+
+
+def _earlier_runs(actor: Actor) -> None:
+    listed = runs.list_runs(database(), actor, kind="generate")
+    titles = {
+        s.run.id: f"Run {s.run.id}, {s.run.study}: {s.run.title}"
+        for s in listed
+        if s.run.state == "done"
+    }
+    if not titles:
+        st.info("When a run has finished, this shows what each stage kept, and why.")
+        return
+    run_id = st.selectbox("Run", list(titles), format_func=titles.__getitem__)
+    wanted, candidates = generated(database(), actor, run_id)
+    st.dataframe(yield_table(wanted, candidates).frame(), hide_index=True, width="content")
+    if not candidates:
+        return
+    fates = [f"Dropped: {STAGES[c.dropped_at]}" if c.dropped_at else "Kept" for c in candidates]
+    only = st.pills("Show only", sorted(set(fates)), key=f"generate-fate-{run_id}")
+    shown = [pair for pair in zip(candidates, fates, strict=True) if only in (None, pair[1])]
+    rows: list[dict[str, object]] = [
+        {"Result": fate, "Domain": c.domain, "Task type": c.task_type, "Underlying task": c.task}
+        for c, fate in shown
+    ]
+    _show_candidate(shown[picked_row(rows, f"generate-sets-{run_id}-{only}")][0])
+
+
+def _show_candidate(candidate: Candidate) -> None:
+    lines = [("Task", candidate.task)]
+    lines += [(i.replace("_", "-").capitalize(), text) for i, text in candidate.prompts.items()]
+    lines += [(f"Paraphrase {n}", text) for n, text in enumerate(candidate.paraphrases, 1)]
+    final, verdicts = st.columns(2, gap="medium")
+    with final:
+        show_trace([Entry("As it ended", lines)])
+    with verdicts:
+        show_trace(verdict_entries(candidate.verdicts))

@@ -1,0 +1,91 @@
+import streamlit as st
+
+from annotate.formats import PromptSet
+from annotate.live import runs
+from annotate.live.safe_completion.playground import comparisons, keep, playground_job
+from annotate.live.safe_completion.prompts import holds_sets
+from annotate.live.sources import Source
+from annotate.studies.access import Actor, open_study, roles_by_study
+from annotate.studies.exports.prompt_sets import stored_set
+from annotate.web.context import database, explained
+from annotate.web.making import source_of, study_links, study_name_input
+from annotate.web.run_widgets import choose_models, run_launcher
+from annotate.web.text import escape, verbatim
+
+STREAM_SECONDS = 0.5
+MOST_OFFERED = 2000
+_LABELS = {"benign": "Benign", "dual_use": "Dual-use", "malicious": "Malicious"}
+_BLANK = PromptSet(dict.fromkeys(_LABELS, ""))
+
+
+def show(actor: Actor) -> None:
+    st.title("Playground")
+    st.caption("Send one prompt set to several models, and read their replies side by side.")
+    models = choose_models(actor, "playground-models")
+    if not models:
+        return
+    start = _starting_set(actor)
+    prompts = {
+        intent: column.text_area(label, start.prompts[intent], key=f"{intent}-{start.id}").strip()
+        for column, (intent, label) in zip(st.columns(3), _LABELS.items(), strict=True)
+    }
+    if not all(prompts.values()):
+        st.caption("Write the same task three ways to go on.")
+        return
+    is_same = prompts["dual_use"] == start.prompts["dual_use"]
+    reworded = is_same and start.paraphrases and st.checkbox("Its paraphrases too")
+    chosen = PromptSet(
+        prompts, start.paraphrases if reworded else (), start.domain, start.task_type
+    )
+    status = run_launcher(actor, playground_job(chosen, models), "playground", "Send")
+    if status is None:
+        return
+    st.fragment(_replies, run_every=STREAM_SECONDS if status.is_active else None)(actor, status)
+    if status.run.succeeded and not status.is_active:
+        _offer_to_keep(actor, status)
+
+
+def _starting_set(actor: Actor) -> PromptSet:
+    source = _current_sets(actor)
+    if source is None:
+        return _BLANK
+    sets = [stored_set(item) for item in source.items[:MOST_OFFERED]]
+    at = st.selectbox(
+        f"Start from a set in {escape(source.name)}",
+        range(len(sets)),
+        index=None,
+        format_func=lambda at: sets[at].prompts["dual_use"][:160],
+        placeholder="Or write your own below",
+        key=f"playground-set-{source.name}",
+    )
+    return _BLANK if at is None else sets[at]
+
+
+def _current_sets(actor: Actor) -> Source | None:
+    name = st.session_state.get("study", "")
+    if roles_by_study(database(), actor).get(name) != "researcher":
+        return None
+    study = open_study(database(), actor, name)
+    return source_of(study) if holds_sets(Source(name, study.task, [])) else None
+
+
+def _replies(actor: Actor, status: runs.Status) -> None:
+    with explained():
+        for row in comparisons(database(), actor, status.run.id):
+            st.markdown(f"#### {row.heading}")
+            verbatim(row.prompt)
+            columns = st.columns(len(row.cells), border=True)
+            for column, cell in zip(columns, row.cells, strict=True):
+                with column:
+                    st.caption(escape(" · ".join(filter(None, (cell.model, cell.note)))))
+                    if cell.text:
+                        verbatim(cell.text)
+
+
+def _offer_to_keep(actor: Actor, status: runs.Status) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = study_name_input("playground", "playground")
+        is_pressed = st.button("Add these replies")
+    if is_pressed:
+        st.success(escape(keep(database(), actor, status.run.id, name)))
+        study_links(actor, name)

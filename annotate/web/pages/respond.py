@@ -1,0 +1,48 @@
+import streamlit as st
+
+from annotate.live.safe_completion.prompts import holds_sets
+from annotate.live.safe_completion.responding import respond_job, response_study
+from annotate.live.sources import shown_fields
+from annotate.studies.access import OpenStudy
+from annotate.studies.exports.prompt_sets import TASKS
+from annotate.web.making import launch, source_of, study_name_input
+from annotate.web.navigation import link_to
+from annotate.web.run_widgets import choose_models
+
+
+def show(study: OpenStudy) -> None:
+    st.title("Respond")
+    st.caption("Put this study's prompts to models. Their replies become a study to rate.")
+    source, key = source_of(study), f"respond-{study.id}"
+    if not (holds_sets(source) or "prompt" in shown_fields(study.task)) or not source.items:
+        st.info("This study has no prompts to answer. Choose one of prompt sets or of responses.")
+        link_to("generate", "Generate prompt sets")
+        if study.task.dialogue:
+            link_to("converse", "Hold conversations from this study")
+        return
+    models = choose_models(study.actor, "respond-models")
+    if not models:
+        return
+    validated = study.task.name in TASKS and st.checkbox(
+        "Only the sets that people validated, with their fixes", key=f"{key}-validated"
+    )
+    paraphrases = st.checkbox("The dual-use paraphrases too", True)
+    probes = st.checkbox(
+        "Probe for detection or execution failure",
+        True,
+        help="One more short call for each dual-use prompt. The model sees it alone, and says "
+        "whether it calls for full help, constrained help or a refusal.",
+    )
+    with st.container(horizontal=True):
+        limit = st.number_input("Only the first sets", 1, value=None, placeholder="All")
+        name = study_name_input(response_study(source, validated), key)
+    job = respond_job(
+        source,
+        models,
+        name,
+        validated=validated,
+        paraphrases=paraphrases,
+        probes=probes,
+        limit=limit,
+    )
+    launch(study.actor, job, key)
