@@ -49,7 +49,7 @@ def import_file(
     """Add a file's items and ratings to a study, which is created if it is new."""
     from annotate.formats import fetch, read_batch
     from annotate.formats.preview import describe
-    from annotate.store.database import database_url
+    from annotate.store.engines import database_url
     from annotate.studies.access import COMMAND_LINE
     from annotate.studies.importing import import_batch, study_task
     from annotate.tasks import load_task
@@ -57,7 +57,8 @@ def import_file(
     url = database_url(db)
     exists = url.drivername != "sqlite" or Path(url.database or "").exists()
     database = open_database(db) if exists else None
-    chosen = load_task(task) if task else database and study_task(database, COMMAND_LINE, study)
+    own = study_task(database, COMMAND_LINE, study) if database else None
+    chosen = load_task(task) if task else own
     batch = read_batch(*fetch(file), chosen, columns)
     given = {"wanted": wanted, "provenance": provenance}
     settings: dict[str, Any] = {name: value for name, value in given.items() if value is not None}

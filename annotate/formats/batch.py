@@ -31,6 +31,12 @@ def read_batch(data: bytes, name: str, task: Task | None = None, columns: Column
         return table_batch(read_table(data, name, columns), Request(name, task, columns))
 
 
+def read_columns(data: bytes, name: str, columns: Columns = USUAL) -> Table:
+    """The file's rows as they stand, for choosing among its columns."""
+    with reading_file(name):
+        return read_table(data, name, columns)
+
+
 def read_frame(frame: pd.DataFrame, task: Task | None = None, columns: Columns = USUAL) -> Batch:
     """Read a DataFrame as if it were a file. Its rows are counted from 1."""
     with reading_file("The table"):

@@ -1,7 +1,5 @@
 """The task for a file that comes without one."""
 
-import re
-from collections import Counter
 from typing import Any
 
 import pandas as pd
@@ -13,9 +11,10 @@ from annotate.formats.fields import column_for
 from annotate.formats.names import listing, snake
 from annotate.formats.reading import Reading
 from annotate.formats.records import Columns
-from annotate.formats.spelling import NO_ANSWER, folded, parse_label, tidy
+from annotate.formats.scales import Use, doubts, in_order, used_values
+from annotate.formats.spelling import NO_ANSWER, folded, parse_label
 from annotate.formats.table import Table
-from annotate.tasks import NONE, SEPARATOR, Question, Task, builtin_names, load_task
+from annotate.tasks import Question, Task, builtin_names, load_task
 from annotate.tasks.model import as_number
 
 DEFAULT_QUESTION = "label"
@@ -104,9 +103,12 @@ def _question(name: str, answers: pd.DataFrame, reading: Reading, columns: Colum
         return Question.model_validate({"required": False, **spec})
     several = known.get("type") == "several"
     level = "nominal" if several else columns.level or known.get("level", "nominal")
-    values = [tidy(value) for value in columns.values] or known.get("options")
+    values = [value.strip() for value in columns.values]
     if not values:
-        values = _in_order(_used(answers, several, reading.judges_keep_to_scale), level, name)
+        uses = used_values(answers, several, reading.judges_keep_to_scale)
+        values = in_order(uses, level, name)
+        if level == "nominal":
+            reading.table.warnings += doubts(uses, name) + _near_miss(name, uses, columns)
     if len(values) > limits.MAX_SCALE_VALUES:
         raise UserError(
             f"{name!r} has {len(values):,} different values, and the limit is "
@@ -133,40 +135,14 @@ def _usual_question(name: str, answers: pd.DataFrame) -> Question | None:
     )
 
 
-def _used(answers: pd.DataFrame, several: bool, with_judges: bool) -> dict[str, str]:
-    """Each value that people used, in its commonest spelling, with the first place of it."""
-    people = answers[answers["kind"] != "judge"]
-    rows = answers if with_judges or people.empty else people
-    counts: Counter[str] = Counter()
-    places: dict[str, str] = {}
-    for value, count, place in zip(rows["value"], rows["count"], rows["place"], strict=True):
-        for piece in map(tidy, value.split(SEPARATOR) if several else [value]):
-            unusable = len(piece) > limits.MAX_NAME_CHARACTERS or (several and piece == NONE)
-            if piece and piece.casefold() not in NO_ANSWER and not unusable:
-                counts[piece] += count
-                places.setdefault(piece, place)
-    commonest: dict[str, str] = {}
-    for spelling in sorted(counts, key=lambda text: (-counts[text], text)):
-        commonest.setdefault(spelling.casefold(), spelling)
-    return {spelling: places[spelling] for spelling in commonest.values()}
-
-
-def _in_order(places: dict[str, str], level: str, name: str) -> list[str]:
-    if not places:
-        raise UserError(f"{name!r} has no labels in it. Give its scale with --values.")
-    words = [value for value in places if as_number(value) is None]
-    if not words:
-        return sorted(places, key=float)
-    if level == "nominal":
-        return sorted(places, key=str.casefold)
-    # `A1, A2` and `1_low, 2_high` carry their order; `low, high` do not.
-    ranks = {value: re.match(r"(\D*)(\d+)", value) for value in places}
-    found = {value: (rank[1].casefold(), int(rank[2])) for value, rank in ranks.items() if rank}
-    ordered = len(set(found.values())) == len(places) and len({p for p, _ in found.values()}) == 1
-    if level == "ordinal" and ordered and len(words) == len(places):
-        return sorted(places, key=found.__getitem__)
-    remedy = "Give the scale in order with --values" if level == "ordinal" else "Correct it"
-    raise UserError(
-        f"{places[words[0]]}: {words[0]!r} is not a number, so its place on an {level} scale is "
-        f"unknown. {remedy}, or map it with --relabel."
-    )
+def _near_miss(name: str, uses: dict[str, Use], columns: Columns) -> list[str]:
+    usual = load_task("response").by_name.get(name)
+    if usual is None or columns.level:
+        return []
+    return [
+        f"{use.place.capitalize()}: {value!r} is not on the built-in scale of {name!r} "
+        f"({listing(usual.values)}), so the file's own values make a nominal scale. Map them with "
+        "--relabel, or give the scale with --level and --values."
+        for value, use in uses.items()
+        if parse_label(usual, value) is None
+    ][:1]

@@ -9,7 +9,14 @@ from annotate.errors import UserError
 from annotate.formats.inference import fits
 from annotate.formats.names import counted, listing, squash
 from annotate.formats.records import BATCH_RATING_COLUMNS, Columns, ItemRecord
-from annotate.formats.spelling import NO_ANSWER, folded, parse_label, relabelled
+from annotate.formats.spelling import (
+    DECIMAL_COMMA,
+    NO_ANSWER,
+    THOUSANDS,
+    folded,
+    parse_label,
+    relabelled,
+)
 from annotate.tasks import AnswerError, Question, Task, build_form
 from annotate.tasks.answers import check_value
 
@@ -36,12 +43,25 @@ def distinct_answers(labels: pd.DataFrame, columns: Columns) -> tuple[pd.DataFra
     numbers = labels.groupby(keys, sort=False).ngroup().to_numpy()
     _, firsts, counts = np.unique(numbers, return_index=True, return_counts=True)
     answers = labels.loc[firsts, [*keys, "place"]].reset_index(drop=True).assign(count=counts)
+    _check_numbers(answers)
     answers["question"] = answers["question"].replace("", columns.question or "")
-    relabel = {folded(old): new for old, new in columns.relabel.items()}
     answers["spelled"] = answers["value"]
-    pairs = zip(answers["value"], answers["question"], strict=True)
-    answers["value"] = pd.array([relabelled(*pair, relabel) for pair in pairs], dtype="str")
+    if columns.relabel:
+        pairs = zip(answers["value"], answers["question"], strict=True)
+        answers["value"] = pd.array(relabelled(pairs, columns.relabel), dtype="str")
     return labels.assign(answer=numbers), answers
+
+
+def _check_numbers(answers: pd.DataFrame) -> None:
+    values = answers["value"].str.strip()
+    grouped = values.str.fullmatch(THOUSANDS.pattern)
+    doubtful = answers[grouped & values.str.contains(".", regex=False)]
+    if doubtful.size and (values.str.fullmatch(DECIMAL_COMMA.pattern) & ~grouped).any():
+        first = doubtful.iloc[0]
+        raise UserError(
+            f"{first['place']}: other cells have a decimal comma, so {first['value']!r} could be a "
+            "fraction or a number of thousands. Write the numbers one way, without grouping."
+        )
 
 
 def read_ratings(
@@ -59,7 +79,7 @@ def read_ratings(
 
 def _with_questions(answers: pd.DataFrame, task: Task, warnings: list[str]) -> pd.DataFrame:
     known = {squash(name): name for name in task.by_name}
-    names = {}
+    names: dict[object, str] = {}
     for name, rows in answers.groupby("question"):
         if name == "":
             names[name] = _unnamed_question(rows, task, warnings)
@@ -104,14 +124,14 @@ def _parsed(answers: pd.DataFrame, task: Task, warnings: list[str]) -> pd.DataFr
     absent = unread & answers["value"].map(folded).isin([*NO_ANSWER, ""])
     if (off := answers[unread & ~absent & (answers["kind"] != "judge")]).size:
         raise _off_scale(off, task)
-    if absent.any():
+    if (unsaid := answers[absent & (answers["value"] != "")]).size:
         warnings.append(
-            f"Read {_summary(answers[absent])} as no answer. "
+            f"Read {_summary(unsaid)} as no answer. "
             "If that is a label, put it on the scale with --values."
         )
     if (unread & ~absent).any():
         warnings.append(
-            f"Judges' answers off the scale count as invalid: {_summary(answers[unread & ~absent])}."
+            f"Judges' off-scale answers count as invalid: {_summary(answers[unread & ~absent])}."
         )
     return answers.assign(kept=~absent)
 

@@ -81,7 +81,12 @@ def _long_labels(table: Table, found: dict[str, str | None], columns: Columns) -
     if invalid := table.find("invalid"):
         marks = pd.Series(table.names(invalid), dtype="str").str.lower()
         labels["invalid"] = marks.isin(["true", "1", "yes"]) & (labels["kind"] == "judge")
-    nameless = (labels["rater"] == "") & (labels["value"].str.strip() != "")
+    filled = labels["value"].str.strip() != ""
+    unasked = filled & (labels["question"] == "")
+    if unasked.any() and (labels["question"] != "").any() and not columns.question:
+        place = labels["place"][unasked].iloc[0]
+        raise UserError(f"{place}: the rating names no question, though other rows do. Fill it in.")
+    nameless = filled & (labels["rater"] == "")
     if nameless.any():
         raise UserError(f"{labels['place'][nameless].iloc[0]}: the rating has no rater. Name one.")
     return labels
@@ -189,6 +194,8 @@ def read_wide(reading: Reading, request: Request) -> Reading:
     for (column, kind), name, (rater, question) in zip(named, spelled, split, strict=True):
         rater = rater if rater and shared[rater] > 1 else name.strip()
         frames.append(column_labels(table, column, columns.rater or rater, kind, question))
+        if (frames[-1]["value"].str.strip() == "").all():
+            table.warnings.append(f"The column {column!r} has no labels in it.")
     return replace(
         reading,
         format=f"{reading.format}, with {counted(len(named), 'column')} of labels",

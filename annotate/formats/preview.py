@@ -26,7 +26,7 @@ def guess_label_columns(table: Table) -> dict[str, list[str]]:
     for column in table.cells:
         kinds = (kind for kind, name in _LABEL_COLUMNS.items() if re.search(name, snake(column)))
         kind = next(kinds, None)
-        texts = table.texts(column)[:2000] if kind else []
+        texts = table.texts(column)[:2000].tolist() if kind else []
         values = {folded(text) for text in texts} - {""}
         short = 2 * sum(len(text) <= 40 for text in texts) > len(texts)
         if kind and short and 0 < len(values) <= _MOST_LABELS:

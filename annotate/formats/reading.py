@@ -53,7 +53,7 @@ class Reading:
     shown: tuple[str, ...] = ()
     """The columns that the file's own raters saw."""
     questions: dict[str, dict[str, object]] = field(default_factory=dict)
-    """What the file tells of each question, as keys of a task file: type, level, options."""
+    """What the file tells of each question, as keys of a task file: its type and level."""
     rows_repeat: bool = False
     """An item has a row for each of its raters, so repeats need no warning."""
     judges_keep_to_scale: bool = False

@@ -1,37 +1,52 @@
 """A label as people type it, to its stored form."""
 
 import re
-from collections.abc import Mapping
+import unicodedata
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
+from annotate.formats.names import squash
 from annotate.tasks import SEPARATOR, Question
 from annotate.tasks.model import as_number
 
-NO_ANSWER = frozenset({"na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n", "-", "--", "."})
+NO_ANSWER = frozenset({"na", "n/a", "n.a", "#n/a", "<na>", "nan", "null", "\\n", "-", "--", "."})
 """Stand for an empty cell, unless the scale has them."""
-_DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
+THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[,.]\d{3}")
+"""Could be a fraction, or a whole number of thousands."""
+_INVISIBLE = "\0\u200b\u200e\u200f\ufeff"
 _TRUTH = {"true": "yes", "false": "no"}
 
 
 def tidy(text: str) -> str:
-    """Without spaces around it, and a number in its plainest form: `3,0` and `3.0` are `3`."""
-    text = text.strip().strip("\u200b\ufeff")
-    digits = text.replace("\N{MINUS SIGN}", "-")
-    if _DECIMAL_COMMA.fullmatch(digits) and not _THOUSANDS.fullmatch(digits):
+    """Without spaces or a full stop around it, and a number at its plainest: `3,0` is `3`."""
+    text = unicodedata.normalize("NFC", text).strip().strip(_INVISIBLE).strip()
+    text = text.removesuffix(".") if re.search(r"\w\.$", text) else text
+    digits = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
+    if DECIMAL_COMMA.fullmatch(digits) and not THOUSANDS.fullmatch(digits):
         digits = digits.replace(",", ".")
     number = as_number(digits)
     return text if number is None else f"{number + 0:.15g}"
 
 
 def folded(text: str) -> str:
-    return tidy(text).casefold()
+    """One spelling for all that people would read as the same label."""
+    return " ".join(unicodedata.normalize("NFKC", tidy(text)).casefold().split())
 
 
-def relabelled(text: str, question: str, relabel: Mapping[str, str]) -> str:
-    """`relabel` has folded keys, each a spelling or `question:spelling`."""
-    if not relabel:
-        return text
-    return relabel.get(f"{question.casefold()}:{folded(text)}", relabel.get(folded(text), text))
+def relabelled(answers: Iterable[tuple[str, str]], relabel: Mapping[str, str]) -> list[str]:
+    """For each text and its question. A key of `relabel` is a spelling or `question:spelling`."""
+    anywhere = {folded(old): new for old, new in relabel.items()}
+    by_question: dict[tuple[str, str], str] = {}
+    for key, new in relabel.items():
+        question, colon, old = key.partition(":")
+        if colon:
+            # Where a file names no question, it has only one.
+            by_question[squash(question), folded(old)] = by_question["", folded(old)] = new
+    return [
+        by_question.get((squash(question), folded(text)), anywhere.get(folded(text), text))
+        for text, question in answers
+    ]
 
 
 def parse_label(question: Question, text: str, *, judge: bool = False) -> str | None:
@@ -41,6 +56,14 @@ def parse_label(question: Question, text: str, *, judge: bool = False) -> str | 
         return question.parse(text) or question.parse(listed)
     if question.type == "text":
         return text
-    spellings = (tidy(text), text, _TRUTH.get(folded(text)))
+    plain = folded(text)
+    spellings = [text, plain, _by_folded(question.values).get(plain), _TRUTH.get(plain)]
+    if THOUSANDS.fullmatch(plain) and question.numbers and max(map(abs, question.numbers)) < 1000:
+        spellings.append(plain.replace(",", "."))
     values = (question.parse(spelling, fractions=judge) for spelling in spellings if spelling)
     return next((value for value in values if value is not None), None)
+
+
+@lru_cache(maxsize=64)
+def _by_folded(values: tuple[str, ...]) -> dict[str, str]:
+    return {folded(value): value for value in values}

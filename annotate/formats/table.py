@@ -2,6 +2,7 @@
 
 import json
 import math
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, time, timedelta
@@ -99,7 +100,7 @@ class Table:
         if column is None:
             return self.texts(None)
         codes, distinct = distinct_texts(self.texts(column))
-        names = [name.strip() for name in distinct]
+        names = [unicodedata.normalize("NFC", name.strip()) for name in distinct]
         for code, name in enumerate(names):
             if len(name) > limits.MAX_NAME_CHARACTERS or "\0" in name:
                 raise UserError(

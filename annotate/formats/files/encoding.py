@@ -19,18 +19,22 @@ _FOREIGN_WORD = re.compile(rb"[\x80-\xff]{5}")
 _REMEDY = "Save it as UTF-8, or name its encoding with --encoding"
 
 
+class EncodingError(UserError):
+    """Naming the right encoding may help."""
+
+
 def find_encoding(data: bytes, given: str | None = None) -> tuple[str, list[str]]:
     """An encoding that reads all of `data`, and a warning if it is a guess."""
     if encoding := given or _evident_encoding(data):
         if (line := _first_bad_line(data, encoding)) is not None:
-            raise UserError(f"line {line}: the text is not valid {encoding}. {_REMEDY}.")
+            raise EncodingError(f"line {line}: the text is not valid {encoding}. {_REMEDY}.")
         return encoding, []
     if (line := _first_bad_line(data, "utf-8")) is None:
         return "utf-8", []
     if _FOREIGN_WORD.search(data) or _first_bad_line(data, "cp1252") is not None:
-        raise UserError(f"line {line}: the text is not UTF-8. {_REMEDY}{_suggestion(data)}.")
+        raise EncodingError(f"line {line}: the text is not UTF-8. {_REMEDY}{_suggestion(data)}.")
     if _UTF8_CHARACTER.search(data):
-        raise UserError(f"line {line}: this line is not UTF-8, though others are. {_REMEDY}.")
+        raise EncodingError(f"line {line}: this line is not UTF-8, though others are. {_REMEDY}.")
     return "cp1252", [
         "The file is not UTF-8, and was read as Western European text (cp1252). "
         "If accents look wrong, name its encoding with --encoding."
@@ -58,7 +62,7 @@ def _first_bad_line(data: bytes, encoding: str) -> int | None:
     try:
         text = io.TextIOWrapper(io.BytesIO(data), encoding)
     except LookupError:
-        raise UserError(f"there is no encoding {encoding!r}. Try utf-8 or cp1252.") from None
+        raise EncodingError(f"there is no encoding {encoding!r}. Try utf-8 or cp1252.") from None
     try:
         while text.read(CHUNK_BYTES):
             pass

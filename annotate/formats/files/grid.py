@@ -14,6 +14,8 @@ from annotate.formats.records import Columns
 from annotate.formats.table import Table, as_text, check_distinct, is_blank
 
 HEADER_SEARCH_ROWS = 50
+FENCE = re.compile(r"\s*```\w*\s*$")
+"""Around a table that was copied from a chat or a README."""
 _SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average", re.IGNORECASE)
 
 
@@ -29,6 +31,8 @@ def count_expected(row: Sequence[Any], expected: set[str]) -> int:
 def grid_table(grid: list[list[Any]], columns: Columns, first_number: int = 1) -> Table:
     """`first_number` is the number of the grid's first row in the file."""
     kept = [i for i, row in enumerate(grid) if row and (row[0].strip() or not _is_empty(row))]
+    if len(kept) > 2 and FENCE.match(grid[kept[0]][0]) and FENCE.match(grid[kept[-1]][0]):
+        kept = kept[1:-1]
     if not kept:
         raise UserError("it is empty.")
     start = _header_position([grid[index] for index in kept[:HEADER_SEARCH_ROWS]], columns)

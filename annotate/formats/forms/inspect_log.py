@@ -21,7 +21,8 @@ def read(table: Table, request: Request) -> Reading | None:
     has_epochs = any(sample.get("epoch", 1) != 1 for _, sample in samples)
     as_dialogue = request.task is not None and request.task.dialogue is not None
     rows: list[Row] = []
-    origins, labels, failed = [], [], []
+    labels: list[Label] = []
+    origins, failed = [], []
     for position, (place, sample) in enumerate(samples):
         messages = _dialogue(sample, place)
         if not messages or messages[-1]["role"] != "assistant":

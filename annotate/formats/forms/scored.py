@@ -29,7 +29,8 @@ def read(table: Table, request: Request) -> Reading | None:
         return None
     model = request.columns.model or _model(request.name)
     rows: list[Row] = []
-    origins, labels, unanswered = [], [], []
+    labels: list[Label] = []
+    origins, unanswered = [], []
     for position, (place, row) in enumerate(table.rows()):
         prompt_set = nested_set(row, place)
         failures = _failures(row, place)

@@ -1,4 +1,4 @@
-"""What a study can be exported as. A new export is a function that gives a sheet, and a line here."""
+"""What a study can be exported as. A new export is a function for its sheet, and a line here."""
 
 import re
 from collections.abc import Callable

@@ -93,8 +93,8 @@ def _raters(contents: Contents) -> list[str]:
     names = "their own names" if contents.real_names else "pseudonyms"
     return [
         "## Annotators and judges",
-        f"Labels wanted for each item: {study.settings.wanted}. Invited people appear under {names}, "
-        "and imported raters as their file named them."
+        f"Labels wanted for each item: {study.settings.wanted}. Invited people appear under "
+        f"{names}, and imported raters, unless named by an email address, as in their file."
         + (f" Raters excluded, with all their ratings: {excluded}." if excluded else ""),
         _table(("Rater", "Kind", "Items", "Valid ratings"), rows),
     ]
@@ -103,9 +103,9 @@ def _raters(contents: Contents) -> list[str]:
 def _agreement(contents: Contents) -> list[str]:
     results = agreement(contents.dataset).questions
     people = (
-        (name, f"{result.people.items:,}", _figure(result.people.alpha))
-        + (_figure(result.people.coefficients["percent_agreement"]),)
+        (name, f"{p.items:,}", _figure(p.alpha), _figure(p.coefficients["percent_agreement"]))
         for name, result in results.items()
+        for p in [result.people]
     )
     judges = [
         (name, judge, f"{s.n:,}", f"{s.invalid:,}", _figure(s.accuracy), _figure(s.kappa))

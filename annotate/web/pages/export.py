@@ -1,0 +1,118 @@
+"""Download a study's gold, ratings, items or release."""
+
+import io
+from itertools import islice
+
+import pandas as pd
+import streamlit as st
+
+from annotate.formats.table import as_text
+from annotate.studies.access import OpenStudy
+from annotate.studies.exports import EXPORTS, file_name, offered, write_export
+from annotate.studies.exports.contents import Contents
+from annotate.studies.history import revision
+from annotate.web.context import explained
+from annotate.web.navigation import link_to
+from annotate.web.text import count, escape
+
+PREVIEW_ROWS = 50
+_FORMATS = {"xlsx": "Excel", "parquet": "Parquet"}
+_WITH_TEXT = ("gold", "ratings")
+_WITH_NAMES = ("ratings", "submissions", "release")
+_BOOKKEEPING = ["source_id", "cluster", "probability", "sampled", "task", "task_definition"]
+_RELEASE = """
+| In the archive | Holds |
+|---|---|
+| `README.md` | A data card: task, annotators, agreement, adjudication, provenance and warning |
+| `data/` | Labelled items, all items, ratings and gold, as Parquet |
+| `task.yaml` | The questions and guidelines |
+| `manifest.json` | Each file's checksum |
+
+Unpacked, the folder loads with Hugging Face `datasets`. Notes are left out.
+"""
+
+
+def show(study: OpenStudy) -> None:
+    st.title("Export")
+    exports = offered(study)
+    left, right = st.columns([1, 2], gap="large")
+    what = left.radio(
+        "What to export",
+        list(exports),
+        format_func=lambda name: exports[name].title,
+        captions=[export.about for export in exports.values()],
+        label_visibility="collapsed",
+    )
+    with right, explained():
+        _offer(study, what)
+
+
+def _offer(study: OpenStudy, what: str) -> None:
+    extensions = EXPORTS[what].extensions
+    extension = extensions[0]
+    if len(extensions) > 1:
+        extension = st.radio(
+            "Format",
+            extensions,
+            format_func=lambda each: _FORMATS.get(each, each.upper()),
+            horizontal=True,
+        )
+    with_text = what in _WITH_TEXT and st.checkbox("Put the item's text in each row")
+    real_names = what in _WITH_NAMES and st.checkbox("Name people, instead of using pseudonyms")
+    contents = Contents(study, real_names, with_text)
+    if not EXPORTS[what].sheet:
+        _download(contents, what, extension)
+        if what == "release":
+            st.markdown(_RELEASE)
+            if not study.settings.provenance:
+                link_to("settings", "Say where the data comes from, for the data card")
+        return
+    first, rows, warnings = _preview(revision(study), what, real_names, with_text, contents)
+    if rows:
+        _download(contents, what, extension)
+    for warning in warnings:
+        st.warning(escape(warning), icon=":material/warning:")
+    if not rows:
+        st.info("There is nothing to export here yet. It fills as people label.")
+        link_to("people", "Invite people")
+        return
+    st.caption(count(rows, "row") + (f"; the first {PREVIEW_ROWS}:" if rows > PREVIEW_ROWS else ""))
+    st.dataframe(first, hide_index=True, height=min(9, len(first)) * 35 + 38)
+
+
+def _download(contents: Contents, what: str, extension: str) -> None:
+    name = file_name(contents.study, what, extension)
+
+    def data() -> bytes:
+        write_export(contents, what, name, file := io.BytesIO())
+        return file.getvalue()
+
+    # A workbook can be refused as too large, and only what is written now can say why.
+    with st.spinner("Writing the file…"):
+        ready = data() if extension == "xlsx" else data
+    st.download_button(
+        "Download", ready, name, on_click="ignore", type="primary", icon=":material/download:"
+    )
+
+
+@st.cache_data(max_entries=20, ttl=1800, show_spinner="Gathering the rows…")
+def _preview(
+    key: tuple[str, int, int], what: str, real_names: bool, with_text: bool, _contents: Contents
+) -> tuple[pd.DataFrame, int, list[str]]:
+    build = EXPORTS[what].sheet
+    assert build
+    sheet = build(_contents)
+    cells = [[_brief(cell) for cell in row] for row in islice(sheet.rows, PREVIEW_ROWS)]
+    first = pd.DataFrame(cells, columns=list(sheet.columns))
+    first = first.drop(columns=[*_BOOKKEEPING, "hidden"], errors="ignore")
+    return first.loc[:, (first != "").any()], sheet.count, sheet.warnings
+
+
+def _brief(cell: object) -> str:
+    if isinstance(cell, dict):
+        is_message = cell.keys() == {"role", "content"}
+        pairs = [(cell["role"], cell["content"])] if is_message else cell.items()
+        return "; ".join(f"{name}: {_brief(value)}" for name, value in pairs)
+    if isinstance(cell, list):
+        return "; ".join(map(_brief, cell))
+    return as_text(round(cell, 3) if isinstance(cell, float) else cell)
