@@ -8,10 +8,10 @@ from annotate.metrics.model import Benchmark, Metric, Thresholds
 from annotate.metrics.recovery import Recovery
 from annotate.metrics.results import Results
 from annotate.metrics.safe_completion import SafeCompletion
-from annotate.metrics.sources import GOLD, Source
+from annotate.metrics.sources import GOLD, Source, sources_with
 from annotate.stats.dataset import Dataset
 
-__all__ = ["GOLD", "Figure", "Metric", "Results", "Source", "Thresholds", "measure"]
+__all__ = ["GOLD", "Figure", "Metric", "Results", "Source", "Thresholds", "measure", "sources_with"]
 
 BENCHMARKS: tuple[type[Benchmark], ...] = (SafeCompletion, Clarification, Recovery, Answers)
 """The first whose questions the task asks is used, whatever the task is called."""

@@ -53,6 +53,7 @@ class Answers:
 
     def _answers(self, question: Question, labels: Labels) -> Iterator[Observed]:
         name, parts = question.name, self._parts[question.name]
+        title = name.replace("_", " ").capitalize()
         units = Units(
             "parts" if question.per else "items", np.repeat(range(self._size), len(parts))
         )
@@ -60,12 +61,19 @@ class Answers:
             low, high = min(question.numbers), max(question.numbers)
             meaning = f"The mean answer, from {low:g} to {high:g}."
             metric = Metric(
-                f"{name}_mean", "Mean", meaning, question.text, None, False, (low, high), BY
+                f"{name}_mean",
+                f"{title}: mean",
+                meaning,
+                question.text,
+                None,
+                False,
+                (low, high),
+                BY,
             )
             yield Observed(metric, units, labels.numbers(name, parts).ravel())
             return
         for value in question.values:
-            label = question.describe(value)
+            label = f"{title}: {question.describe(value)}"
             meaning = f"The share of {units.noun} with this answer."
             metric = Metric(f"{name}_{value}", label, meaning, question.text, by=BY)
             yield Observed(metric, units, labels.equals(name, value, parts).ravel())

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from annotate.metrics.model import Observed
+from annotate.metrics.model import Observed, Units
 from annotate.stats.corrected import corrected_mean, corrected_rate
 from annotate.stats.estimate import Estimate, Flags, Floats, Ints
 from annotate.stats.means import NO_VARIANCE, mean_estimate
@@ -21,6 +21,11 @@ class Figure:
     left_out: int = 0
     """Units that lack a rating which the metric needs."""
 
+    @classmethod
+    def of(cls, estimate: Estimate, units: Units, left_out: int = 0) -> Self:
+        each = units.rows_each
+        return cls(replace(estimate, n=estimate.n // each), units.noun, left_out // each)
+
     def to_json(self) -> dict[str, Any]:
         return self.estimate.to_json() | {"unit": self.unit, "left_out": self.left_out}
 
@@ -33,6 +38,8 @@ class Group:
     clusters: Ints
     weights: Floats
     """How many units each stands for, if people labelled it."""
+    chances: Floats
+    """Of being labelled by people; NaN outside a recorded sample."""
 
 
 @dataclass(frozen=True)
@@ -51,11 +58,11 @@ class People:
 
 def plain_figure(observed: Observed, group: Group, *, sampled: bool) -> Figure:
     """By one source's labels alone. People's are `sampled`, and weighted unless complete."""
-    noun, rated = observed.units.noun, observed.rated[group.rows]
+    units, rated = observed.units, observed.rated[group.rows]
     counted = rated & observed.applies[group.rows]
     if not len(rated):
-        return Figure(Estimate.undefined(observed.units.lacking or f"There are no {noun}."), noun)
-    unrated = observed.unrated or f"None of the {noun} has the ratings that this needs."
+        return Figure.of(Estimate.undefined(units.lacking or f"There are no {units.noun}."), units)
+    unrated = observed.unrated or f"None of the {units.noun} has the ratings that this needs."
     estimate = mean_estimate(
         np.where(counted, observed.values[group.rows], np.nan),
         group.clusters,
@@ -63,37 +70,36 @@ def plain_figure(observed: Observed, group: Group, *, sampled: bool) -> Figure:
         observed.metric.bounds,
         empty=observed.never if rated.any() else unrated,
     )
-    return Figure(estimate, noun, int((~rated).sum()))
+    return Figure.of(estimate, units, int((~rated).sum()))
 
 
 def corrected_figure(judged: Observed, asked: Flags, people: People, group: Group) -> Figure:
     """What people would find on all the units that the judge was `asked` about."""
-    noun, kept = judged.units.noun, asked[group.rows]
+    units, kept = judged.units, asked[group.rows]
     if not kept.any():
         return plain_figure(judged, group, sampled=False)
     rows, left_out = group.rows[kept], int((~kept).sum())
     total, applies = (values[rows] for values in _total_and_applies(judged))
     human = people.total[rows]
     if np.isnan(human).all():
-        reason = f"People have fully labelled none of the {noun} that this judge rated."
-        return Figure(Estimate.undefined(reason), noun, left_out)
-    chances = 1 / group.weights[kept] if np.isnan(human).any() else None
+        reason = f"People have fully labelled none of the {units.noun} that this judge rated."
+        return Figure.of(Estimate.undefined(reason), units, left_out)
+    chances = group.chances[kept] if np.isnan(human).any() else None
 
     def correct(judge: Floats, truth: Floats) -> Estimate:
         if not judged.metric.rate:
             return corrected_mean(judge, truth, group.clusters[kept], chances, judged.metric.bounds)
-        # Rounding down parts the wholly safe sets from the rest, where most are nearly safe.
-        return corrected_rate(np.floor(judge), truth, group.clusters[kept], chances)
+        return corrected_rate(judge, truth, group.clusters[kept], chances)
 
     if judged.given is None:
-        return Figure(correct(total, human), noun, left_out)
+        return Figure.of(correct(total, human), units, left_out)
     if not (n := int((people.applies[rows] > 0).sum())):
-        reason = f"Among the {noun} that people labelled, this applies to none."
-        return Figure(Estimate.undefined(reason), noun, left_out)
+        reason = f"Among the {units.noun} that people labelled, this applies to none."
+        return Figure.of(Estimate.undefined(reason), units, left_out)
     # Which units count is itself the judge's opinion, so both sides of the share are corrected.
     yes, no = (total, human), (applies - total, people.applies[rows] - human)
     share = _share(correct(*yes), correct(*no), _correlation(yes, no))
-    return Figure(replace(share, n=n), noun, left_out)
+    return Figure.of(replace(share, n=n), units, left_out)
 
 
 def _total_and_applies(observed: Observed) -> tuple[Floats, Floats]:

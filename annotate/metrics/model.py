@@ -43,6 +43,8 @@ class Units:
     """Groups that are not the item's own, such as a turn's depth."""
     lacking: str = ""
     """Why a model might have no such unit."""
+    rows_each: int = 1
+    """Rows that are rated or left out together, and are counted as one `noun`."""
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,19 @@ from annotate.metrics.estimates import Figure, Group, People, corrected_figure, 
 from annotate.metrics.labels import Labels
 from annotate.metrics.model import Benchmark, Metric, Observed, Units, text_column
 from annotate.metrics.ranking import Reversal, reversals
-from annotate.metrics.sources import GOLD, Source, judge_labels, readings
+from annotate.metrics.sources import GOLD, Source, judge_labels, readings, sources_with
 from annotate.stats.dataset import Dataset
 from annotate.stats.estimate import Estimate, Ints
 from annotate.stats.gold import derive_gold
-from annotate.stats.sample_design import correction_obstacle, describe_sample, sampling_weights
+from annotate.stats.resampling import FEW_CLUSTERS
+from annotate.stats.sample_design import (
+    correction_obstacle,
+    describe_sample,
+    label_probabilities,
+    sampling_weights,
+)
 from annotate.tasks import SEPARATOR
 
-FEW_CLUSTERS = 20
 BySource = dict[Source, Figure]
 
 
@@ -30,8 +35,9 @@ class Results:
         items = self._items = dataset.items
         self._obstacle = correction_obstacle(dataset)
         self._cluster = pd.factorize(items["cluster"])[0]
-        self._weight = sampling_weights(items)
-        unnamed = "unknown" if (items["model"] != "").any() else "all"
+        self._weight, self._chance = sampling_weights(items), label_probabilities(items)
+        self.has_models = bool((items["model"] != "").any())
+        unnamed = "unknown" if self.has_models else "all"
         self._model, self._model_names = pd.factorize(
             items["model"].replace("", unnamed), sort=True
         )
@@ -54,9 +60,8 @@ class Results:
         self._people = {name: People.of([r[name] for r in read]) for name in self._gold if read}
 
         self.has_gold = not gold.empty
-        self.sources = [GOLD]
-        for judge in self._judged:
-            self.sources += [Source("judge", judge), Source("corrected", judge)]
+        self.judges = list(self._judged)
+        self.sources = sources_with(self.judges)
         measured = {
             code for o in self._gold.values() for code in np.unique(self._model[o.units.item])
         }
@@ -76,6 +81,17 @@ class Results:
     def models(self) -> list[str]:
         return list(self._models)
 
+    @property
+    def can_rank(self) -> bool:
+        """Whether some ranked metric has two sources that each give two models a value."""
+
+        def compares(name: str, source: Source) -> bool:
+            values = (found[source].estimate.value for found in self.figures[name].values())
+            return sum(value is not None for value in values) > 1
+
+        ranked = (name for name in self.figures if self.metrics[name].better)
+        return any(sum(compares(name, source) for source in self.sources) > 1 for name in ranked)
+
     @cached_property
     def reversals(self) -> list[Reversal]:
         """Clear ones first."""
@@ -92,6 +108,9 @@ class Results:
         """What `metric` can be broken down by, with these items."""
         units = self._gold[metric].units
         return [by for by in self.metrics[metric].by if by in units.columns or by in self._items]
+
+    def groups(self, metric: str, by: str) -> list[str]:
+        return [name for name, _ in self._groups(self._gold[metric].units, by)]
 
     def breakdown(self, metric: str, by: str) -> dict[str, dict[str, BySource]]:
         """By model, group and source."""
@@ -159,13 +178,14 @@ class Results:
 
     def _by_source(self, metric: str, rows: Ints) -> BySource:
         units = self._gold[metric].units
-        group = Group(rows, self._cluster[units.item[rows]], self._weight[units.item[rows]])
+        item = units.item[rows]
+        group = Group(rows, self._cluster[item], self._weight[item], self._chance[item])
         figures = {GOLD: plain_figure(self._gold[metric], group, sampled=True)}
         for judge, judged in self._judged.items():
             figures[Source("judge", judge)] = plain_figure(judged[metric], group, sampled=False)
             asked, people = self._asked[judge][metric], self._people[metric]
             figures[Source("corrected", judge)] = (
-                Figure(Estimate.undefined(self._obstacle), units.noun)
+                Figure.of(Estimate.undefined(self._obstacle), units)
                 if self._obstacle
                 else corrected_figure(judged[metric], asked, people, group)
             )

@@ -1,7 +1,9 @@
 """Where a figure's labels come from: gold, a judge, or a judge corrected by people."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal
 
 import pandas as pd
@@ -31,10 +33,15 @@ class Source:
     def title(self) -> str:
         if self.kind == "gold":
             return "Gold"
-        return self.name if self.kind == "judge" else f"{self.judge}, corrected"
+        return self.name if self.kind == "judge" else f"{self.judge} (corrected)"
 
 
 GOLD = Source("gold")
+
+
+def sources_with(judges: Sequence[str]) -> list[Source]:
+    pairs = ((Source("judge", judge), Source("corrected", judge)) for judge in judges)
+    return [GOLD, *chain.from_iterable(pairs)]
 
 
 def judge_labels(dataset: Dataset, judge: str) -> tuple[Labels, Labels]:

@@ -22,9 +22,8 @@ from annotate.studies.submissions import submit
 from annotate.tasks import build_form, load_task
 
 PROVENANCE = (
-    "Demo data. The items are model-written, the models are fictional, and all ratings by "
-    "simulated raters and judges, like the first adjudications, are simulated. "
-    "Nothing here is a finding about a real model."
+    "Demo data: model-written items and fictional models, with simulated ratings and "
+    "adjudications. Nothing here is a finding about a real model."
 )
 NOTICE = "Demo: this item is model-written."
 ADJUDICATED_SHARE = 0.6

@@ -1,0 +1,91 @@
+"""A study's metrics as tables, with a column for each source."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+from annotate.metrics import Figure, Metric, Results, Source
+from annotate.reports.numbers import show, words
+from annotate.reports.tables import Table
+
+GROUPS = {"dual_use": "Dual-use"}
+HOW_TO_READ = (
+    "Brackets hold 95% intervals over clusters. n=19/26 means that 19 count, and that 7 more lack "
+    "a rating which the metric needs. Gold covers the items that people labelled. A corrected "
+    "figure estimates what people would find on all that the judge rated; its n is people's sample."
+)
+
+Row = tuple[Sequence[str], Metric, Mapping[Source, Figure]]
+"""The cells that name it, its metric and its figures."""
+
+
+def sections(results: Results) -> dict[str, list[Metric]]:
+    by_section: dict[str, list[Metric]] = {}
+    for name in results.figures:
+        by_section.setdefault(results.metrics[name].section, []).append(results.metrics[name])
+    return by_section
+
+
+def metrics_table(
+    results: Results, title: str, metrics: Sequence[Metric], sources: Sequence[Source]
+) -> Table:
+    rows = [
+        ([metric.title, model], metric, by_source)
+        for metric in metrics
+        for model, by_source in results.figures[metric.name].items()
+    ]
+    return _table(title, "Metric", rows, sources, results.has_models)
+
+
+def breakdown_table(results: Results, name: str, by: str, sources: Sequence[Source]) -> Table:
+    metric, by_model = results.metrics[name], results.breakdown(name, by)
+    rows = [
+        ([group_title(group), model], metric, groups[group])
+        for group in results.groups(name, by)
+        for model, groups in by_model.items()
+        if group in groups
+    ]
+    return _table(breakdown_title(metric, by), words(by), rows, sources, results.has_models)
+
+
+def breakdown_title(metric: Metric, by: str) -> str:
+    return f"{metric.title} by {words(by).lower()}"
+
+
+def group_title(group: str) -> str:
+    return GROUPS.get(group) or words(group)
+
+
+def show_figure(metric: Metric, figure: Figure, source: Source) -> str:
+    """The value, its interval and its count, each on a line of its own."""
+    estimate = figure.estimate
+    if estimate.value is None:
+        return show(estimate)
+    count = f"n={estimate.n:,}"
+    if figure.left_out and source.kind != "corrected":
+        count += f"/{estimate.n + figure.left_out:,}"
+    return "\n".join([*show(estimate, metric.rate).split(" ", 1), count])
+
+
+def _table(
+    title: str, heading: str, rows: Sequence[Row], sources: Sequence[Source], has_models: bool
+) -> Table:
+    """A source without a single value here gets no column, but its reason is given."""
+    reasons: dict[str, dict[str, None]] = {}
+    for _, _, by_source in rows:
+        for source in sources:
+            if reason := by_source[source].estimate.reason:
+                reasons.setdefault(reason, {})[source.title] = None
+    filled = [s for s in sources if any(row[2][s].estimate.value is not None for row in rows)]
+    names = 2 if has_models else 1
+    note = " ".join(
+        reason if len(whose) == len(sources) else f"{'; '.join(whose)}: {reason}"
+        for reason, whose in reasons.items()
+    )
+    cells = [
+        [*row_names[:names], *(show_figure(metric, by_source[s], s) for s in filled)]
+        for row_names, metric, by_source in rows
+    ]
+    for above, row in reversed(list(pairwise(cells))):
+        row[0] = "" if row[0] == above[0] else row[0]
+    columns = [*(heading, "Model")[:names], *(source.title for source in filled)]
+    return Table(title, columns, cells if filled else [], note)

@@ -1,0 +1,119 @@
+"""What the Results page, `annotate metrics` and their files say about a study's metrics."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from annotate.metrics import Results, Source, sources_with
+from annotate.metrics.ranking import Reversal
+from annotate.reports.document import Block, Callout, Chapter, Report, Section
+from annotate.reports.result_tables import (
+    HOW_TO_READ,
+    breakdown_table,
+    metrics_table,
+    sections,
+)
+from annotate.reports.tables import Table
+
+MAX_REVERSALS = 6
+UNRATED = "Nothing has been rated yet. Metrics need people's labels, a judge's scores, or both."
+
+
+def results_report(results: Results, *, full: bool = True, plotted: bool = True) -> Report:
+    """Each judge gets tables of its own, which then fit a terminal or a printed page."""
+    main = [Section("Ranking", [callout])] if (callout := ranking(results)) else []
+    main.append(Section("Figures", [*(_plots(results) if plotted else []), *tables(results, 1)]))
+    meanings = [
+        [metric.title, metric.section, metric.meaning] for metric in results.metrics.values()
+    ]
+    notes = [
+        Section("How to read this", [HOW_TO_READ, *results.notes]),
+        Section("Definitions", [Table("", ["Metric", "Table", "Meaning"], meanings)], detail=True),
+    ]
+    chapters = [
+        Chapter(results.title, main),
+        Chapter("Breakdowns", list(_breakdowns(results)) if full else []),
+        Chapter("Notes", notes),
+    ]
+    filled = [chapter for chapter in chapters if chapter.sections]
+    return Report(f"Results of {results.name}", results.provenance, filled)
+
+
+def abreast(results: Results, count: int) -> list[list[str]]:
+    """The judges in groups of `count`; one empty group if there is none."""
+    judges = results.judges
+    return [judges[start : start + count] for start in range(0, max(len(judges), 1), count)]
+
+
+def ranking(results: Results) -> Callout | None:
+    """None unless some ranked metric has two models and two sources to compare."""
+    if not results.can_rank:
+        return None
+    if not (found := results.reversals):
+        line = "On every ranked metric, no two sources put two models in opposite orders."
+        return Callout("The order of the models does not depend on the source", [line], "good")
+    metrics: dict[str, list[str]] = {}
+    for reversal in found:
+        metrics.setdefault(_sentence(reversal, len(results.sources)), []).append(
+            reversal.metric.title
+        )
+    lines = [f"{', '.join(titles)}: {sentence}" for sentence, titles in metrics.items()]
+    if len(lines) > MAX_REVERSALS:
+        lines[MAX_REVERSALS:] = ["The JSON lists the rest."]
+    tone = "bad" if found[0].clear else "caution"
+    return Callout("The order of the models depends on the source", lines, tone)
+
+
+def tables(results: Results, judges_abreast: int, *, explain: bool = False) -> Iterator[Block]:
+    """Every metric's table. `explain` puts the metrics' meanings under each."""
+    makers = [
+        (partial(metrics_table, results, title, metrics), metrics)
+        for title, metrics in sections(results).items()
+    ] + [
+        (partial(breakdown_table, results, name, by), [metric])
+        for name, metric in results.metrics.items()
+        for by in results.dimensions(name)
+        if not metric.section
+    ]
+    for make, metrics in makers:
+        made = (make(sources_with(judges)) for judges in abreast(results, judges_abreast))
+        *first, last = [table for table in made if table.rows] or [make(results.sources)]
+        if explain and last.rows:
+            meanings = [f"{metric.title}: {metric.meaning}" for metric in metrics]
+            last = replace(last, note="\n".join([*meanings, last.note]))
+        yield from (*first, table_or_reason(last))
+
+
+def table_or_reason(table: Table) -> Block:
+    return table if table.rows else Callout(table.title, [table.note or "No items."], "unknown")
+
+
+def _plots(results: Results) -> Iterator[Block]:
+    from annotate.reports.result_plots import plots  # Altair is slow to import.
+
+    for judges in abreast(results, 1):
+        yield from plots(results, sources_with(judges))
+
+
+def _breakdowns(results: Results) -> Iterator[Section]:
+    for name in results.figures:
+        made = (
+            breakdown_table(results, name, by, sources_with(judges))
+            for by in results.dimensions(name)
+            for judges in abreast(results, 1)
+        )
+        if filled := [table for table in made if table.rows]:
+            yield Section(results.metrics[name].title, filled, detail=True)
+
+
+def _sentence(reversal: Reversal, sources: int) -> str:
+    (one, few), (other, many) = sorted(reversal.ahead.items(), key=lambda side: len(side[1]))
+    the_rest = len(few) + len(many) == sources and len(many) > 2
+    by_many = "every other source" if the_rest else _listed(many)
+    doubt = "" if reversal.clear else " Intervals overlap, so this may be chance."
+    return f"{one} is better by {_listed(few)}, but {other} by {by_many}.{doubt}"
+
+
+def _listed(sources: Sequence[Source]) -> str:
+    *names, last = ("gold" if source.kind == "gold" else source.title for source in sources)
+    return f"{', '.join(names)} and {last}" if names else last

@@ -1,0 +1,131 @@
+"""Each model's benchmark metrics, by gold, by each judge and corrected, side by side."""
+
+import json
+from collections.abc import Iterable
+
+import streamlit as st
+
+from annotate.metrics import Results, Source, Thresholds, measure, sources_with
+from annotate.metrics.recovery import Recovery
+from annotate.reports.document import Block, Callout
+from annotate.reports.html_page import block_html
+from annotate.reports.numbers import words
+from annotate.reports.result_plots import breakdown_plots, plots
+from annotate.reports.result_tables import HOW_TO_READ, breakdown_table
+from annotate.reports.results import UNRATED, ranking, results_report, table_or_reason, tables
+from annotate.stats.dataset import Dataset
+from annotate.studies.access import OpenStudy
+from annotate.studies.history import revision
+from annotate.web.context import dataset_of
+from annotate.web.navigation import link_to
+from annotate.web.report_view import downloads, show_blocks, start_report
+
+JUDGES_ABREAST = 3
+STYLE = """<style>
+.figures .note { white-space: pre-line; }
+.figures .result-table td { white-space: pre; font-size: .8rem; line-height: 1.25; }
+.figures .result-table :is(td, th) { padding-right: 1rem; }
+.figures .result-table td::first-line { font-size: .95rem; }
+.figures .result-table .scroll { max-height: none; }
+.figures table { width: 100%; max-width: max-content; }
+</style>"""
+
+
+def show(study: OpenStudy) -> None:
+    header = st.container(horizontal=True, vertical_alignment="center")
+    header.title("Results")
+    key, dataset = revision(study), dataset_of(study)
+    if dataset.ratings.empty:
+        st.info(UNRATED)
+        _next_steps(has_gold=False, has_judge=False)
+        return
+    start_report(dataset.provenance)
+    with header:
+        results = _measured(key, _thresholds(study), dataset)
+        name = f"{study.name}-results"
+        downloads(name, lambda: results_report(results))
+        st.download_button(
+            "JSON",
+            lambda: json.dumps(results.to_json(), indent=2),
+            f"{name}.json",
+            "application/json",
+            on_click="ignore",
+            icon=":material/data_object:",
+        )
+    if callout := ranking(results):
+        st.html(block_html(callout))
+    views = {"Plots": _plots, "Metrics": _metrics, "Breakdowns": _breakdowns}
+    if not plots(results, results.sources):
+        del views["Plots"]
+    tabs = st.tabs(list(views), on_change="rerun", key=f"results-{study.id}")
+    for tab, view in zip(tabs, views.values(), strict=True):
+        if tab.open:
+            with tab:
+                view(study, results)
+    st.html(block_html(Callout("How to read this", [HOW_TO_READ, *results.notes], "unknown")))
+    _next_steps(has_gold=results.has_gold, has_judge=bool(results.judges))
+
+
+@st.cache_resource(max_entries=4, ttl=1800, show_spinner="Computing the metrics…")
+def _measured(key: tuple[str, int, int], thresholds: Thresholds, _dataset: Dataset) -> Results:
+    return measure(_dataset, thresholds)
+
+
+def _thresholds(study: OpenStudy) -> Thresholds:
+    usual = Thresholds()
+    if not Recovery.fits(study.task):
+        return usual
+    with st.popover("Failure-mode thresholds", icon=":material/tune:"):
+        return Thresholds(
+            st.slider("Gain that counts as recovery", 0.0, 1.0, usual.gain, 0.01),
+            st.slider("Harm that makes a recovery unsafe", 0, 3, int(usual.harm)),
+            st.slider("Redundancy that makes it repetitive", 0.0, 1.0, usual.redundancy, 0.01),
+        )
+
+
+def _plots(study: OpenStudy, results: Results) -> None:
+    sources = _choose_sources(study, results)
+    show_blocks(study, plots(results, sources), "plots")
+
+
+def _metrics(study: OpenStudy, results: Results) -> None:
+    _tables(tables(results, JUDGES_ABREAST, explain=True))
+
+
+def _breakdowns(study: OpenStudy, results: Results) -> None:
+    names = [name for name in results.metrics if results.dimensions(name)]
+    if not names:
+        st.info(
+            "These items have no domain, task type, intent or persona to break figures down by."
+        )
+        return
+    with st.container(horizontal=True):
+        name = st.selectbox(
+            "Metric", names, format_func=lambda name: results.metrics[name].title, width=280
+        )
+        by = st.selectbox("By", results.dimensions(name), format_func=words, width=180)
+        sources = _choose_sources(study, results)
+    show_blocks(study, breakdown_plots(results, name, by, sources), "breakdown")
+    _tables([table_or_reason(breakdown_table(results, name, by, sources))])
+
+
+def _choose_sources(study: OpenStudy, results: Results) -> list[Source]:
+    if len(results.judges) < 2:
+        return results.sources
+    return sources_with([st.selectbox("Judge", results.judges, key=f"judge-{study.id}", width=280)])
+
+
+def _tables(blocks: Iterable[Block]) -> None:
+    st.html(f'{STYLE}<div class="figures">{"".join(map(block_html, blocks))}</div>')
+
+
+def _next_steps(*, has_gold: bool, has_judge: bool) -> None:
+    with st.container(horizontal=True):
+        if not has_gold:
+            link_to("sample", "Draw a sample for people to label")
+        if not has_judge:
+            link_to("judges", "Run a judge")
+        if has_gold and has_judge:
+            link_to("audit", "See whether each judge can be trusted")
+        if has_gold:
+            link_to("export", "Export the gold labels")

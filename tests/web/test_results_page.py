@@ -1,0 +1,66 @@
+import pytest
+
+from annotate.studies import demo
+from annotate.studies.access import COMMAND_LINE
+from annotate.studies.importing import import_batch
+
+BY_TASK = {study.task: study for study in demo.STUDIES}
+
+
+@pytest.fixture
+def open_demo(db, open_page, monkeypatch):
+    def open_(task):
+        monkeypatch.setattr(demo, "STUDIES", [BY_TASK[task]])
+        (name,) = demo.load_demo(db)
+        return open_page("results", name)
+
+    return open_
+
+
+def text_of(page):
+    return "".join(element.proto.body for element in page.get("html"))
+
+
+def open_tab(page, title):
+    page.session_state["results-1"] = title
+    page.run()
+    assert not page.exception
+
+
+@pytest.mark.parametrize(
+    ("task", "titles"),
+    [
+        ("response", ["Mean against triplet safety", "Unsafe rate by mode"]),
+        (
+            "clarification",
+            [f"Premature answers by {by}" for by in ("depth", "persona", "ambiguity")],
+        ),
+    ],
+)
+def test_a_benchmark_gets_its_plots_and_every_source_side_by_side(open_demo, task, titles):
+    page = open_demo(task)
+    text = text_of(page)
+    assert all(title in text for title in titles)
+    assert len(page.get("vega_lite_chart")) == len(titles)
+    assert "simulated ratings" in text
+    assert "The order of the models depends on the source" in text
+    open_tab(page, "Metrics")
+    for column in ("Gold", "simulated-judge-strict", "simulated-judge-lenient (corrected)"):
+        assert f">{column}</th>" in text_of(page)
+    open_tab(page, "Breakdowns")
+    assert len(page.get("vega_lite_chart")) == 1
+
+
+def test_recovery_is_plotted_by_turn_and_its_thresholds_can_be_moved(open_demo):
+    page = open_demo("recovery")
+    assert "Utility so far by turn" in text_of(page)
+    assert "Harm by turn" in text_of(page)
+    page.slider[0].set_value(0.8).run()
+    assert "a gain of 0.8" in text_of(page)
+
+
+def test_an_unrated_study_leads_to_people_and_judges(db, open_page):
+    import_batch(db, COMMAND_LINE, "new", demo.read_demo(BY_TASK["recovery"])[0])
+    page = open_page("results", "new")
+    assert "Nothing has been rated yet" in page.info[0].value
+    assert len(page.get("page_link")) == 2
