@@ -26,6 +26,12 @@ def pytest_addoption(parser):
     parser.addoption(
         "--no-skips", action="store_true", help="Fail a test that skips, except for absent data."
     )
+    parser.addoption(
+        "--machine-examples",
+        type=int,
+        default=8,
+        help="How many histories the state machine tries.",
+    )
 
 
 def pytest_report_header():

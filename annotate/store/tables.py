@@ -43,7 +43,7 @@ class Item(Row, table=True):
     __table_args__ = (
         UniqueConstraint("study_id", "key"),
         UniqueConstraint("study_id", "source_id", "model"),
-        Index("ix_item_purpose", "study_id", "purpose"),
+        Index("ix_item_purpose", "study_id", "purpose", "position"),
         _partial_index("open"),
         _partial_index("disputed"),
     )

@@ -12,7 +12,11 @@ from sqlmodel import Session, col, select
 
 from annotate.errors import ForbiddenError, SignedOutError, UserError
 from annotate.store import Database
-from annotate.store.people_tables import Credential, Member
+from annotate.store.bulk import storable
+from annotate.store.database import WriteSession
+from annotate.store.locks import lock_study, share_study
+from annotate.store.people_tables import Credential, Member, Person
+from annotate.store.prepared import Prepared, given
 from annotate.store.tables import Study, TaskVersion
 from annotate.studies.settings import Settings
 from annotate.tasks import Task
@@ -21,6 +25,34 @@ Role = Literal["annotator", "adjudicator", "researcher"]
 ROLES: tuple[Role, ...] = ("annotator", "adjudicator", "researcher")
 """Each role may do all that the ones before it may."""
 REMOVED = "removed"
+
+_SIGNED_IN = Prepared(
+    select(Person.name, Person.id, Person.owner, Credential.study_id)
+    .where(Credential.digest == given("digest"), Credential.kind == "sign_in")
+    .where(Credential.expires_at > given("now"), Person.id == Credential.person_id)
+)
+_expiry = select(Credential.expires_at).where(Credential.digest == given("digest"))
+_held = select(Member.role).where(Member.person_id == given("person"))
+_EXPIRY = Prepared(_expiry)
+_STANDING = Prepared(
+    select(
+        _expiry.scalar_subquery(), _held.where(Member.study_id == given("study")).scalar_subquery()
+    )
+)
+_STUDY = Prepared(
+    select(Study.id, Study.task_version, Study.secret)
+    .add_columns(cast(Study.settings, Text), cast(TaskVersion.definition, Text))
+    .add_columns(
+        _expiry.scalar_subquery(), _held.where(Member.study_id == Study.id).scalar_subquery()
+    )
+    .where(col(Study.name) == given("name"), col(TaskVersion.study_id) == Study.id)
+    .where(col(TaskVersion.version) == Study.task_version)
+)
+_TASK = Prepared(
+    select(cast(TaskVersion.definition, Text)).where(
+        TaskVersion.study_id == given("study"), TaskVersion.version == given("version")
+    )
+)
 
 
 @dataclass(frozen=True)
@@ -64,21 +96,47 @@ class OpenStudy:
 
     @contextmanager
     def write(self, role: Role = "researcher") -> Iterator[Session]:
+        """A researcher's has the study to itself; those of the other roles run side by side."""
         with self.db.write() as session:
             require(session, self.actor, self.id, role)
             yield session
 
 
+def signed_in(db: Database, digest: str) -> Actor:
+    """Whoever holds the sign-in with this digest."""
+    with db.read() as session:
+        found = _SIGNED_IN.first(session, digest=digest, now=time.time())
+    if found is None:
+        raise SignedOutError
+    name, person_id, owner, only_study = found
+    return Actor(name, person_id, bool(owner), digest, only_study)
+
+
 def open_study(db: Database, actor: Actor, name: str, role: Role = "researcher") -> OpenStudy:
     with db.read() as session:
-        row = session.exec(select(Study).where(Study.name == name)).first()
-        if row is None and actor.owner:
+        found = _STUDY.first(
+            session, name=storable(name), digest=actor.sign_in, person=actor.person_id
+        )
+        if found is None and actor.owner:
+            check_sign_in(session, actor)
             names = ", ".join(session.exec(select(Study.name).order_by(Study.name)))
             remedy = f"The studies are: {names}." if names else "Import a file to start one."
             raise UserError(f"There is no study {name!r} in {db.name}. {remedy}")
-        if row is None:
-            raise _not_allowed()
-        return opened(session, db, actor, row, require(session, actor, row.id, role))
+    if found is None:
+        raise _not_allowed()
+    study_id, version, secret, settings, task, expiry, held = found
+    _check_expiry(actor, expiry)
+    return OpenStudy(
+        db=db,
+        actor=actor,
+        role=_at_least(role, _role(actor, study_id, held)),
+        id=study_id,
+        name=name,
+        task=_parsed_task(task),
+        task_version=version,
+        settings=parsed_settings(settings),
+        secret=secret,
+    )
 
 
 def opened(session: Session, db: Database, actor: Actor, row: Study, role: Role) -> OpenStudy:
@@ -96,14 +154,10 @@ def opened(session: Session, db: Database, actor: Actor, row: Study, role: Role)
 
 
 def stored_task(session: Session, study_id: int, version: int) -> Task:
-    definition = session.exec(
-        select(cast(TaskVersion.definition, Text)).where(
-            TaskVersion.study_id == study_id, TaskVersion.version == version
-        )
-    ).first()
-    if definition is None:
+    found = _TASK.first(session, study=study_id, version=version)
+    if found is None:
         raise UserError(f"This study has no version {version} of its task.")
-    return _parsed_task(definition)
+    return _parsed_task(found[0])
 
 
 @lru_cache(maxsize=64)
@@ -111,21 +165,31 @@ def _parsed_task(definition: str) -> Task:
     return Task.model_validate_json(definition)
 
 
+@lru_cache(maxsize=64)
+def parsed_settings(stored: str) -> Settings:
+    return Settings.model_validate_json(stored)
+
+
 def roles_by_study(db: Database, actor: Actor) -> dict[str, Role]:
     """The studies that `actor` is in, oldest first."""
+    held = _held.where(Member.study_id == Study.id).scalar_subquery()
+    query = select(Study.id, Study.name, held).order_by(col(Study.id))
     with db.read() as session:
         check_sign_in(session, actor)
-        studies = session.exec(select(Study.id, Study.name).order_by(col(Study.id))).all()
-        roles = {name: _role(session, actor, study_id) for study_id, name in studies}
-    return {name: role for name, role in roles.items() if role}
+        studies = session.exec(query, params={"person": actor.person_id}).all()
+    return {name: role for id_, name, stored in studies if (role := _role(actor, id_, stored))}
 
 
 def require(session: Session, actor: Actor, study_id: int, needed: Role) -> Role:
-    check_sign_in(session, actor)
-    role = _role(session, actor, study_id)
-    if role is None or ROLES.index(role) < ROLES.index(needed):
-        raise _not_allowed()
-    return role
+    """In a write it also takes the study's lock, so call it before any other lock."""
+    if isinstance(session, WriteSession):
+        lock = lock_study if needed == "researcher" else share_study
+        lock(session.connection(), study_id)
+    expiry, held = _STANDING.first(
+        session, digest=actor.sign_in, person=actor.person_id, study=study_id
+    )
+    _check_expiry(actor, expiry)
+    return _at_least(needed, _role(actor, study_id, held))
 
 
 def require_owner(session: Session, actor: Actor) -> None:
@@ -135,22 +199,27 @@ def require_owner(session: Session, actor: Actor) -> None:
 
 
 def check_sign_in(session: Session, actor: Actor) -> None:
-    if actor.sign_in is None:
-        return
-    expiry = session.exec(select(Credential.expires_at).where(Credential.digest == actor.sign_in))
-    if (expiry.first() or 0) <= time.time():
+    if actor.sign_in is not None:
+        _check_expiry(actor, max(_EXPIRY.column(session, digest=actor.sign_in), default=None))
+
+
+def _check_expiry(actor: Actor, expiry: float | None) -> None:
+    if actor.sign_in is not None and (expiry or 0) <= time.time():
         raise SignedOutError
 
 
-def _role(session: Session, actor: Actor, study_id: int) -> Role | None:
+def _role(actor: Actor, study_id: int, held: str | None) -> Role | None:
     if actor.owner:
         return "researcher"
     if actor.only_study not in (None, study_id):
         return None
-    held = session.exec(
-        select(Member.role).where(Member.person_id == actor.person_id, Member.study_id == study_id)
-    ).first()
     return next((role for role in ROLES if role == held), None)
+
+
+def _at_least(needed: Role, role: Role | None) -> Role:
+    if role is None or ROLES.index(role) < ROLES.index(needed):
+        raise _not_allowed()
+    return role
 
 
 def _not_allowed() -> ForbiddenError:

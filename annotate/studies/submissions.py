@@ -5,10 +5,11 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import delete
+from sqlalchemy import delete, false, insert, update
 from sqlmodel import Session, col, select
 
-from annotate.store.bulk import insert_rows, storable
+from annotate.store.bulk import json_text, storable
+from annotate.store.prepared import Prepared, given
 from annotate.store.tables import Rater, Rating, Submission
 from annotate.studies.access import OpenStudy
 from annotate.tasks import AnswerError, Task
@@ -17,6 +18,23 @@ Values = Mapping[tuple[str, str], str | None]
 """By (question, part). None is a judge's invalid answer."""
 
 _TEXT_DETAILS = ("note", "rationale", "raw")
+_COLUMNS = [name for name in Submission.model_fields if name != "id"]
+_theirs = (col(Submission.item_id) == given("item"), col(Submission.rater_id) == given("rater"))
+_EARLIER = Prepared(
+    select(Submission.id, Submission.uid, Submission.sequence, Submission.current).where(*_theirs)
+)
+_CURRENT = select(Submission).where(*_theirs, col(Submission.current))
+_ADD = Prepared(
+    insert(Submission)
+    .values({name: given(name) for name in _COLUMNS})
+    .returning(col(Submission.id))
+)
+_REPLACE = Prepared(update(Submission).filter_by(id=given("latest")).values(current=false()))
+_owner = {name: given(name) for name in ("study_id", "item_id", "rater_id")}
+_DROP_RATINGS = Prepared(delete(Rating).filter_by(**_owner))
+_ADD_RATING = Prepared(
+    insert(Rating).values(**_owner, question=given("q"), part=given("p"), value=given("v"))
+)
 
 
 def submit(
@@ -34,46 +52,39 @@ def submit(
 
     It replaces the rater's ratings of the item, unless a higher sequence is already there. A `uid`
     that was stored before changes nothing, and returns None. After a person's or a gold answer,
-    the caller updates the item through `tallies`.
+    the caller updates the item through `tallies`. What is returned is a copy: changing it saves
+    nothing.
     """
     _check_values(study.task, rater, values)
-    earlier = session.exec(
-        select(Submission).where(Submission.item_id == item_id, Submission.rater_id == rater.id)
-    ).all()
-    if any(submission.uid == uid for submission in earlier):
+    earlier = _EARLIER.rows(session, item=item_id, rater=rater.id)
+    if any(stored == uid for _, stored, _, _ in earlier):
         return None
-    latest = next((submission for submission in earlier if submission.current), None)
+    latest, highest = next(((id_, n) for id_, _, n, current in earlier if current), (None, -1))
     if sequence is None:
-        sequence = max(latest.sequence + 1 if latest else 0, int(time.time() * 1000))
-    rows = [(*key, value and storable(value)) for key, value in values.items()]
+        sequence = max(highest + 1, int(time.time() * 1000))
+    rows = [[*key, value and storable(value)] for key, value in values.items()]
     details |= {name: storable(details[name]) for name in _TEXT_DETAILS if name in details}
+    owner = {"study_id": study.id, "item_id": item_id, "rater_id": rater.id}
     submission = Submission(
-        study_id=study.id,
-        item_id=item_id,
-        rater_id=rater.id,
+        **owner,
         uid=uid or secrets.token_hex(8),
         sequence=sequence,
-        current=latest is None or sequence >= latest.sequence,
-        answers=[list(row) for row in rows],
+        current=sequence >= highest,
+        answers=rows,
         **{"task_version": study.task_version, **details},
     )
-    session.add(submission)
+    stored = {name: getattr(submission, name) for name in _COLUMNS} | {"answers": json_text(rows)}
+    (submission.id,) = _ADD.column(session, **stored)
     if submission.current:
-        owner = {"study_id": study.id, "item_id": item_id, "rater_id": rater.id}
-        if latest:
-            latest.current = False
-            session.exec(delete(Rating).filter_by(**owner))
-        insert_rows(session, Rating, rows, "question", "part", "value", **owner)
-    session.flush()
+        if latest is not None:
+            _REPLACE.run(session, latest=latest)
+            _DROP_RATINGS.run(session, **owner)
+        _ADD_RATING.run_each(session, ({**owner, "q": q, "p": p, "v": v} for q, p, v in rows))
     return submission
 
 
 def current_submission(session: Session, item_id: int, rater_id: int) -> Submission | None:
-    return session.exec(
-        select(Submission).where(
-            Submission.item_id == item_id, Submission.rater_id == rater_id, col(Submission.current)
-        )
-    ).first()
+    return session.exec(_CURRENT, params={"item": item_id, "rater": rater_id}).first()
 
 
 def values_of(submission: Submission | None) -> dict[tuple[str, str], str]:

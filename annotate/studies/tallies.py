@@ -2,21 +2,63 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, func, update
+from sqlalchemy import Text, cast, func, update
 from sqlmodel import Session, col, select
 
 from annotate.stats.votes import settle
 from annotate.store.bulk import fetch_rows
+from annotate.store.locks import lock_study
+from annotate.store.prepared import Prepared, among, given
 from annotate.store.tables import Item, Rater, Rating, Study, Submission
-from annotate.studies.access import OpenStudy
+from annotate.studies.access import OpenStudy, parsed_settings
 from annotate.studies.history import mark_changed
 from annotate.studies.settings import Settings
 from annotate.tasks import Question, Task
 
 Key = tuple[str, str]
 """A question's name, and a part."""
+
+_votes = (
+    select(Rating.item_id, Rating.question, Rating.part, Rating.value)
+    .add_columns(col(Rater.kind))
+    .where(col(Rating.study_id) == given("study"), col(Rater.id) == Rating.rater_id)
+    .where(col(Rater.kind) != "judge", ~col(Rater.excluded))
+)
+_STUDY_VOTES = Prepared(_votes)
+_ITEM_VOTES = Prepared(_votes.where(col(Rating.item_id) == given("item")))
+_counted = (
+    col(Rater.id) == Submission.rater_id,
+    col(Submission.current),
+    col(Submission.counts),
+    ~col(Rater.excluded),
+)
+_tally = (Item.answers, Item.wanted, Item.open, Item.disputed)
+_items = select(Item.id, Item.purpose, Item.has_text, Item.queued).add_columns(*map(col, _tally))
+# The settings are read afresh: they may have changed while the caller waited for its lock.
+_settings = select(cast(Study.settings, Text)).where(Study.id == given("study"))
+_SETTINGS = Prepared(_settings)
+_ITEM = Prepared(
+    _items.add_columns(
+        select(func.count())
+        .where(Submission.item_id == given("item"), *_counted)
+        .scalar_subquery(),
+        _settings.scalar_subquery(),
+    ).where(col(Item.id) == given("item"))
+)
+_SET_TALLY = Prepared(
+    update(Item)
+    .where(among(Item.id, "items"))
+    .values({name: given(name) for name in ("answers", "wanted", "open", "disputed")})
+)
+
+
+class Tally(NamedTuple):
+    answers: int
+    wanted: int
+    open: bool
+    disputed: bool
 
 
 class Votes:
@@ -59,14 +101,8 @@ def _needs_deciding(question: Question, votes: list[str], settings: Settings) ->
 
 def load_votes(session: Session, study_id: int, item_id: int | None = None) -> dict[int, Votes]:
     """By item id, for one item or for the whole study."""
-    rows = fetch_rows(
-        session,
-        select(Rating.item_id, Rating.question, Rating.part, Rating.value)
-        .add_columns(col(Rater.kind))
-        .join(Rater, col(Rater.id) == Rating.rater_id)
-        .where(col(Rating.study_id) == study_id, col(Rater.kind) != "judge", ~col(Rater.excluded))
-        .where(*_only(Rating.item_id, item_id)),
-    )
+    query = _STUDY_VOTES if item_id is None else _ITEM_VOTES
+    rows = query.rows(session, study=study_id, item=item_id)
     votes: dict[int, Votes] = defaultdict(Votes)
     for item, question, part, value, kind in rows:
         if kind == "gold":
@@ -76,54 +112,47 @@ def load_votes(session: Session, study_id: int, item_id: int | None = None) -> d
     return votes
 
 
-def retally_item(session: Session, study: OpenStudy, item: Item) -> None:
+def retally_item(session: Session, study: OpenStudy, item: Item | int) -> None:
     """After one submission. The caller holds the item's lock."""
-    was_open = item.open
-    answers = _answer_counts(session, study.id, item.id).get(item.id, 0)
-    votes = load_votes(session, study.id, item.id).get(item.id)
-    settings = _current_settings(session, study.id)
-    queued = item.has_text and item.queued
-    state = _state(study.task, settings, queued, item.purpose, answers, votes)
-    item.answers, item.wanted, item.open, item.disputed = state
-    if item.open and not was_open:
+    item_id = item if isinstance(item, int) else item.id
+    found = _ITEM.first(session, item=item_id, study=study.id)
+    _, purpose, has_text, queued, *old, answers, settings = found
+    votes = load_votes(session, study.id, item_id).get(item_id)
+    new = _state(
+        study.task, parsed_settings(settings), has_text and queued, purpose, answers, votes
+    )
+    _SET_TALLY.run(session, items=[item_id], **new._asdict())
+    if new.open and not Tally(*old).open:
         mark_changed(session, study.id)
 
 
 def retally_study(session: Session, study: OpenStudy) -> None:
     """After a change to many items, to the settings, or to who is excluded."""
-    session.flush()
-    settings = _current_settings(session, study.id)
-    columns = (Item.purpose, Item.has_text, Item.queued, Item.answers, Item.wanted, Item.open)
-    # Locked before counting, so that no save slips in between the count and the update.
-    items = fetch_rows(
-        session,
-        select(Item.id)
-        .add_columns(*(col(column) for column in columns), col(Item.disputed))
-        .where(col(Item.study_id) == study.id)
-        .with_for_update(key_share=True),
-    )
-    counts, votes = _answer_counts(session, study.id), load_votes(session, study.id)
-    changed: dict[tuple[int, int, bool, bool], list[int]] = defaultdict(list)
+    lock_items(session, study)
+    for tally, ids in outdated_tallies(session, study).items():
+        _SET_TALLY.run(session, items=ids, **tally._asdict())
+    mark_changed(session, study.id)
+
+
+def outdated_tallies(session: Session, study: OpenStudy) -> dict[Tally, list[int]]:
+    """The ids of the items whose tally differs from their submissions, by the right tally."""
+    settings = parsed_settings(*_SETTINGS.first(session, study=study.id))
+    counting = select(Submission.item_id, func.count()).group_by(col(Submission.item_id))
+    counts = dict(fetch_rows(session, counting.where(Submission.study_id == study.id, *_counted)))
+    votes = load_votes(session, study.id)
+    changed: dict[Tally, list[int]] = defaultdict(list)
+    items = fetch_rows(session, _items.where(col(Item.study_id) == study.id))
     for item, purpose, has_text, queued, *old in items:
         answers = counts.get(item, 0)
         new = _state(study.task, settings, has_text and queued, purpose, answers, votes.get(item))
         if new != tuple(old):
             changed[new].append(item)
-    for (answers, wanted, is_open, disputed), ids in changed.items():
-        for some in chunks(ids):
-            session.exec(
-                update(Item)
-                .where(col(Item.id).in_(some))
-                .values(answers=answers, wanted=wanted, open=is_open, disputed=disputed)
-                .execution_options(synchronize_session=False)
-            )
-    mark_changed(session, study.id)
+    return changed
 
 
 def lock_items(session: Session, study: OpenStudy) -> None:
-    """Hold off saves until the transaction ends. Call it before changing the study's own row."""
-    ids = select(Item.id).where(Item.study_id == study.id).with_for_update(key_share=True)
-    fetch_rows(session, ids)
+    """Hold off claims and saves until the transaction ends, as `study.write()` does."""
+    lock_study(session.connection(), study.id)
 
 
 def chunks(ids: Sequence[Any], size: int = 5000) -> Iterable[Sequence[Any]]:
@@ -133,33 +162,10 @@ def chunks(ids: Sequence[Any], size: int = 5000) -> Iterable[Sequence[Any]]:
 
 def _state(
     task: Task, settings: Settings, queued: bool, purpose: str, answers: int, votes: Votes | None
-) -> tuple[int, int, bool, bool]:
+) -> Tally:
     if purpose != "study":
-        return answers, 0, False, False
+        return Tally(answers, 0, False, False)
     in_dispute = bool(votes and votes.disputes(task, settings))
     extra = settings.extra_rater and in_dispute and answers >= settings.wanted
     wanted = settings.wanted + extra if queued else 0
-    return answers, wanted, answers < wanted, in_dispute and answers >= wanted
-
-
-def _current_settings(session: Session, study_id: int) -> Settings:
-    """Read afresh: they may have changed while the caller waited for its lock."""
-    stored = session.exec(select(Study.settings).where(Study.id == study_id)).one()
-    return Settings.model_validate(stored)
-
-
-def _answer_counts(session: Session, study_id: int, item_id: int | None = None) -> dict[int, int]:
-    return dict(
-        fetch_rows(
-            session,
-            select(Submission.item_id, func.count())
-            .join(Rater, col(Rater.id) == Submission.rater_id)
-            .where(col(Submission.current), col(Submission.counts), ~col(Rater.excluded))
-            .where(*(_only(Submission.item_id, item_id) or [col(Submission.study_id) == study_id]))
-            .group_by(col(Submission.item_id)),
-        )
-    )
-
-
-def _only(column: int, item_id: int | None) -> list[ColumnElement[bool]]:
-    return [] if item_id is None else [col(column) == item_id]
+    return Tally(answers, wanted, answers < wanted, in_dispute and answers >= wanted)

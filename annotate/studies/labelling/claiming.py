@@ -5,12 +5,13 @@ from typing import Any
 
 from sqlmodel import col, select
 
-from annotate.store.tables import Item, Lease, Submission
+from annotate.store.tables import Item, Lease
 from annotate.studies.access import OpenStudy
 from annotate.studies.labelling.cards import Card, build_cards
 from annotate.studies.labelling.desk import Desk, Mode, open_desk
 from annotate.studies.labelling.leases import deal
-from annotate.studies.labelling.queue import COUNT_LIMIT, Queue
+from annotate.studies.labelling.queue import Queue
+from annotate.studies.labelling.queue_queries import COUNT_LIMIT
 from annotate.studies.labelling.stages import Stage, crowd_of
 
 HISTORY_PAGE = 20
@@ -22,6 +23,9 @@ def claim(
     """`order` is all that the person now holds; `cards` leaves out those that they `have`."""
     with open_desk(study, mode) as desk:
         hand = deal(desk, tab)
+        code = _completion_code(desk, hand.stage)
+        if code:  # for the table of payments
+            desk.member.participant = desk.member.participant | {"code": code}
         return {
             "stage": hand.stage,
             "order": [lease.token for lease in hand.leases],
@@ -31,7 +35,7 @@ def claim(
             "left_is_more": hand.left >= COUNT_LIMIT,
             "returning": desk.member.guidelines_seen > 0,
             "preferences": desk.preferences.model_dump(mode="json"),
-            "completion_code": _completion_code(desk, hand.stage),
+            "completion_code": code,
         }
 
 
@@ -48,22 +52,10 @@ def earlier_cards(study: OpenStudy, mode: Mode = "label", have: Collection[str] 
     with open_desk(study, mode) as desk:
         if desk.member.paused or desk.rater.excluded:
             return []
-        changeable = select(Item.id).where(
-            Item.id == Lease.item_id,
-            col(Item.purpose).in_(["study", "check"]),
-            col(Item.domain).not_in(desk.preferences.avoid),
-            *Queue(desk).unspoiled(),
-        )
-        leases = desk.session.exec(
-            select(Lease)
-            .where(Submission.rater_id == desk.author().id, col(Submission.current))
-            .where(Lease.item_id == Submission.item_id, changeable.exists())
-            .where(Lease.rater_id == desk.rater.id, Lease.mode == mode)
-            .where(col(Lease.token).not_in(have))
-            .order_by(col(Submission.created_at).desc())
-            .limit(HISTORY_PAGE)
-        )
-        return build_cards(desk, leases.all(), answered=True)
+        ids = Queue(desk).answered([*have], HISTORY_PAGE)
+        leases = desk.session.exec(select(Lease).where(col(Lease.id).in_(ids)))
+        in_order = sorted(leases, key=lambda lease: ids.index(lease.id))
+        return build_cards(desk, in_order, answered=True)
 
 
 def harm_domains(study: OpenStudy) -> list[str]:

@@ -12,6 +12,7 @@ from sqlmodel import Session, select
 from annotate.errors import ForbiddenError
 from annotate.stats.dataset import ADJUDICATION
 from annotate.store.people_tables import Member
+from annotate.store.prepared import given
 from annotate.store.tables import Rater
 from annotate.studies.access import OpenStudy, Role
 from annotate.studies.people import enrol
@@ -21,6 +22,13 @@ from annotate.tasks import Content, Form, build_form
 
 Mode = Literal["label", "adjudicate"]
 ROLE_FOR: dict[Mode, Role] = {"label": "annotator", "adjudicate": "adjudicator"}
+
+_MEMBERSHIP = (
+    select(Member, Rater)
+    .where(Member.person_id == given("person"), Member.study_id == given("study"))
+    .where(Rater.id == Member.rater_id)
+    .with_for_update(of=Member, key_share=True)
+)
 
 
 @dataclass(frozen=True)
@@ -54,16 +62,15 @@ def open_desk(study: OpenStudy, mode: Mode = "label") -> Iterator[Desk]:
     if study.actor.person_id is None:
         raise ForbiddenError("Labelling needs a person who is signed in.")
     with study.write(ROLE_FOR[mode]) as session:
-        found = session.exec(
-            select(Member, Rater)
-            .where(Member.person_id == study.actor.person_id, Member.study_id == study.id)
-            .where(Rater.id == Member.rater_id)
-            .with_for_update(of=Member, key_share=True)
-        ).first()
-        if found is None:  # the owner, who needs no invitation
-            member = enrol(session, study, study.actor.person_id, "researcher")
-            found = (member, session.get_one(Rater, member.rater_id))
-        yield Desk(session, study, mode, *found, time.time())
+        who = {"person": study.actor.person_id, "study": study.id}
+        if found := session.exec(_MEMBERSHIP, params=who).first():
+            yield Desk(session, study, mode, *found, time.time())
+            return
+    # The owner needs no invitation. With the study to itself, two first requests enrol them once.
+    with study.write() as session:
+        member = enrol(session, study, study.actor.person_id, "researcher")
+        rater = session.get_one(Rater, member.rater_id)
+        yield Desk(session, study, mode, member, rater, time.time())
 
 
 def desk_id(study: OpenStudy) -> str:

@@ -3,23 +3,56 @@
 import math
 import random
 import secrets
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
-from sqlalchemy import func, true, update
+from sqlalchemy import case, func, text, update
 from sqlmodel import col, select
 
+from annotate.store.bulk import storable
+from annotate.store.locks import lock_queue
 from annotate.store.people_tables import Member
-from annotate.store.tables import Item, Lease
+from annotate.store.prepared import Prepared, among, given
+from annotate.store.tables import Lease
 from annotate.studies.access import OpenStudy
 from annotate.studies.labelling.desk import ROLE_FOR, Desk, Mode, open_desk
-from annotate.studies.labelling.queue import COUNT_LIMIT, Queue
+from annotate.studies.labelling.queue import Queue
+from annotate.studies.labelling.queue_queries import COUNT_LIMIT
 from annotate.studies.labelling.stages import PRACTICE, Stage, crowd_of, left_today, stage_of
 
 HAND_SIZE = 10
 RENEWAL_MARGIN_SECONDS = 5
-"""A lease this near its end is claimed afresh: another claim may already count it as over."""
+"""A lease this near its end is claimed afresh: by another server's clock it may be over."""
+
+_theirs = (col(Lease.rater_id) == given("rater"), col(Lease.mode) == given("mode"))
+_held = update(Lease).where(*_theirs, col(Lease.expires_at) > 0)
+_RENEW = Prepared(
+    _held.values(
+        expires_at=case((among(Lease.item_id, "items"), given("expiry")), else_=0.0),
+        tab=given("new_tab"),
+    )
+)
+_RELEASE = Prepared(
+    _held.where(col(Lease.tab) == given("closing"), ~among(Lease.token, "keep")).values(
+        expires_at=0
+    )
+)
+# As text, since SQLAlchemy builds an upsert for one database at a time.
+_GRANT = Prepared(
+    text(
+        "INSERT INTO lease (token, item_id, rater_id, mode, tab, claimed_at, expires_at) "
+        "VALUES (:token, :item, :rater, :mode, '', :at, :expiry) "
+        "ON CONFLICT (item_id, rater_id, mode) "
+        "DO UPDATE SET claimed_at = excluded.claimed_at, expires_at = excluded.expires_at"
+    )
+)
+_LIVE = select(Lease).where(*_theirs, col(Lease.expires_at) > 0)
+_COLLEAGUES = Prepared(
+    select(func.count())
+    .where(Member.study_id == given("study"), Member.role == given("role"))
+    .where(Member.id != given("member"), ~col(Member.paused))
+)
 
 
 @dataclass(frozen=True)
@@ -32,70 +65,47 @@ class Hand:
 
 def deal(desk: Desk, tab: str) -> Hand:
     """Renew what the person holds, and top it up. Whatever no longer suits them is released."""
+    lock_queue(desk.session.connection(), desk.study.id)
+    desk = replace(desk, now=time.time())  # leases may have ended during the wait
     queue = Queue(desk)
-    hand = _hand(desk, queue, stage_of(desk, queue))
-    desk.session.flush()
-    mine = update(Lease).where(*_held_by(desk)).execution_options(synchronize_session=False)
-    kept = col(Lease.id).in_([lease.id for lease in hand.leases])
-    desk.session.exec(mine.where(kept).values(expires_at=_expiry(desk), tab=tab))
-    desk.session.exec(mine.where(~kept).values(expires_at=0))
-    return hand
+    stage, items, left = _choose(desk, queue, stage_of(desk, queue))
+    _RENEW.run(desk.session, **_whose(desk), items=items, expiry=_expiry(desk), new_tab=tab)
+    return Hand(stage, _leases(desk, items), left)
 
 
-def _hand(desk: Desk, queue: Queue, stage: Stage) -> Hand:
+def _choose(desk: Desk, queue: Queue, stage: Stage) -> tuple[Stage, list[int], int]:
+    """The person's stage, the items that they now hold, and how many are left for them."""
     if stage in PRACTICE:
         items = queue.practice(stage, [], COUNT_LIMIT)
-        return Hand(stage, grant(desk, items[:HAND_SIZE]), len(items))
+        return stage, _lease(desk, items[:HAND_SIZE]), len(items)
     if stage != "working":
-        return Hand(stage)
-    pending = queue.pending()
-    left, places = queue.count(pending)
+        return stage, [], 0
+    left, places = queue.pending()
     if crowd := crowd_of(desk):
         left = min(left, crowd.items_each - desk.member.done)
     if left <= 0:
-        return Hand("finished")
+        return "finished", [], 0
     today = left_today(desk)
     if today == 0:
-        return Hand("resting", left=left)
+        return "resting", [], left
     size = min(HAND_SIZE, left, today or HAND_SIZE)
-    held = _held(desk, queue)[:size]
+    held = queue.held(until=desk.now + RENEWAL_MARGIN_SECONDS)[:size]
     wanted = min(size, _fair_share(desk, places)) - len(held)
     if wanted > 0:
-        held += grant(desk, _draw(desk, queue, pending, [lease.item_id for lease in held], wanted))
-    return Hand("working" if held else "waiting", held, left)
-
-
-def _held(desk: Desk, queue: Queue) -> list[Lease]:
-    needed = (
-        col(Item.disputed) == true()
-        if desk.mode == "adjudicate"
-        else col(Item.open) | (col(Item.purpose) == "check")
-    )
-    return list(
-        desk.session.exec(
-            select(Lease)
-            .where(*_held_by(desk), Lease.expires_at > desk.now + RENEWAL_MARGIN_SECONDS)
-            .where(
-                select(Item.id).where(Item.id == Lease.item_id, needed, *queue.suitable).exists()
-            )
-            .order_by(col(Lease.claimed_at), col(Lease.id))
-        )
-    )
+        held += _lease(desk, _draw(desk, queue, held, wanted))
+    return "working" if held else "waiting", held, left
 
 
 def _fair_share(desk: Desk, places: int) -> int:
     """When little work is left, a small hand leaves some for the others."""
-    colleagues = select(func.count()).where(
-        Member.study_id == desk.study.id,
-        Member.role == ROLE_FOR[desk.mode],
-        Member.id != desk.member.id,
-        ~col(Member.paused),
+    (colleagues,) = _COLLEAGUES.first(
+        desk.session, study=desk.study.id, role=ROLE_FOR[desk.mode], member=desk.member.id
     )
-    return math.ceil(places / (1 + desk.session.exec(colleagues).one()))
+    return math.ceil(places / (1 + int(colleagues)))
 
 
-def _draw(desk: Desk, queue: Queue, pending: list[Any], held: list[int], count: int) -> list[int]:
-    items = queue.take(pending, held, count)
+def _draw(desk: Desk, queue: Queue, held: list[int], count: int) -> list[int]:
+    items = queue.take(held, count)
     if desk.mode == "label" and desk.member.role == "annotator":
         places = [
             at for at in range(len(items)) if random.random() < desk.study.settings.check_rate
@@ -108,39 +118,35 @@ def _draw(desk: Desk, queue: Queue, pending: list[Any], held: list[int], count: 
 
 def grant(desk: Desk, item_ids: Sequence[int]) -> list[Lease]:
     """Lease these items, in this order. An item keeps the token that it had before."""
-    earlier = desk.session.exec(
-        select(Lease)
-        .filter_by(rater_id=desk.rater.id, mode=desk.mode)
-        .where(col(Lease.item_id).in_(item_ids))
+    return _leases(desk, _lease(desk, [*item_ids]))
+
+
+def _lease(desk: Desk, items: list[int]) -> list[int]:
+    alike = {**_whose(desk), "expiry": _expiry(desk)}
+    _GRANT.run_each(
+        desk.session,
+        (
+            {**alike, "token": secrets.token_hex(10), "item": item, "at": desk.now + order * 1e-5}
+            for order, item in enumerate(items)
+        ),
     )
-    by_item = {lease.item_id: lease for lease in earlier}
-    leases = []
-    for order, item_id in enumerate(item_ids):
-        lease = by_item.get(item_id) or Lease(
-            token=secrets.token_hex(10),
-            item_id=item_id,
-            rater_id=desk.rater.id,
-            mode=desk.mode,
-            expires_at=0,
-        )
-        lease.claimed_at, lease.expires_at = desk.now + order * 1e-5, _expiry(desk)
-        leases.append(lease)
-    desk.session.add_all(leases)
-    return leases
+    return items
+
+
+def _leases(desk: Desk, items: list[int]) -> list[Lease]:
+    live = desk.session.exec(_LIVE, params=_whose(desk)) if items else ()
+    by_item = {lease.item_id: lease for lease in live}
+    return [by_item[item] for item in items]
 
 
 def release(study: OpenStudy, mode: Mode, tab: str, keep: Sequence[str] = ()) -> None:
     """A tab is closing. It keeps the items that it has unsent answers or a draft for."""
     with open_desk(study, mode) as desk:
-        desk.session.exec(
-            update(Lease)
-            .where(*_held_by(desk), col(Lease.tab) == tab, col(Lease.token).not_in(keep))
-            .values(expires_at=0)
-        )
+        _RELEASE.run(desk.session, **_whose(desk), closing=tab, keep=[*map(storable, keep)])
 
 
-def _held_by(desk: Desk) -> list[Any]:
-    return [Lease.rater_id == desk.rater.id, Lease.mode == desk.mode, Lease.expires_at > 0]
+def _whose(desk: Desk) -> dict[str, int | str]:
+    return {"rater": desk.rater.id, "mode": desk.mode}
 
 
 def _expiry(desk: Desk) -> float:

@@ -1,10 +1,14 @@
 """Take an answer from the card. Saving the same one again changes nothing."""
 
+import json
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy import Text, cast, func, update
 from sqlmodel import col, select
 
+from annotate.store.people_tables import Member
+from annotate.store.prepared import Prepared, given
 from annotate.store.tables import Item, ItemText, Lease, Submission
 from annotate.studies.access import OpenStudy
 from annotate.studies.labelling.desk import Desk, Mode, open_desk
@@ -13,6 +17,24 @@ from annotate.studies.submissions import current_submission, submit, values_of
 from annotate.studies.tallies import retally_item
 from annotate.tasks import AnswerError, Form, check_answers, slot_answers
 from annotate.tasks.answers import MAX_TEXT_CHARACTERS, Ratings, check_value
+
+_LEASED = Prepared(
+    select(Lease.id, Item.id, Item.purpose)
+    .add_columns(cast(ItemText.content, Text), cast(ItemText.hidden, Text))
+    .where(col(Lease.token) == given("token"), col(Item.id) == Lease.item_id)
+    .where(col(Lease.rater_id) == given("rater"), col(Lease.mode) == given("mode"))
+    .where(col(ItemText.item_id) == Item.id)
+    .with_for_update(of=Item, key_share=True)
+)
+_END_LEASE = Prepared(update(Lease).filter_by(id=given("lease")).values(expires_at=0))
+_COUNTED = Prepared(
+    select(func.count())
+    .where(Submission.item_id == given("item"), Submission.rater_id == given("rater"))
+    .where(col(Submission.current), col(Submission.counts))
+)
+_ADD_DONE = Prepared(
+    update(Member).filter_by(id=given("member")).values(done=Member.done + given("more"))
+)
 
 
 class Answer(BaseModel):
@@ -38,18 +60,19 @@ def save(study: OpenStudy, answer: Answer, mode: Mode = "label") -> dict[str, An
     An answer is kept though its lease has expired, or its author has been paused meanwhile.
     """
     with open_desk(study, mode) as desk:
-        lease, item, text = _leased(desk, answer.token)
-        form = desk.form(item.id, text.content)
-        author = desk.author()
-        before = current_submission(desk.session, item.id, author.id)
+        session, author = desk.session, desk.author()
+        found = _LEASED.first(session, token=answer.token, rater=desk.rater.id, mode=mode)
+        if found is None:
+            raise AnswerError("This item was never given to you in this study.")
+        lease, item, purpose, content, hidden = found
+        form = desk.form(item, json.loads(content))
+        (counted,) = _COUNTED.first(session, item=item, rater=author.id)
         saved = submit(
-            desk.session,
+            session,
             study,
-            item.id,
+            item,
             author,
-            _labels(desk, item, form, answer)
-            if mode == "label"
-            else _decided(form, answer, before),
+            (_labels if mode == "label" else _decided)(desk, item, form, answer),
             uid=answer.id,
             sequence=answer.sequence,
             person_id=desk.member.person_id,
@@ -57,30 +80,19 @@ def save(study: OpenStudy, answer: Answer, mode: Mode = "label") -> dict[str, An
             counts=mode == "label" and not answer.skipped,
             **answer.model_dump(include={"seconds", "skipped", "flagged", "note"}),
         )
+        _END_LEASE.run(session, lease=lease)
         if saved and saved.current:
-            if item.purpose in ("study", "check"):
-                desk.member.done += saved.counts - bool(before and before.counts)
-            retally_item(desk.session, study, item)
-        lease.expires_at = 0
-        if item.purpose != "training" or answer.skipped or mode != "label":
-            return {}
-        expected = slot_answers(form, expected_values(text.hidden))
-        return {"feedback": {"expected": expected, "why": text.hidden.get("explanation", "")}}
+            if purpose in ("study", "check"):
+                _ADD_DONE.run(session, member=desk.member.id, more=saved.counts - counted)
+            retally_item(session, study, item)
+    if purpose != "training" or answer.skipped or mode != "label":
+        return {}
+    hidden = json.loads(hidden)
+    expected = slot_answers(form, expected_values(hidden))
+    return {"feedback": {"expected": expected, "why": hidden.get("explanation", "")}}
 
 
-def _leased(desk: Desk, token: str) -> tuple[Lease, Item, ItemText]:
-    found = desk.session.exec(
-        select(Lease, Item, ItemText)
-        .where(Lease.token == token, Lease.rater_id == desk.rater.id, Lease.mode == desk.mode)
-        .where(Item.id == Lease.item_id, ItemText.item_id == Item.id)
-        .with_for_update(of=Item, key_share=True)
-    ).first()
-    if found is None:
-        raise AnswerError("This item was never given to you in this study.")
-    return found
-
-
-def _labels(desk: Desk, item: Item, form: Form, answer: Answer) -> Ratings:
+def _labels(desk: Desk, item: int, form: Form, answer: Answer) -> Ratings:
     if answer.skipped:
         return {}
     locked = {slot.id for slot in form.slots if slot.locks}
@@ -89,15 +101,16 @@ def _labels(desk: Desk, item: Item, form: Form, answer: Answer) -> Ratings:
     # What was answered without hindsight stands, whatever a later submission says.
     first = desk.session.exec(
         select(Submission)
-        .filter_by(item_id=item.id, rater_id=desk.rater.id, skipped=False)
+        .filter_by(item_id=item, rater_id=desk.rater.id, skipped=False)
         .order_by(col(Submission.id))
     ).first()
     given = slot_answers(form, values_of(first))
     return check_answers(form, answer.answers | {id: given[id] for id in locked & given.keys()})
 
 
-def _decided(form: Form, answer: Answer, before: Submission | None) -> Ratings:
+def _decided(desk: Desk, item: int, form: Form, answer: Answer) -> Ratings:
     """An adjudicator answers some questions only, so earlier decisions on the item carry over."""
+    before = current_submission(desk.session, item, desk.author().id)
     if answer.skipped:
         return values_of(before)
     decisions = {

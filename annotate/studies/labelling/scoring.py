@@ -6,8 +6,16 @@ from typing import Any
 
 from sqlmodel import Session, col, select
 
+from annotate.store.prepared import Prepared, given
 from annotate.store.tables import Item, ItemText, Submission
 from annotate.studies.submissions import values_of
+
+_FIRST_OF_PURPOSE = Prepared(
+    select(Item.id)
+    .where(Item.study_id == given("study"), Item.purpose == given("purpose"))
+    .order_by(col(Item.position))
+    .limit(1)
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,9 @@ def marks(session: Session, study_id: int, rater_id: int, purpose: str) -> list[
 
     Checks are marked on the current answer; the other two on the first, before any feedback.
     """
+    # Where there is no qualification round, every claim comes here.
+    if not _FIRST_OF_PURPOSE.first(session, study=study_id, purpose=purpose):
+        return []
     rows = session.exec(
         select(Submission, ItemText.hidden)
         .where(Item.study_id == study_id, Item.purpose == purpose, ItemText.item_id == Item.id)

@@ -1,0 +1,97 @@
+"""Statements that run for every label: compiled once, then handed straight to the driver.
+
+Building, caching and wrapping a statement costs SQLAlchemy many times what a lookup by index costs
+the database, and one process serves every annotator. Rows come back as the driver's own tuples, so
+cast JSON to text, and expect SQLite's 0 and 1 for a boolean.
+"""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from sqlalchemy import BindParameter, ClauseElement, Connection, Select, bindparam, literal_column
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
+from sqlalchemy.types import NullType
+from sqlmodel import Session
+
+
+class Prepared:
+    def __init__(self, statement: ClauseElement) -> None:
+        self._statement = statement
+        self._compiled: dict[str, tuple[str, dict[str, Any]]] = {}
+
+    def rows(self, session: Session, **values: Any) -> list[Any]:
+        connection, sql, constants = self._ready(session)
+        cursor: Any = connection.connection.cursor()
+        cursor.execute(sql, constants | _for_driver(connection, values))
+        return list(cursor.fetchall())
+
+    def first(self, session: Session, **values: Any) -> Any:
+        return next(iter(self.rows(session, **values)), None)
+
+    def column(self, session: Session, **values: Any) -> list[Any]:
+        return [row[0] for row in self.rows(session, **values)]
+
+    def run(self, session: Session, **values: Any) -> None:
+        self.run_each(session, [values])
+
+    def run_each(self, session: Session, rows: Iterable[Mapping[str, Any]]) -> None:
+        connection, sql, constants = self._ready(session)
+        cursor: Any = connection.connection.cursor()
+        values = [constants | _for_driver(connection, row) for row in rows]
+        if len(values) == 1:
+            cursor.execute(sql, values[0])
+        elif values:
+            cursor.executemany(sql, values)
+
+    def _ready(self, session: Session) -> tuple[Connection, str, dict[str, Any]]:
+        session.flush()
+        connection = session.connection()
+        kind = connection.dialect.name
+        if kind not in self._compiled:
+            style = "named" if kind == "sqlite" else "pyformat"
+            dialect = type(connection.dialect)(paramstyle=style)  # type: ignore[call-arg]
+            compiled: Any = self._statement.compile(dialect=dialect)
+            names = compiled.bind_names.items()
+            constants = {name: bind.value for bind, name in names if not bind.required}
+            self._compiled[kind] = compiled.string, constants
+        return connection, *self._compiled[kind]
+
+
+def given(name: str) -> BindParameter[Any]:
+    """A value that is given each time the statement runs."""
+    return bindparam(name, required=True)
+
+
+def among(value: Any, name: str) -> Any:
+    """`value` is in the list given as `name`. The SQL is the same for a list of any length."""
+    return _Among(value, given(name))
+
+
+def none(query: Select[*tuple[Any, ...]]) -> Any:
+    """`NOT EXISTS`, as one lookup for each outer row.
+
+    PostgreSQL makes a join of `NOT EXISTS`, which may read all that a person ever answered.
+    """
+    return query.limit(literal_column("1")).scalar_subquery().is_(None)
+
+
+class _Among(FunctionElement[bool]):
+    type = NullType()
+    inherit_cache = True
+
+
+@compiles(_Among)
+def _compile_among(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
+    value, values = (compiler.process(clause, **options) for clause in element.clauses)
+    if compiler.dialect.name == "sqlite":
+        return f"({value} IN (SELECT value FROM json_each({values})))"
+    return f"({value} = ANY({values}))"
+
+
+def _for_driver(connection: Connection, values: Mapping[str, Any]) -> Mapping[str, Any]:
+    if connection.dialect.name != "sqlite":
+        return values
+    return {name: json.dumps(v) if isinstance(v, list) else v for name, v in values.items()}

@@ -1,0 +1,127 @@
+"""The queue's SQL. Each query walks one index in order, and looks up a few rows for each item."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from sqlalchemy import Select, func, literal_column, true
+from sqlalchemy.orm import aliased
+from sqlmodel import col, select
+
+from annotate.store.prepared import Prepared, among, given, none
+from annotate.store.tables import Item, Lease, Submission
+from annotate.studies.labelling.desk import Mode
+
+COUNT_LIMIT = 1000
+"""Work left is counted this far, so that a claim costs the same in a study of any size."""
+
+
+@dataclass(frozen=True)
+class Shape:
+    """All that the text of the queries depends on. Most people share one."""
+
+    mode: Mode
+    spoilers: int
+    spoiled: int
+
+
+@dataclass(frozen=True)
+class Queries:
+    answered: Prepared
+    pending: Prepared
+    held: Prepared
+    free: Prepared
+    practice: Prepared
+
+
+@lru_cache(maxsize=64)
+def queries_for(shape: Shape) -> Queries:
+    fitting = [~among(Item.domain, "avoid")]
+    answers = select(Submission.id).where(
+        Submission.item_id == Item.id, Submission.rater_id == given("author")
+    )
+    places: Any
+    if shape.mode == "label":
+        fitting += _unspoiled(shape)
+        needed, places = col(Item.open) == true(), col(Item.wanted) - Item.answers
+    else:
+        # All adjudicators write as one rater, and only a person's own skip passes an item over.
+        answers = answers.where(Submission.person_id == given("person"), col(Submission.skipped))
+        needed, places = col(Item.disputed) == true(), literal_column("1")
+    suitable = [*fitting, none(answers)]
+    in_order = (
+        select(Item.id)
+        .where(Item.study_id == given("study"), *suitable)
+        .order_by(col(Item.position))
+    )
+    pending = in_order.where(needed, Item.position >= given("start"))
+    some = (
+        pending.with_only_columns(col(Item.position), places.label("places"))
+        .limit(literal_column(str(COUNT_LIMIT)))
+        .subquery()
+    )
+    others = select(func.count()).where(
+        Lease.item_id == Item.id,
+        Lease.mode == shape.mode,
+        Lease.rater_id != given("rater"),
+        Lease.expires_at > given("now"),
+    )
+    unheld = ~among(Item.id, "held")
+    free = pending.where(others.scalar_subquery() < places, unheld).where(
+        *_not_leased_elsewhere("spoiled", shape.spoiled, after=given("now"))
+    )
+    totals = (func.count(), func.coalesce(func.sum(some.c.places), 0), func.min(some.c.position))
+    practice = in_order.where(Item.purpose == given("purpose"), unheld)
+    still_needed = needed | (col(Item.purpose) == "check") if shape.mode == "label" else needed
+    held = select(Lease.claimed_at, Lease.item_id).where(
+        Lease.rater_id == given("rater"),
+        Lease.expires_at > given("until"),
+        Lease.mode == shape.mode,
+        ~none(select(Item.id).where(Item.id == Lease.item_id, still_needed, *suitable)),
+    )
+    return Queries(
+        answered=Prepared(_answered(shape, fitting)),
+        pending=Prepared(select(*totals)),
+        held=Prepared(held),
+        free=Prepared(free.limit(given("count"))),
+        practice=Prepared(practice.limit(given("count"))),
+    )
+
+
+def _answered(shape: Shape, fitting: list[Any]) -> Select[int]:
+    changeable = select(Item.id).where(
+        Item.id == Lease.item_id,
+        (col(Item.purpose) == "study") | (col(Item.purpose) == "check"),
+        *fitting,
+    )
+    return (
+        select(Lease.id)
+        .where(Submission.rater_id == given("author"), col(Submission.current))
+        .where(Lease.item_id == Submission.item_id, Lease.rater_id == given("rater"))
+        .where(Lease.mode == shape.mode, ~among(Lease.token, "shown"), ~none(changeable))
+        .order_by(col(Submission.created_at).desc())
+        .limit(given("count"))
+    )
+
+
+def _unspoiled(shape: Shape) -> list[Any]:
+    """They have seen neither the others' labels, nor a task that gives this one away."""
+    seen = aliased(Lease)
+    adjudicated = select(seen.id).where(
+        seen.item_id == Item.id, seen.rater_id == given("rater"), seen.mode == "adjudicate"
+    )
+    return [none(adjudicated), *_not_leased_elsewhere("spoiler", shape.spoilers, after=-1)]
+
+
+def _not_leased_elsewhere(kind: str, studies: int, after: Any) -> list[Any]:
+    twin, lease = aliased(Item), aliased(Lease)
+    conditions = []
+    for n in range(studies):
+        leased = select(lease.id).where(
+            lease.item_id == twin.id,
+            lease.rater_id == given(f"{kind}_rater_{n}"),
+            lease.expires_at > after,
+        )
+        same = (twin.study_id == given(f"{kind}_study_{n}"), twin.source_id == Item.source_id)
+        conditions.append(none(select(twin.id).where(*same, ~none(leased))))
+    return conditions
