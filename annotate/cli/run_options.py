@@ -72,13 +72,15 @@ def run_job(
     if dry_run:
         print(estimate(db, COMMAND_LINE, job, units))
         return None
-    if has_unfinished(db, job):
+    if job.listed and has_unfinished(db, job):
         tell("Resuming an unfinished run. The replies that it stored are not asked for again.")
     elif units:
         tell(str(estimate(db, COMMAND_LINE, job, units)))
     else:
         print(f"There are no {job.noun} left to do.")
         return None
+    if any(model.is_local for model in job.models()):
+        tell("A local model is downloaded on its first use, and loaded before its first call.")
     return follow(db, start_run(db, COMMAND_LINE, job, limits, queue=None, units=units))
 
 

@@ -1,10 +1,12 @@
 """One call through LiteLLM, which is imported on first use."""
 
+import gc
 import logging
 import os
 import re
 import socket
 import threading
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -83,13 +85,20 @@ def _import_litellm() -> Any:
     os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
     os.environ["LITELLM_MODE"] = "PRODUCTION"
     import litellm
+    from litellm.litellm_core_utils.litellm_logging import Logging
 
     from annotate.live.local_provider import LocalProvider
 
     litellm.suppress_debug_info = True
+    litellm.disable_hf_tokenizer_download = True
+    # We price replies ourselves, and LiteLLM's pricing is a third of its CPU time for a call.
+    accounts: Any = Logging
+    accounts.response_cost_calculator = lambda *_, **__: None
+    warnings.filterwarnings("ignore", module="pydantic")
     logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
     litellm.custom_provider_map.append({"provider": "local", "custom_handler": LocalProvider()})
     litellm.utils.custom_llm_setup()
+    gc.freeze()  # Or each full collection walks all that the import made, while calls wait.
     return litellm
 
 

@@ -13,8 +13,7 @@ from annotate.errors import ForbiddenError, UserError
 from annotate.live.models import BASELINE, LOCAL_PREFIX, Model
 from annotate.store import Database
 from annotate.store.run_tables import Endpoint
-from annotate.studies.access import Actor, require_owner
-from annotate.studies.manage import may_create
+from annotate.studies.access import Actor, require_owner, roles_by_study
 
 _SAMPLING = {"temperature", "max_tokens"}
 
@@ -33,8 +32,8 @@ def make_model(name: str, **settings: Any) -> Model:
         raise UserError("Give the name of the key's variable, such as MY_API_KEY, not the key.")
     if model.api_base:
         _check_address(model.api_base)
-    folder = Path(os.path.expanduser(model.name.removeprefix(LOCAL_PREFIX)))  # noqa: PTH111
-    if model.is_local and os.path.isdir(folder):  # noqa: PTH112
+    folder = Path(model.name.removeprefix(LOCAL_PREFIX))
+    if model.is_local and folder.is_dir():
         # The worker may run in another folder.
         return model.model_copy(update={"name": f"{LOCAL_PREFIX}{folder.resolve()}"})
     return model
@@ -57,9 +56,9 @@ def resolve_model(db: Database, actor: Actor, name: str, **settings: Any) -> Mod
 
 
 def saved_models(db: Database, actor: Actor) -> list[Model]:
+    if not (actor.owner or "researcher" in roles_by_study(db, actor).values()):
+        raise ForbiddenError("Only researchers see the models.")
     with db.read() as session:
-        if not may_create(session, actor) and actor.only_study is None:
-            raise ForbiddenError("Only researchers see the models.")
         return _saved(session)
 
 

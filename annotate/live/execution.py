@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from sqlmodel import Session
 
@@ -20,7 +21,7 @@ from annotate.live.client import Request
 from annotate.live.job import Job, Outcome
 from annotate.live.kinds import load_job
 from annotate.live.limits import Gate, Limits
-from annotate.live.replies import Reply, RunStopped, UnitFailed
+from annotate.live.replies import SERVER_CAUSES, Reply, RunStopped, UnitFailed
 from annotate.live.runs import Status, run_status, start_run
 from annotate.store import Database
 from annotate.store.people_tables import Person
@@ -30,7 +31,6 @@ from annotate.studies.access import COMMAND_LINE, Actor
 STANDING_SECONDS = 0.5
 STREAM_SECONDS = 0.1
 MOST_FAILURES_IN_A_ROW = 20
-_SERVER_CAUSES = ("rejected", "rate_limited", "timeout", "server_error")
 
 log = logging.getLogger(__name__)
 
@@ -101,7 +101,8 @@ class Execution:
                 return None
             if standing.state == "queued":
                 session.get_one(Run, self.run.id).state = "running"
-            return ledger.claim(session, self.run.id, lane, resuming=ended is None)
+            unit = ledger.claim(session, self.run.id, lane, resuming=ended is None)
+            return unit and replace(unit, payload=self._job.load(session, unit.payload))
 
     def _work(self, unit: ledger.Claim) -> Outcome:
         def send(key: str, request: Request) -> Reply:
@@ -113,8 +114,7 @@ class Execution:
 
             return self._watched(lambda: self._gate.call(request, keep))
 
-        with self._db.read() as session:
-            payload = self._job.load(session, unit.payload)
+        payload = unit.payload
         try:
             result = self._job.work(Calls(send, unit.stored, self._listener(unit.id)), payload)
         except UnitFailed as failure:
@@ -132,7 +132,7 @@ class Execution:
         try:
             reply = call()
         except UnitFailed as failure:
-            self._failures_in_a_row += failure.cause in _SERVER_CAUSES
+            self._failures_in_a_row += failure.cause in SERVER_CAUSES
             if self._failures_in_a_row >= MOST_FAILURES_IN_A_ROW:
                 raise RunStopped(
                     f"{MOST_FAILURES_IN_A_ROW} calls in a row failed. Check the model's server "

@@ -1,15 +1,13 @@
 """Which of a study's items a judge is given, and how its answers are stored."""
 
-import json
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal
+from typing import Literal
 
-from sqlalchemy import Text, cast
+from sqlalchemy import bindparam
 from sqlmodel import Session, col, select
 
 from annotate.errors import UserError
 from annotate.stats.split import split_of
-from annotate.store.bulk import fetch_rows
 from annotate.store.tables import Item, ItemText, Rater, Rating, Submission
 from annotate.studies.access import OpenStudy
 from annotate.studies.tallies import chunks
@@ -17,6 +15,12 @@ from annotate.tasks import Content, Form, Task, build_form
 
 Scope = Literal["all", "dev", "test"]
 """Dev and test are the two halves of the items that people have labelled."""
+
+_CONTENTS = (
+    select(Item.id, Item.key, ItemText.content)
+    .join(ItemText, col(ItemText.item_id) == Item.id)
+    .where(col(Item.id).in_(bindparam("ids", expanding=True)))
+)
 
 
 def choose_items(
@@ -63,14 +67,8 @@ def choose_items(
 def contents(session: Session, ids: Sequence[int]) -> Iterator[tuple[int, str, Content]]:
     """Each item's id, key and what raters see of it, in the order of `ids`."""
     for some in chunks(ids, 1000):
-        query: Any = (
-            select(Item.id, Item.key, cast(ItemText.content, Text))
-            .join(ItemText, col(ItemText.item_id) == Item.id)
-            .where(col(Item.id).in_(some))
-        )
-        rows = {row[0]: row for row in fetch_rows(session, query)}
-        for item, key, content in map(rows.__getitem__, some):
-            yield item, key, json.loads(content)
+        rows = {row[0]: row for row in session.connection().execute(_CONTENTS, {"ids": some})}
+        yield from map(rows.__getitem__, some)
 
 
 def judge_form(task: Task, key: str, content: Content) -> Form:

@@ -1,7 +1,7 @@
 """The run in which a model answers a study's questions, as its people do."""
 
 from collections import Counter
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from pydantic import Field
@@ -77,11 +77,12 @@ class JudgeJob(Job):
         result = outcome.result or outcome.salvaged or {"answers": unanswered, "rationale": ""}
         answers = result["answers"]
         study = _as_worker(db, self.study)
+        rater = ensure_rater(session, study.id, self.name, "judge", self._details)
         submit(
             session,
             study,
             outcome.payload["item"],
-            ensure_rater(session, study.id, self.name, "judge", self._details()),
+            rater,
             {(s.question.name, s.part): answers[s.id] for s in slots if s.id in answers},
             task_version=self.task_version,
             rationale=result["rationale"],
@@ -131,6 +132,7 @@ class JudgeJob(Job):
             expected.append(Expected(self.model, rubric + shown + asked, 80 + 10 * len(names)))
         return expected
 
+    @cached_property
     def _details(self) -> dict[str, Any]:
         return {
             "model": self.model.name,

@@ -5,16 +5,33 @@ import time
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import insert, update
+from sqlalchemy import bindparam, insert, update
 from sqlmodel import Session, col, select
 
 from annotate.live.job import Json, Outcome, Unit
-from annotate.live.replies import Reply
+from annotate.live.replies import SERVER_CAUSES, Reply
 from annotate.store.bulk import insert_rows, storable
 from annotate.store.run_tables import Run, RunCall, RunUnit
 
 ACTIVE = ("queued", "running")
-UNFINISHED = ("pending", "working")
+_COUNTERS = ("succeeded", "failed", "calls", "unpriced_calls", "tokens", "spent")
+
+# These run for every call, and building a statement costs several times more than running it.
+_COUNT = (
+    update(Run)
+    .where(col(Run.id) == bindparam("run"))
+    .values({name: getattr(Run, name) + bindparam(f"more_{name}") for name in _COUNTERS})
+    .returning(col(Run.state), col(Run.attempt), col(Run.spent))
+)
+_UNITS = select(RunUnit.id, RunUnit.key, RunUnit.payload).where(RunUnit.run_id == bindparam("run"))
+_HELD = _UNITS.where(RunUnit.state == "working", RunUnit.lane == bindparam("lane"))
+_NEXT = _UNITS.where(RunUnit.state == "pending").order_by(col(RunUnit.id)).limit(1)
+_SET_UNIT = update(RunUnit).where(
+    col(RunUnit.id) == bindparam("unit"),
+    (col(RunUnit.state) == "pending") | (col(RunUnit.state) == "working"),
+)
+_CALLS = select(RunCall).where(RunCall.unit_id == bindparam("unit"))
+_ADD_CALL = insert(RunCall)
 
 
 @dataclass(frozen=True)
@@ -40,14 +57,9 @@ def read_standing(session: Session, run_id: int) -> Standing:
 
 def count(session: Session, run_id: int, **more: float) -> Standing:
     """Add to a run's counters. It locks the run, so each transaction starts with it."""
-    sums = {name: getattr(Run, name) + amount for name, amount in more.items()}
-    changed = (
-        update(Run)
-        .where(col(Run.id) == run_id)
-        .values(**sums, updated_at=time.time())
-        .returning(col(Run.state), col(Run.attempt), col(Run.spent))
-    )
-    return Standing(*session.connection().execute(changed).one())
+    sums = {f"more_{name}": more.get(name, 0) for name in _COUNTERS}
+    values = {"run": run_id, "updated_at": time.time(), **sums}
+    return Standing(*session.connection().execute(_COUNT, values).one())
 
 
 def add_units(session: Session, run: Run, units: list[Unit]) -> int:
@@ -67,24 +79,27 @@ def renew(session: Session, run: Run) -> None:
     session.connection().execute(held.values(state="pending", lane=None))
 
 
+def reopen_server_failures(session: Session, run: Run) -> None:
+    failed = update(RunUnit).filter_by(run_id=run.id, state="failed")
+    blameless = failed.where(col(RunUnit.cause).in_(SERVER_CAUSES))
+    reopened = blameless.values(state="pending", cause="", message="", raw="", result={})
+    run.failed -= session.connection().execute(reopened).rowcount
+
+
 def claim(session: Session, run_id: int, lane: int, *, resuming: bool) -> Claim | None:
     """The lane's next unit. When `resuming`, that is the one that it held before a crash."""
-    units = select(RunUnit.id, RunUnit.key, RunUnit.payload).where(RunUnit.run_id == run_id)
-    held = units.where(RunUnit.state == "working", RunUnit.lane == lane)
-    free = units.where(RunUnit.state == "pending").order_by(col(RunUnit.id)).limit(1)
-    row = (session.exec(held).first() if resuming else None) or session.exec(free).first()
+    execute, wanted = session.connection().execute, {"run": run_id, "lane": lane}
+    row = (execute(_HELD, wanted).first() if resuming else None) or execute(_NEXT, wanted).first()
     if row is None:
         return None
-    set_unit(session, row[0], state="working", lane=lane)
-    calls = session.exec(select(RunCall).where(RunCall.unit_id == row[0]))
-    stored = {call.key: Reply(**call.model_dump(exclude={"unit_id", "key"})) for call in calls}
-    return Claim(*row, stored)
+    unit_id, key, payload = row
+    set_unit(session, unit_id, state="working", lane=lane)
+    return Claim(unit_id, key, payload, _stored_replies(session, unit_id))
 
 
 def set_unit(session: Session, unit_id: int, **values: Any) -> bool:
     """False, with nothing changed, where the unit has ended already."""
-    change = update(RunUnit).where(col(RunUnit.id) == unit_id, col(RunUnit.state).in_(UNFINISHED))
-    return session.connection().execute(change.values(**values)).rowcount == 1
+    return session.connection().execute(_SET_UNIT, {"unit": unit_id, **values}).rowcount == 1
 
 
 def charge(session: Session, run_id: int, reply: Reply) -> Standing:
@@ -100,10 +115,13 @@ def charge(session: Session, run_id: int, reply: Reply) -> Standing:
 
 def store_reply(session: Session, unit_id: int, key: str, reply: Reply) -> None:
     # A call of a cancelled attempt can land after its successor's.
-    same = select(RunCall.key).where(RunCall.unit_id == unit_id, RunCall.key == key)
-    if session.exec(same).first() is None:
-        row = {"unit_id": unit_id, "key": key, **asdict(reply)}
-        session.connection().execute(insert(RunCall), row)
+    if key not in _stored_replies(session, unit_id):
+        session.connection().execute(_ADD_CALL, {"unit_id": unit_id, "key": key, **asdict(reply)})
+
+
+def _stored_replies(session: Session, unit_id: int) -> dict[str, Reply]:
+    calls = session.connection().execute(_CALLS, {"unit": unit_id})
+    return {c.key: Reply(c.text, c.ending, c.input_tokens, c.output_tokens, c.cost) for c in calls}
 
 
 def store_outcome(session: Session, run_id: int, unit_id: int, outcome: Outcome) -> bool:

@@ -4,7 +4,7 @@ import random
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -12,12 +12,13 @@ from pydantic import BaseModel, ConfigDict, Field
 from annotate.live.client import Client, Request
 from annotate.live.faults import Transient
 from annotate.live.models import REASONING_MAX_TOKENS, Model
-from annotate.live.replies import Reply, RunStopped
+from annotate.live.replies import Reply, RunStopped, UnitFailed
 
 FIRST_BACKOFF_SECONDS = 0.5
 LONGEST_BACKOFF_SECONDS = 30
 LONGEST_RETRY_AFTER_SECONDS = 600
 MOST_CONCURRENCY = 256
+_local_turn = threading.Lock()
 
 
 class Limits(BaseModel):
@@ -56,19 +57,23 @@ class Gate:
             # Only by this does a model that no table lists show that it reasons.
             thought_too_long = reply.ending == "truncated" and not reply.text
             may_grow = model.max_tokens is None and model.token_limit < REASONING_MAX_TOKENS
-            again = thought_too_long and may_grow
+            again = thought_too_long and may_grow and not model.is_local
             keep(reply, not again)
         if not again:
             return reply
         roomier = model.with_defaults(max_tokens=REASONING_MAX_TOKENS)
-        return self.call(replace(request, model=roomier), keep)
+        try:
+            return self.call(replace(request, model=roomier), keep)
+        except UnitFailed:
+            return reply  # The server allows no more room.
 
     def _retried(self, request: Request) -> Reply:
         model, failures = request.model, 0
         while True:
-            self._wait_for_turn(model)
             try:
-                reply = self._client.send(request)
+                with _local_turn if model.is_local else nullcontext():
+                    self._wait_for_turn(model)
+                    reply = self._client.send(request)
             except Transient as fault:
                 failures += 1
                 wrong_address = isinstance(fault.final, RunStopped) and model not in self._reached

@@ -1,7 +1,6 @@
 """Run a Hugging Face chat model in this process, holding its output to a JSON schema if asked."""
 
 import json
-import threading
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import Any
@@ -15,7 +14,6 @@ from annotate.live.models import Message
 from annotate.live.replies import RunStopped, UnitFailed
 
 MOST_LIST_ENTRIES = 8
-_one_at_a_time = threading.Lock()
 
 
 class _Loaded:
@@ -71,11 +69,14 @@ class _Loaded:
         return output.logits[0, -1].float().cpu()
 
 
-_load = lru_cache(maxsize=2)(_Loaded)
+load = lru_cache(maxsize=2)(_Loaded)
 
 
 class Generation:
-    """Iterate for the reply, piece by piece. `finish` and `usage` are then set."""
+    """Iterate for the reply, piece by piece. `finish` and `usage` are then set.
+
+    A process runs one at a time, which `limits.Gate` sees to.
+    """
 
     def __init__(
         self,
@@ -91,17 +92,16 @@ class Generation:
         self.usage: dict[str, int] = {}
 
     def __iter__(self) -> Iterator[str]:
-        with _one_at_a_time:
-            loaded = _load(self._name)
-            prompt = self._prompt(loaded)
-            written: list[int] = []
-            sent = ""
-            for tokens in self._tokens(loaded, prompt):
-                written += tokens
-                text = loaded.tokenizer.decode(written, clean_up_tokenization_spaces=False)
-                if not text.endswith("\ufffd"):  # Half of a character: wait for the rest.
-                    yield text[len(sent) :]
-                    sent = text
+        loaded = load(self._name)
+        prompt = self._prompt(loaded)
+        written: list[int] = []
+        sent = ""
+        for tokens in self._tokens(loaded, prompt):
+            written += tokens
+            text = loaded.tokenizer.decode(written, clean_up_tokenization_spaces=False)
+            if not text.endswith("\ufffd"):  # Half of a character: wait for the rest.
+                yield text[len(sent) :]
+                sent = text
         counts = {"prompt_tokens": len(prompt), "completion_tokens": len(written)}
         self.usage = {**counts, "total_tokens": sum(counts.values())}
 

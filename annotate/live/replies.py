@@ -20,6 +20,8 @@ FAILURES = {
     "error": "error",
 }
 """Each cause of failure, in words for the user."""
+SERVER_CAUSES = ("rejected", "rate_limited", "timeout", "server_error")
+"""The failures that say more about the server than about the item."""
 
 
 @dataclass(frozen=True)

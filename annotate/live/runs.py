@@ -209,6 +209,8 @@ def _requeue(session: Session, run: Run, limits: Limits, queue: str | None, adde
     if queue is None:
         has_own = run.queue.startswith(OWN_QUEUE_PREFIX)
         queue = run.queue if has_own else OWN_QUEUE_PREFIX + secrets.token_hex(8)
+    if run.state == "failed":
+        ledger.reopen_server_failures(session, run)  # Whatever stopped the run likely caused them.
     wanted = (queue, limits.model_dump())
     if added or run.state not in ledger.ACTIVE or (run.queue, run.limits) != wanted:
         run.queue, run.limits = wanted

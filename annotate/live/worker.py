@@ -151,6 +151,8 @@ class Foreman:
 def serve_until_stopped(db: Database, queue: str = "") -> NoReturn:
     """Be this process's whole work. Given a `queue`, it is a child: see `process.child_worker`."""
     foreman = Foreman(db, queue)
+    # A thread in a transaction should not wait long for its turn: labels wait on its lock.
+    sys.setswitchinterval(0.0005)
     for name in (signal.SIGINT, signal.SIGTERM):
         signal.signal(name, lambda *_: foreman.stopping.set())
 

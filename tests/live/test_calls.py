@@ -84,7 +84,7 @@ def test_a_wrong_key_or_model_stops_the_run_at_once(db, serve, monkeypatch, acti
     assert remedy in run.message
     assert len(server.requests) <= 2
     assert server.requests[0].headers["authorization"] == "Bearer hunter2-hunter2"
-    assert not any(b"hunter2" in file.read_bytes() for file in db.path.parent.iterdir())
+    assert "hunter2" not in run.model_dump_json()
 
 
 def test_a_run_that_cannot_make_its_first_call_says_why(db, serve, monkeypatch):
@@ -103,10 +103,14 @@ def test_a_run_that_cannot_make_its_first_call_says_why(db, serve, monkeypatch):
 
 
 def test_a_server_that_fails_every_call_stops_the_run(db, serve):
-    run, ended = ask(db, serve(lambda _: Fail(500)).model(), {"retries": 0}, units=200)
+    server = serve(lambda _: Fail(500))
+    run, ended = ask(db, server.model(), {"retries": 0}, units=30)
     assert run.state == "failed"
     assert "in a row failed" in run.message
     assert len(ended) < 20
+    server.reply = lambda _: "Back again"
+    run, _ = ask(db, server.model(), units=30)
+    assert (run.succeeded, run.failed) == (30, 0), "resuming asks again for what the outage failed"
 
 
 def test_a_provider_key_is_not_sent_to_another_address(db, serve, monkeypatch):

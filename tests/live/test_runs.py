@@ -109,6 +109,8 @@ def test_runs_are_seen_only_by_their_studys_researchers(db, serve):
     annotator = Labeller(make_study(db), "annotator-a").study.actor
     outsider = Labeller(make_study(db, name="other"), "researcher-b", "researcher").study.actor
     run_id = runs.start_run(db, COMMAND_LINE, AskJob(model=model))
+    with pytest.raises(ForbiddenError):
+        resolve_model(db, annotator, "lab")
     for actor in (annotator, outsider):
         assert runs.list_runs(db, actor) == []
         for action in (runs.run_status, runs.cancel_run, runs.resume_run, runs.outcomes):

@@ -6,7 +6,7 @@ from annotate.live.checking import CHECK_LIMITS, CheckJob
 from annotate.live.endpoints import make_model, remove_model, save_model, saved_models
 from annotate.live.models import LOCAL_PREFIX, RECOMMENDED_LOCAL, Model
 from annotate.live.runs import start_run
-from annotate.studies.access import Actor
+from annotate.studies.access import Actor, roles_by_study
 from annotate.web.context import database, done, explained
 from annotate.web.navigation import link_to
 from annotate.web.run_widgets import explain_set_up, run_progress
@@ -46,7 +46,9 @@ def _show_model(actor: Actor, model: Model) -> None:
             described = escape(" · ".join(filter(None, facts)))
             st.markdown(f"**{escape(model.label)}**  \n{described}", width="stretch")
             if st.button("Test", key=f"test-{model.label}"):
-                job = CheckJob(model=model)
+                roles = roles_by_study(database(), actor)
+                own = [name for name, role in roles.items() if role == "researcher"]
+                job = CheckJob(model=model, study=next(iter(own), ""))
                 st.session_state[test_key] = start_run(database(), actor, job, CHECK_LIMITS)
             if actor.owner and st.button("Remove", key=f"remove-{model.label}"):
                 remove_model(database(), actor, model.label)
