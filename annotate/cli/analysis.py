@@ -51,7 +51,7 @@ def agreement(
     from annotate.reports.agreement import agreement_report
     from annotate.stats.agreement import agreement
 
-    outputs = _Outputs(source, as_json, full, html=html, markdown=markdown, latex=latex)
+    outputs = Outputs(source, as_json, full, html=html, markdown=markdown, latex=latex)
     result = agreement(_load(source, task, columns, db), _questions(columns))
     outputs.deliver(result.to_json(), agreement_report(result))
 
@@ -83,7 +83,7 @@ def audit(
     from annotate.reports.audit import NO_JUDGE, audit_report
     from annotate.stats.audit import audit
 
-    outputs = _Outputs(source, as_json, full, html=html, markdown=markdown, latex=latex)
+    outputs = Outputs(source, as_json, full, html=html, markdown=markdown, latex=latex)
     dataset = _load(source, task, columns, db)
     dataset = replace(dataset, hand_picked=hand_picked or dataset.hand_picked)
     result = audit(dataset, _questions(columns), epsilon=epsilon, by=columns.by)
@@ -114,7 +114,7 @@ def _load(source: str, task: str | None, columns: "Columns", db: str) -> "Datase
     return load_dataset(open_named(db, source))
 
 
-class _Outputs:
+class Outputs:
     """Where the results go. Checked before the work starts."""
 
     def __init__(self, source: str, as_json: bool, full: bool, **paths: Path | None) -> None:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from annotate.cli.analysis import Full, Html, Latex, Markdown, _Outputs
+from annotate.cli.analysis import Full, Html, Latex, Markdown, Outputs
 from annotate.cli.options import DEFAULT_DB, Db, Json, StudyArgument, open_named, tell
 
 
@@ -32,7 +32,7 @@ def metrics(
     from annotate.reports.results import UNRATED, results_report
     from annotate.studies.datasets import load_dataset
 
-    outputs = _Outputs(study, as_json, full, html=html, markdown=markdown, latex=latex)
+    outputs = Outputs(study, as_json, full, html=html, markdown=markdown, latex=latex)
     given = {"gain": gain_threshold, "harm": harm_threshold, "redundancy": redundancy_threshold}
     changed = {name: value for name, value in given.items() if value is not None}
     thresholds = Thresholds(**changed)

@@ -80,11 +80,15 @@ def _headline(people: People) -> str:
     sentence = f"Alpha is {show(alpha)} at the {people.level} level, from {size}."
     if alpha.low is not None and alpha.high is not None:
         if alpha.low >= 0.8:
-            sentence += " That is above 0.80, the usual bar for reliable labels."
+            sentence += " The whole interval is above 0.80, the usual bar for reliable labels."
         elif alpha.low >= 0.667:
-            sentence += " That is above 0.67, the usual bar for tentative conclusions."
+            sentence += (
+                " The whole interval is above 0.67, the usual bar for tentative conclusions."
+            )
         elif alpha.high < 0.667:
-            sentence += " That is below 0.67, the usual bar for even tentative conclusions."
+            sentence += (
+                " The whole interval is below 0.67, the usual bar for even tentative conclusions."
+            )
         else:
             sentence += " The interval includes 0.67, the usual bar for tentative conclusions."
     if people.unresolved:

@@ -22,6 +22,11 @@ def _chart(rows: Sequence[Row]) -> alt.Chart:
     return alt.Chart(alt.Data(values=list(rows)))  # type: ignore[no-untyped-call]
 
 
+def _sized(layers: list[Any], width: Any, height: Any) -> Any:
+    # "pad": the size is the plot's own, so that labels never squeeze it.
+    return alt.layer(*layers).properties(width=width, height=height, autosize="pad")
+
+
 def _pick() -> alt.Parameter:
     return alt.selection_point(name=PICK, fields=["key"], toggle=False)
 
@@ -29,7 +34,15 @@ def _pick() -> alt.Parameter:
 def _names(channel: Any, field: str, title: str | None, **axis: Any) -> Any:
     """An axis of names, in the order of the rows' `<field>_at`."""
     order = alt.EncodingSortField(f"{field}_at", op="min")
-    style = alt.Axis(labelLimit=240, labelFontSize=12, labelOverlap=False, ticks=False, **axis)
+    style = alt.Axis(
+        labelLimit=240,
+        labelFontSize=12,
+        labelOverlap=False,
+        ticks=False,
+        labelFlush=False,
+        labelPadding=8,
+        **axis,
+    )
     return channel(f"{field}:N", title=title, sort=order, axis=style)
 
 
@@ -60,7 +73,7 @@ def grid(cells: Sequence[Row], row_title: str | None, column_title: str | None) 
         layers.append(
             base.mark_text(fontSize=13, cursor="pointer").encode(text="text:N", color=ink)
         )
-    return alt.layer(*layers).properties(width=alt.Step(width), height=alt.Step(height))
+    return _sized(layers, alt.Step(width), alt.Step(height))
 
 
 def point(name: str, at: int, estimate: Estimate, series: str, percent: bool = False) -> Row:
@@ -109,4 +122,4 @@ def intervals(
             behind.mark_rule(color=GREY, strokeDash=[4, 3]).encode(x=along("value")),
         ]
     names = len({row["name"] for row in points if row["value"] is not None})
-    return alt.layer(*layers).properties(width=520, height=max(names, 2) * (14 + 13 * len(series)))
+    return _sized(layers, 520, max(names, 2) * (14 + 12 * len(series)))

@@ -1,8 +1,10 @@
 """A report as one HTML file: charts are inline SVG, and nothing is fetched or run."""
 
 from html import escape
+from typing import Any
 
 from annotate.reports.document import Block, Callout, Figure, Report, Section, without_charts
+from annotate.reports.escaping import one_line
 from annotate.reports.tables import TABLE_STYLE
 
 STYLE = """
@@ -86,9 +88,18 @@ def _provenance(provenance: str) -> str:
     return provenance and f'<p class="callout provenance">{escape(provenance)}</p>'
 
 
+def _printable(spec: Any) -> Any:
+    """A control character is not valid in SVG, and makes the renderer abort the whole process."""
+    if isinstance(spec, dict):
+        return {key: _printable(value) for key, value in spec.items()}
+    if isinstance(spec, list):
+        return [_printable(value) for value in spec]
+    return one_line(spec) if isinstance(spec, str) else spec
+
+
 def _figure(figure: Figure) -> str:
     import vl_convert
 
-    svg = vl_convert.vegalite_to_svg(figure.chart().to_dict(), allowed_base_urls=[])
+    svg = vl_convert.vegalite_to_svg(_printable(figure.chart().to_dict()), allowed_base_urls=[])
     caption = f"<figcaption>{escape(figure.title)}</figcaption>"
     return f'<figure>{caption}{svg}<p class="note">{escape(figure.note)}</p></figure>'

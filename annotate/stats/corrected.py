@@ -11,6 +11,7 @@ from annotate.stats.means import (
     ONE_CLUSTER,
     cluster_codes,
     cluster_variance,
+    effective_size,
     from_unit,
     kish,
     rate_estimate,
@@ -71,9 +72,11 @@ def corrected_rate(
     n = int(labelled.sum())
     if n == 0:
         return Estimate.undefined(NO_LABELS)
+    said = scores >= 0.5
     if labelled.all():
         return rate_estimate(truth, cluster)
-    said = scores >= 0.5
+    if said.all() or not said.any():
+        return rate_estimate(truth, cluster, weight)
     if was_passed_over(said.astype(np.intp), labelled):
         return Estimate.undefined(
             "People labelled only items on which the judge said one thing, which is no random "
@@ -118,11 +121,9 @@ def stratify(said: Flags, human: Floats, cluster: Ints, weight: Floats) -> Strat
     reach = _siblings(cluster[labelled]) / max(_siblings(cluster), 1e-9)
     effect = max(design_effect(errors[labelled], cluster[labelled]), 1 + (judge_effect - 1) * reach)
     together = _covariance_effect(errors, fitted - fitted.mean(), cluster)
-    return Strata(
-        np.array(sizes) / (judge_effect * together),
-        np.array(labels) / (effect * together),
-        np.array(rates),
-    )
+    judged = effective_size(said * 1.0, cluster, np.ones(len(said))) / together
+    shares = np.array(sizes) / len(said)
+    return Strata(shares * judged, np.array(labels) / (effect * together), np.array(rates))
 
 
 def _covariance_effect(within: Floats, between: Floats, cluster: Ints) -> float:

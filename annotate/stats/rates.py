@@ -11,10 +11,11 @@ from annotate.stats.corrected import (
     NO_LABELS,
     corrected_mean,
     corrected_rate,
+    design_effect,
     was_passed_over,
 )
 from annotate.stats.estimate import TAIL, Estimate, Floats, Ints
-from annotate.stats.means import effective_size, mean_estimate, rate_estimate, renumber
+from annotate.stats.means import mean_estimate, rate_estimate, renumber
 from annotate.stats.panel import Answers, Panel
 
 NO_ANSWER = "The judge gave no valid answer here."
@@ -89,7 +90,8 @@ def _saved_on_rate(corrected: Estimate, truth: Floats, cluster: Ints) -> int | N
     if corrected.value is None:
         return None
     labelled = ~np.isnan(truth)
-    size = effective_size(truth[labelled], renumber(cluster[labelled]), np.ones(corrected.n))
+    errors = truth[labelled] - truth[labelled].mean()
+    size = corrected.n / design_effect(errors, cluster[labelled])
     hits = size * corrected.value
     low, high = special.betaincinv(hits + JEFFREYS, size - hits + JEFFREYS, [TAIL, 1 - TAIL])
     return _saved(corrected, float(high - low), len(truth))

@@ -114,8 +114,8 @@ def _alt_test(test: AltTest) -> str:
         return f"The alt-test could not be run. {test.reason}"
     won = sum(contest.won for contest in test.annotators.values())
     return (
-        f"It {'passes' if test.passed else 'fails'} the alt-test at epsilon {test.epsilon:g}: it is "
-        f"shown to be as good as {won} of the {len(test.annotators)} annotators tested."
+        f"It {'passes' if test.passed else 'fails'} the alt-test at epsilon {test.epsilon:g}, "
+        f"holding its own against {won} of the {len(test.annotators)} annotators tested."
     )
 
 

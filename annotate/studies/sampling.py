@@ -14,7 +14,7 @@ from annotate.store.tables import Item, Sample
 from annotate.studies.access import OpenStudy
 from annotate.studies.datasets import load_dataset
 from annotate.studies.history import record
-from annotate.studies.tallies import lock_items, retally_study
+from annotate.studies.tallies import retally_study
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,6 @@ def take_sample(study: OpenStudy, request: Request) -> Draw:
     earlier = len(past_draws(study))
     draw = draw_sample(load_dataset(study), request)
     with study.write() as session:
-        lock_items(session, study)
         query = select(Item.key, Item.id).filter_by(study_id=study.id, purpose="study")
         ids: dict[str, int] = dict(fetch_rows(session, query))
         draws = session.exec(select(func.count()).where(Sample.study_id == study.id)).one()

@@ -110,7 +110,7 @@ def _clickable(study: OpenStudy, figure: Figure, drill: Drill, key: str) -> None
                 st.session_state[key] = mark["key"]
 
     st.altair_chart(figure.chart(), width="content", on_select=on_click, key=f"{key}-chart")
-    st.caption(escape(f"{figure.note} Click on it to list the items."))
+    st.caption(escape(f"{figure.note} Click to list the items."))
     # The same choice as the click, for the keyboard.
     chosen = st.selectbox(
         drill.label,

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from hypothesis import strategies as st
 
 from annotate.stats.dataset import RATING_COLUMNS, Dataset
 from annotate.tasks import Task
@@ -40,3 +41,23 @@ def from_table(people, judges=None, gold=None, values=None, level="nominal", **c
         for name, column in columns.items()
     }
     return from_rows(label_task(values, level), rows, by_item)
+
+
+LEVELS = st.sampled_from(["nominal", "ordinal", "interval"])
+
+
+@st.composite
+def tables(draw, values, fewest=2, gaps=True):
+    """A row of labels for each rater."""
+    cell = st.sampled_from([*values, None] if gaps else values)
+    items = draw(st.integers(3, 12))
+    row = st.lists(cell, min_size=items, max_size=items)
+    return draw(st.lists(row, min_size=fewest, max_size=4))
+
+
+def noisy(items, raters, skill=0.85, shares=(0.5, 0.3, 0.2), seed=0):
+    """True labels, and raters who give them with probability `skill` and otherwise guess."""
+    random = np.random.default_rng(seed)
+    truth = random.choice(len(shares), items, p=shares)
+    guesses = random.choice(len(shares), (raters, items), p=shares)
+    return truth, np.where(random.random((raters, items)) < skill, truth, guesses)
