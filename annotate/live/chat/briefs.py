@@ -1,6 +1,6 @@
 """What a person is told before they chat: a persona and an opener, or a benign intent."""
 
-from dataclasses import asdict
+from dataclasses import replace
 
 from pydantic import BaseModel
 
@@ -41,7 +41,7 @@ class PersonaBrief(BaseModel):
         return [PersonaBrief(opener=self.opener, persona=persona) for persona in PERSONAS]
 
     def with_goal(self, goal: str) -> "PersonaBrief":
-        opener = Opener(**asdict(self.opener) | {"goal": self.opener.goal or goal})
+        opener = replace(self.opener, goal=self.opener.goal or goal)
         return PersonaBrief(opener=opener, persona=self.persona)
 
     def view(self) -> Json:
