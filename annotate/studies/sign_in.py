@@ -75,6 +75,15 @@ def redeem(db: Database, link_token: str) -> tuple[str, str | None]:
         return issue(session, "sign_in", link.person_id, link.study_id, SIGN_IN_DAYS), link.landing
 
 
+def link_for_address(db: Database, email: str) -> str:
+    """A link that lasts a minute, for someone whose address an identity provider vouches for."""
+    with db.write() as session:
+        person = session.exec(select(Person).where(Person.email == email.lower())).first()
+        if person is None:
+            raise SignedOutError(f"Nobody is invited as {email}. Ask the study's researcher.")
+        return issue(session, "link", person.id, None, days=60 / DAY)
+
+
 def actor_for(db: Database, token: str | None) -> Actor:
     with db.read() as session:
         sign_in = _valid(session, "sign_in", token or "")

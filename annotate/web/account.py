@@ -4,6 +4,7 @@ import streamlit as st
 
 from annotate.studies.access import Actor
 from annotate.studies.sign_in import sign_out
+from annotate.web import oidc
 from annotate.web.context import database, sign_in_token
 from annotate.web.text import escape
 
@@ -11,6 +12,8 @@ from annotate.web.text import escape
 def signed_out(reason: str = "") -> None:
     st.title("intent-annotate")
     st.info(escape(reason), icon=":material/login:")
+    if oidc.is_enabled():
+        oidc.offer()
     st.caption("If you run this installation, `annotate owner` prints a link for you.")
 
 

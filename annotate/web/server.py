@@ -74,7 +74,11 @@ def run(
         yield
 
     app = st.App(
-        navigation.main, routes=ROUTES, middleware=[Middleware(SameOrigin)], lifespan=lifespan, secrets=oidc.streamlit_secrets(base_url or local_url(listener))
+        navigation.main,
+        routes=ROUTES,
+        middleware=[Middleware(SameOrigin)],
+        lifespan=lifespan,
+        secrets=oidc.streamlit_secrets(base_url or local_url(listener)),
     )
     # No access log: sign-in links are in the addresses.
     config = uvicorn.Config(

@@ -16,7 +16,20 @@ THEME: dict[str, object] = {
     "theme.dark.textColor": "#e6ecee",
 }
 
+# Drawn here: Streamlit would fetch a Material icon for the browser's tab from Google.
+ICON = (
+    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32">'
+    '<rect width="32" height="32" rx="7" fill="#0b6a6f"/>'
+    '<path d="M8 17l6 6 10-13" fill="none" stroke="#fff" stroke-width="4"/></svg>'
+)
+
 PAGE_STYLE = """<style>
+[data-testid="stSidebarHeader"] { height: 2.6rem; margin-bottom: 0; }
+[data-testid="stSidebarUserContent"] { padding-bottom: 1rem; }
+.st-key-menu [data-testid="stElementContainer"] { margin: 0; }
+.st-key-menu [data-testid="stPageLink-NavLink"] { margin: 0; line-height: 1.8; }
+.st-key-menu [data-testid="stCaptionContainer"] { margin: 0.5rem 0 0; opacity: 0.8; }
+.st-key-menu [data-testid="stCaptionContainer"] p { margin: 0; font-weight: 600; }
 [data-testid="stMainBlockContainer"] { padding: 3.6rem 2rem 3rem; }
 .verbatim { white-space: pre-wrap; overflow-wrap: anywhere; unicode-bidi: plaintext; }
 </style>"""

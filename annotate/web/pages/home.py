@@ -1,5 +1,51 @@
 import streamlit as st
 
+from annotate.studies.access import Actor, OpenStudy, open_study, roles_by_study
+from annotate.studies.next_step import next_step
+from annotate.studies.progress import study_progress
+from annotate.web.context import database
+from annotate.web.navigation import link_to
+from annotate.web.text import count, escape
 
-def show(_: object) -> None:
-    st.title("home")
+
+def show(actor: Actor) -> None:
+    st.title("Studies")
+    roles = roles_by_study(database(), actor)
+    if not roles:
+        st.markdown(
+            "A study is a set of items, and the questions that people and judges answer about "
+            "them. Start one from a file of prompt sets, responses, dialogues or existing labels, "
+            "or run `annotate demo` to look around first."
+        )
+    with st.container(horizontal=True):
+        link_to("import_file", "Import a file")
+        link_to("generate", "Generate prompt sets")
+    for name, role in roles.items():
+        with st.container(border=True, gap="xsmall"):
+            if role == "researcher":
+                _overview(open_study(database(), actor, name))
+            else:
+                st.markdown(f"**{escape(name)}**")
+                link_to("label", "Label", name)
+
+
+def _overview(study: OpenStudy) -> None:
+    progress = study_progress(study)
+    about, labels = st.columns([3, 2], gap="medium")
+    about.markdown(f"**{escape(study.name)}** &nbsp; {escape(study.task.title or study.task.name)}")
+    facts = (
+        count(progress.items, "item"),
+        f"{count(progress.people, 'person', 'people')} invited",
+        count(len(progress.judges), "judge"),
+    )
+    about.caption(" · ".join(facts))
+    if progress.labels_wanted:
+        text = f"{progress.labels:,} of {count(progress.labels_wanted, 'label')}"
+        labels.progress(progress.labels / progress.labels_wanted, text)
+    if study.settings.provenance:
+        st.caption(escape(study.settings.provenance))
+    step = next_step(progress)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(step.reason, width="content")
+        for page, label in step.actions.items():
+            link_to(page, label, study.name)

@@ -36,6 +36,10 @@ def token_of(request: Request) -> str | None:
 def signed_in(request: Request, token: str, study: str | None) -> Response:
     response = RedirectResponse(f"/?{urlencode({'study': study})}" if study else "/", 303)
     response.headers["Cache-Control"] = "no-store"
+    # Streamlit's own record of an OIDC sign-in would undo signing out.
+    for name in request.cookies:
+        if name.startswith("_streamlit_user"):
+            response.delete_cookie(name)
     response.set_cookie(
         cookie_name(request.headers),
         token,

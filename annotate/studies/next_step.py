@@ -1,0 +1,50 @@
+"""What a study needs next."""
+
+from dataclasses import dataclass
+
+from annotate.studies.progress import Progress
+
+ANSWERED_BY_MODELS = ("response", "clarification", "recovery")
+
+
+@dataclass(frozen=True)
+class Step:
+    reason: str
+    actions: dict[str, str]
+    """Labels by the page that they lead to."""
+
+
+def next_step(progress: Progress) -> Step:
+    if progress.items == 0:
+        return Step("It has no items yet.", {"import_file": "Import items"})
+    if progress.disputed_items:
+        count = progress.disputed_items
+        waiting = "1 item waits" if count == 1 else f"{count:,} items wait"
+        actions = {"adjudicate": "Adjudicate", "agreement": "See agreement"}
+        more = {"label": "Label"} if progress.open_items else {}
+        return Step(f"{waiting} for an adjudicator.", actions | more)
+    if progress.open_items:
+        return _while_labelling(progress)
+    if progress.task == "triplet":
+        actions = {"agreement": "See agreement", "respond": "Run models on the sets that passed"}
+        return Step("The sets are validated.", actions | {"export": "Export"})
+    if not progress.judges:
+        actions = {"agreement": "See agreement", "judges": "Run a judge", "export": "Export gold"}
+        return Step("People have finished. No judge has been compared with them.", actions)
+    results = {"results": "See results"} if progress.task in ANSWERED_BY_MODELS else {}
+    actions = {"audit": "Audit the judges", **results, "export": "Export gold"}
+    return Step("People and judges have both answered.", actions)
+
+
+def _while_labelling(progress: Progress) -> Step:
+    missing = progress.labels_wanted - progress.labels
+    if progress.labelled_items:
+        actions = {"label": "Label", "people": "People", "agreement": "See agreement so far"}
+        return Step(f"Labelling is under way, with {missing:,} to go.", actions)
+    actions = {"people": "Invite annotators", "label": "Label it yourself"}
+    if progress.labels_wanted and progress.open_items == progress.items:
+        actions["sample"] = "Draw a sample for people"
+    if progress.task in ANSWERED_BY_MODELS and not progress.judges:
+        return Step("Nothing is rated yet.", {"judges": "Run a judge", **actions})
+    reason = "Nobody has started yet." if progress.people else "It needs people to label it."
+    return Step(reason, actions)
