@@ -1,18 +1,14 @@
-"""One call through LiteLLM, which is imported on first use."""
+"""One call through LiteLLM."""
 
-import gc
-import logging
 import os
 import re
 import socket
-import threading
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 from annotate.live.faults import diagnose
+from annotate.live.litellm_setup import litellm
 from annotate.live.models import Message, Model, Price, count_characters, estimate_tokens
 from annotate.live.replies import Ending, Reply, RunStopped, UnitFailed
 from annotate.store.bulk import storable
@@ -28,7 +24,6 @@ _FALLBACKS = {
 """Features that a model may lack, each with the words that a refusal of it contains."""
 _THINKING = re.compile(r"\A\s*<(think|thinking)>.*?(</\1>|\Z)", re.S)
 _ENDINGS: dict[str, Ending] = {"length": "truncated", "content_filter": "filtered"}
-_importing = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -72,34 +67,6 @@ class Client:
                 if not (rejected and blamed):
                     raise fault from None
                 self._lacking[model] = self._lacking.get(model, lacking) | {blamed[0]}
-
-
-def litellm() -> Any:
-    with _importing:
-        return _import_litellm()
-
-
-@cache
-def _import_litellm() -> Any:
-    # Otherwise the import fetches a price list, and loads whichever .env it finds.
-    os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
-    os.environ["LITELLM_MODE"] = "PRODUCTION"
-    import litellm
-    from litellm.litellm_core_utils.litellm_logging import Logging
-
-    from annotate.live.local_provider import LocalProvider
-
-    litellm.suppress_debug_info = True
-    litellm.disable_hf_tokenizer_download = True
-    # We price replies ourselves, and LiteLLM's pricing is a third of its CPU time for a call.
-    accounts: Any = Logging
-    accounts.response_cost_calculator = lambda *_, **__: None
-    warnings.filterwarnings("ignore", module="pydantic")
-    logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
-    litellm.custom_provider_map.append({"provider": "local", "custom_handler": LocalProvider()})
-    litellm.utils.custom_llm_setup()
-    gc.freeze()  # Or each full collection walks all that the import made, while calls wait.
-    return litellm
 
 
 def _access(model: Model) -> dict[str, Any]:

@@ -102,7 +102,7 @@ class JudgeJob(Job):
                 details.setdefault("test_looks", 1)
         if causes:
             reasons = ", ".join(
-                f"{n:,} {FAILURES.get(cause, cause)}" for cause, n in causes.most_common()
+                f"{FAILURES.get(cause, cause)} ({n:,})" for cause, n in causes.most_common()
             )
             verb = "has" if causes.total() == 1 else "have"
             summary += f" {causes.total():,} {verb} an invalid answer: {reasons}."

@@ -1,5 +1,6 @@
 """`local/NAME` as a LiteLLM provider. PyTorch is imported only once such a model is called."""
 
+import os
 from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
@@ -38,6 +39,8 @@ def _generation(call: dict[str, Any]) -> "Generation":
             "Local models need the `local` extra. Run `./run install-local`, or "
             "`pip install 'intent-annotate[local]'`."
         )
+    # PyTorch's threads spin while they wait, which is ruinous beside a busy server.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     from annotate.live.local_model import Generation
 
     settings = call["optional_params"]

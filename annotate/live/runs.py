@@ -2,6 +2,8 @@
 
 import hashlib
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from sqlmodel import Session, col, select
@@ -137,8 +139,7 @@ def resume_run(
     *,
     queue: str | None = PAGES_QUEUE,
 ) -> None:
-    with db.write() as session:
-        run = _open(session, actor, run_id, lock=True)
+    with _locked(db, actor, run_id) as (session, run):
         if run.state == "done":
             raise UserError(f"Run {run_id} is done, so there is nothing to resume.")
         job, limits = load_job(run.kind, run.parameters), limits or limits_of(run)
@@ -149,8 +150,7 @@ def resume_run(
 
 def cancel_run(db: Database, actor: Actor, run_id: int) -> None:
     """Calls in flight are still stored, and the run can be resumed."""
-    with db.write() as session:
-        run = _open(session, actor, run_id, lock=True)
+    with _locked(db, actor, run_id) as (session, run):
         ledger.end(session, run_id, run.attempt, "cancelled", "Cancelled. What was done is kept.")
 
 
@@ -222,9 +222,18 @@ def _statuses(session: Session, runs: list[Run]) -> list[Status]:
     return [Status(run, any(serves(worker, run.queue) for worker in workers)) for run in runs]
 
 
-def _open(session: Session, actor: Actor, run_id: int, lock: bool = False) -> Run:
+@contextmanager
+def _locked(db: Database, actor: Actor, run_id: int) -> Iterator[tuple[Session, Run]]:
+    # Checked in a read, since in a write the check locks the study, and workers lock the run first.
+    with db.read() as session:
+        _open(session, actor, run_id)
+    with db.write() as session:
+        yield session, session.get_one(Run, run_id, with_for_update=True)
+
+
+def _open(session: Session, actor: Actor, run_id: int) -> Run:
     check_sign_in(session, actor)
-    run = session.get(Run, run_id, with_for_update=lock or None) if 0 < run_id < 2**31 else None
+    run = session.get(Run, run_id) if 0 < run_id < 2**31 else None
     if run is None or not _may_see(session, actor, run):
         raise UserError(f"There is no run {run_id}. `annotate runs` lists them.")
     return run

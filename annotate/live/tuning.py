@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import pandas as pd
-from sqlalchemy import func
+from sqlalchemy import distinct, func
 from sqlmodel import col, select
 
 from annotate.errors import UserError
@@ -14,7 +14,7 @@ from annotate.stats.coding import build_panel, measurable
 from annotate.stats.dataset import Dataset
 from annotate.stats.scores import JudgeScore, score_judge
 from annotate.stats.split import Split, restrict
-from annotate.store.tables import Rater, Submission
+from annotate.store.tables import Rater, Rating
 from annotate.studies.access import OpenStudy
 from annotate.studies.history import record
 
@@ -37,20 +37,20 @@ def list_judges(study: OpenStudy) -> list[Judge]:
         raters = session.exec(
             select(Rater).filter_by(study_id=study.id, kind="judge").order_by(col(Rater.id))
         ).all()
-        counts = session.exec(
-            select(
-                Submission.rater_id, func.count(), func.count(func.nullif(Submission.failure, ""))
-            )
-            .where(col(Submission.rater_id).in_([r.id for r in raters]), col(Submission.current))
-            .group_by(col(Submission.rater_id))
-        ).all()
-    by_rater = {rater: (items, failed) for rater, items, failed in counts}
+        items = (
+            select(Rating.rater_id, func.count(distinct(col(Rating.item_id))))
+            .where(Rating.study_id == study.id, col(Rating.rater_id).in_([r.id for r in raters]))
+            .group_by(col(Rating.rater_id))
+        )
+        judged = dict(session.exec(items).all())
+        failed = dict(session.exec(items.where(col(Rating.value).is_(None))).all())
     return [
         Judge(
             rater.name,
             rater.details.get("label", rater.details.get("model", "")),
             rater.details.get("instructions", ""),
-            *by_rater.get(rater.id, (0, 0)),
+            judged.get(rater.id, 0),
+            failed.get(rater.id, 0),
             rater.details.get("test_looks", 0),
         )
         for rater in raters
@@ -84,22 +84,26 @@ def look_at_test(study: OpenStudy, dataset: Dataset, judge: str) -> dict[str, Ju
     """A judge's scores on test, by question. The look is counted, and goes into the audit."""
     scores = _scores(dataset, "test", [judge]).get(judge)
     if not scores:
-        raise UserError(f"{judge} has answered no labelled item of the test split. Run it on test.")
+        raise UserError(
+            f"{judge} has answered no labelled item of the test split. Run it on that split first."
+        )
     with study.write() as session:
         named = select(Rater).filter_by(study_id=study.id, name=judge)
-        details = session.exec(named.with_for_update(key_share=True)).one().details
+        details = session.exec(named).one().details
         details["test_looks"] = details.get("test_looks", 0) + 1
         record(session, study, "judge", f"Looked at the test score of {judge}")
     return scores
 
 
 def score_table(title: str, scores: dict[str, dict[str, JudgeScore]]) -> Table:
+    questions = dict.fromkeys(name for by_question in scores.values() for name in by_question)
     rows = [
-        (judge, words(question), s.n, s.invalid, Percent(s.accuracy), s.kappa)
+        (words(question), judge, s.n, s.invalid, Percent(s.accuracy), s.kappa)
+        for question in questions
         for judge, by_question in scores.items()
-        for question, s in by_question.items()
+        if (s := by_question.get(question))
     ]
-    columns = ["Judge", "Question", "Compared", "Invalid", "Accuracy", "Kappa"]
+    columns = ["Question", "Judge", "Compared", "Invalid", "Accuracy", "Kappa"]
     return Table(title, columns, rows, "Against gold, with 95% intervals.")
 
 

@@ -2,12 +2,14 @@
 
 import difflib
 
+import pandas as pd
 import streamlit as st
 
 from annotate.live import tuning
 from annotate.stats.dataset import Dataset
 from annotate.stats.scores import JudgeScore
 from annotate.studies.access import OpenStudy
+from annotate.studies.history import revision
 from annotate.web.context import dataset_of, explained
 from annotate.web.item_view import item_browser
 from annotate.web.text import count, escape, verbatim
@@ -28,16 +30,23 @@ def show(study: OpenStudy, judges: list[tuning.Judge]) -> None:
         others.index(previous.name) if previous else None,
         placeholder="No earlier version",
     )
-    dataset = dataset_of(study)
-    scores = tuning.dev_scores(dataset, [against or "", judge.name])
+    key, dataset = revision(study), dataset_of(study)
+    scores, changes = _on_dev(key, against or "", judge.name, dataset)
     st.subheader("On dev")
     if judge.name not in scores:
         st.info("It has answered no dev item that people have labelled.")
     else:
         _show_scores(scores)
         if against:
-            _show_changes(study, dataset, by_name[against], judge)
+            _show_changes(study, changes, by_name[against], judge)
     _show_test(study, dataset, judge)
+
+
+@st.cache_resource(max_entries=8, show_spinner="Scoring on dev…")
+def _on_dev(
+    key: tuple[str, int, int], before: str, after: str, _dataset: Dataset
+) -> tuple[dict[str, dict[str, JudgeScore]], pd.DataFrame]:
+    return tuning.dev_scores(_dataset, [before, after]), tuning.dev_changes(_dataset, before, after)
 
 
 def _show_scores(scores: dict[str, dict[str, JudgeScore]]) -> None:
@@ -47,13 +56,12 @@ def _show_scores(scores: dict[str, dict[str, JudgeScore]]) -> None:
 
 
 def _show_changes(
-    study: OpenStudy, dataset: Dataset, before: tuning.Judge, after: tuning.Judge
+    study: OpenStudy, changes: pd.DataFrame, before: tuning.Judge, after: tuning.Judge
 ) -> None:
     if before.instructions and after.instructions and before.instructions != after.instructions:
         with st.expander("What changed in the instructions"):
             lines = difflib.ndiff(before.instructions.splitlines(), after.instructions.splitlines())
             verbatim("\n".join(line for line in lines if not line.startswith("?")))
-    changes = tuning.dev_changes(dataset, before.name, after.name)
     by_kind = {kind: changes[changes["change"] == kind] for kind in ("fixed", "broke")}
     if changes.empty:
         st.info("On the dev items that both have answered, it fixed nothing and broke nothing.")

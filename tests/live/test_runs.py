@@ -7,6 +7,7 @@ from annotate.errors import ForbiddenError, UserError
 from annotate.live import runs
 from annotate.live.endpoints import make_model, remove_model, resolve_model, save_model
 from annotate.live.limits import Limits
+from annotate.live.litellm_setup import litellm
 from annotate.live.models import Model
 from annotate.studies.access import COMMAND_LINE
 from tests.live.asking import AskJob, ask
@@ -30,8 +31,6 @@ def test_an_unknown_price_is_not_called_free_and_allows_no_cap(db, serve):
 
 
 def test_listed_prices_are_litellms():
-    from annotate.live.client import litellm
-
     listed = litellm().model_cost["gpt-5-mini"]
     for name in ("gpt-5-mini", "openai/gpt-5-mini"):
         assert Model(name=name).price.cost(1, 0) == pytest.approx(listed["input_cost_per_token"])

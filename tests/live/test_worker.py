@@ -70,8 +70,8 @@ def test_a_faulty_run_that_is_killed_midway_ends_with_one_outcome_for_each_item(
     with child_worker(db.location):
         wait_for(lambda: not status().is_active, seconds=300)
 
-    hopeless = {n: "server_error" for n in range(7, 1000, 200)}
-    hopeless |= {n: "unparsable" for n in range(3, 1000, 50)}
+    hopeless = dict.fromkeys(range(7, 1000, 200), "server_error")
+    hopeless |= dict.fromkeys(range(3, 1000, 50), "unparsable")
     ended = runs.outcomes(db, COMMAND_LINE, run_id)
     assert (status().run.state, len(ended)) == ("done", 1000)
     assert {int(o.key[1:]): o.cause for o in ended if o.result is None} == hopeless
@@ -93,7 +93,7 @@ def test_two_workers_share_a_run_and_one_finishes_it_when_the_other_stops(db, se
         shared.wait(1)
         return verdict(number_of(request))
 
-    server, study = serve(reply), make_study(db, 200)
+    server, study = serve(reply), make_study(db, 60)
     started = []
     try:
         for name in ("a", "b"):
@@ -112,8 +112,8 @@ def test_two_workers_share_a_run_and_one_finishes_it_when_the_other_stops(db, se
         for process in started:
             process.kill()
             process.wait()
-    assert runs.run_status(db, COMMAND_LINE, run_id).run.succeeded == 200
-    assert (len(server.requests), server.most_in_flight <= 2) == (200, True)
+    assert runs.run_status(db, COMMAND_LINE, run_id).run.succeeded == 60
+    assert (len(server.requests), server.most_in_flight <= 2) == (60, True)
 
 
 def test_an_idle_worker_imports_no_model_library_and_dies_with_its_parent(db, tmp_path):

@@ -5,6 +5,7 @@ import streamlit as st
 
 from annotate.errors import UserError
 from annotate.live import baseline, tuning
+from annotate.live.endpoints import saved_models
 from annotate.live.judge_items import Scope
 from annotate.live.judge_prompt import DEFAULT_INSTRUCTIONS
 from annotate.live.judging import judge_job
@@ -41,7 +42,8 @@ def _run_model(study: OpenStudy, judges: list[tuning.Judge]) -> None:
     for status in list_runs(study.db, study.actor, study.name, "judge"):
         if status.is_active and status.run.id != st.session_state.get(f"{key}-run"):
             run_progress(study.actor, status.run.id)
-    settings, prompt = st.columns([2, 3], gap="medium")
+    is_set_up = saved_models(study.db, study.actor)
+    settings, prompt = st.columns([2, 3], gap="medium") if is_set_up else (st.container(),) * 2
     with settings:
         model = choose_model(study.actor, "judge-model")
     if model is None:

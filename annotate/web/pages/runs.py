@@ -47,7 +47,7 @@ def show(actor: Actor) -> None:
     picked = st.dataframe(
         pd.DataFrame(rows),
         hide_index=True,
-        height=min(8, len(rows)) * 35 + 38,
+        height="content" if len(rows) <= 8 else 300,
         on_select="rerun",
         selection_mode="single-row",
         key=f"runs-{hash(tuple(status.run.id for status in ended))}",
