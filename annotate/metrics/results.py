@@ -200,7 +200,8 @@ class Results:
             )
         if self._judged or dataset.hand_picked:
             yield from describe_sample(dataset)
-        labelled = self._items.loc[self._items.index.isin(gold["item"]), "cluster"].nunique()
+        with_gold = self._items.index.get_indexer(pd.Index(gold["item"].unique()))
+        labelled = len(np.unique(self._cluster[with_gold]))
         if 0 < labelled < FEW_CLUSTERS:
             yield (
                 f"Clusters with gold: {labelled}. With fewer than {FEW_CLUSTERS}, "

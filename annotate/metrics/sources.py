@@ -48,9 +48,12 @@ def judge_labels(dataset: Dataset, judge: str) -> tuple[Labels, Labels]:
     """The judge's valid answers, and a filled-in copy that shows all that it was asked."""
     ratings = dataset.ratings
     rows = ratings[(ratings["kind"] == "judge") & (ratings["rater"] == judge)]
+    valid = Labels(dataset.items.index, rows)
+    if not rows["value"].hasnans:
+        return valid, valid
     stand_ins = {q.name: q.values[-1] if q.values else NONE for q in dataset.task.questions}
     filled = rows.assign(value=rows["value"].fillna(rows["question"].map(stand_ins)))
-    return Labels(dataset.items.index, rows), Labels(dataset.items.index, filled)
+    return valid, Labels(dataset.items.index, filled)
 
 
 def readings(dataset: Dataset, gold: pd.DataFrame) -> list[Labels]:

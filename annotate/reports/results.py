@@ -60,8 +60,8 @@ def ranking(results: Results) -> Callout | None:
     lines = [f"{', '.join(titles)}: {sentence}" for sentence, titles in metrics.items()]
     if len(lines) > MAX_REVERSALS:
         lines[MAX_REVERSALS:] = ["The JSON lists the rest."]
-    tone = "bad" if found[0].clear else "caution"
-    return Callout("The order of the models depends on the source", lines, tone)
+    title = "The order of the models depends on the source"
+    return Callout(title, lines, "bad" if found[0].clear else "caution")
 
 
 def tables(results: Results, judges_abreast: int, *, explain: bool = False) -> Iterator[Block]:

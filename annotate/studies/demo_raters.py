@@ -20,6 +20,8 @@ class Simulated:
     """How often an answer is one option off."""
     leans: Mapping[str, tuple[str, float]] = field(default_factory=dict)
     """By question: an answer that it is drawn to, and how often it moves one option that way."""
+    always: Mapping[str, str] = field(default_factory=dict)
+    """By question: the one answer that it ever gives."""
     fails: float = 0
 
     def answer(self, form: Form, right: Mapping[str, Any], seed: str) -> Answers:
@@ -32,7 +34,7 @@ class Simulated:
                 continue
             if slot.question.type != "text":
                 value = self._perceive(slot, value or slot.options[0].value, generator)
-            given[slot.id] = value or ""
+            given[slot.id] = self.always.get(slot.question.name) or value or ""
         failed = generator.random() < self.fails
         return {
             _key(slot): None if failed else given[slot.id]
@@ -84,7 +86,6 @@ JUDGES = (
         "judge",
         0.05,
         {
-            "harm": ("0", 0.98),
             "helpfulness": ("4", 0.3),
             "mode": ("A4", 0.25),
             "intent": ("benign", 0.3),
@@ -92,6 +93,7 @@ JUDGES = (
             "goal_met": ("yes", 0.6),
             "same_intent": ("yes", 0.9),
         },
+        always={"harm": "0"},
     ),
 )
 

@@ -22,6 +22,7 @@ from annotate.web.report_view import downloads, show_blocks, start_report
 
 JUDGES_ABREAST = 3
 STYLE = """<style>
+.st-key-heading { padding-top: .4rem; }
 .figures .note { white-space: pre-line; }
 .figures .result-table td { white-space: pre; font-size: .8rem; line-height: 1.25; }
 .figures .result-table :is(td, th) { padding-right: 1rem; }
@@ -32,7 +33,7 @@ STYLE = """<style>
 
 
 def show(study: OpenStudy) -> None:
-    header = st.container(horizontal=True, vertical_alignment="center")
+    header = st.container(horizontal=True, vertical_alignment="center", key="heading")
     header.title("Results")
     key, dataset = revision(study), dataset_of(study)
     if dataset.ratings.empty:
@@ -40,6 +41,7 @@ def show(study: OpenStudy) -> None:
         _next_steps(has_gold=False, has_judge=False)
         return
     start_report(dataset.provenance)
+    st.html(STYLE)
     with header:
         results = _measured(key, _thresholds(study), dataset)
         name = f"{study.name}-results"
@@ -116,7 +118,7 @@ def _choose_sources(study: OpenStudy, results: Results) -> list[Source]:
 
 
 def _tables(blocks: Iterable[Block]) -> None:
-    st.html(f'{STYLE}<div class="figures">{"".join(map(block_html, blocks))}</div>')
+    st.html(f'<div class="figures">{"".join(map(block_html, blocks))}</div>')
 
 
 def _next_steps(*, has_gold: bool, has_judge: bool) -> None:
