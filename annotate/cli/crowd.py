@@ -78,17 +78,14 @@ def payment(
             write_payment(rows, out.name, file)
         print(out)
     elif as_json:
-        names = (
-            {heading: heading.lower().partition(" (")[0].replace(" ", "_") for heading in rows[0]}
-            if rows
-            else {}
-        )
-        print_json(
-            {"people": [{names[heading]: cell for heading, cell in row.items()} for row in rows]}
-        )
+        print_json({"people": [{_key(name): cell for name, cell in row.items()} for row in rows]})
     elif rows:
         brief = ("Name", "Participant id", "Status", "Items", "Active minutes", "Amount")
         shown = [heading for heading in brief if any(row[heading] is not None for row in rows)]
         print_table(Table("", shown, [[row[heading] for heading in shown] for row in rows]))
     else:
         print("Nobody has joined this study yet.")
+
+
+def _key(heading: str) -> str:
+    return heading.lower().partition(" (")[0].replace(" ", "_")

@@ -1,6 +1,7 @@
 """How one annotator works: pace, haste, agreement with the rest, and drift."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -36,8 +37,23 @@ class Conduct:
     agreement: Estimate
     drift: Estimate
     """Agreement in the later half of their work, less that in the earlier half."""
-    stretches: list[Stretch]
     hasty_items: list[str]
+    timed: pd.DataFrame = field(repr=False, compare=False)
+
+    @cached_property
+    def stretches(self) -> list[Stretch]:
+        timed = self.timed
+        count = min(MAX_STRETCHES, 2 * len(timed) // MIN_DRIFT_ITEMS)
+        runs = np.array_split(np.arange(len(timed)), count) if count > 1 else []
+        return [
+            Stretch(
+                int(run[0]) + 1,
+                int(run[-1]) + 1,
+                _agreement(timed.iloc[run]),
+                median_estimate(timed["seconds"].iloc[run]),
+            )
+            for run in runs
+        ]
 
 
 def shares_agreeing(ratings: pd.DataFrame) -> "pd.Series[float]":
@@ -63,8 +79,6 @@ def conduct(answers: pd.DataFrame) -> Conduct:
     """
     timed = answers[answers["seconds"].notna()]
     hasty = timed["seconds"] < timed["characters"] / CHARACTERS_A_SECOND
-    count = min(MAX_STRETCHES, 2 * len(timed) // MIN_DRIFT_ITEMS)
-    runs = np.array_split(np.arange(len(timed)), count) if count > 1 else []
     return Conduct(
         pace=median_estimate(timed["seconds"]),
         too_fast=rate_estimate(hasty, empty=UNTIMED),
@@ -72,16 +86,8 @@ def conduct(answers: pd.DataFrame) -> Conduct:
         drift=_drift(timed[timed["agreement"].notna()])
         if len(timed)
         else Estimate.undefined(UNTIMED),
-        stretches=[
-            Stretch(
-                int(run[0]) + 1,
-                int(run[-1]) + 1,
-                _agreement(timed.iloc[run]),
-                median_estimate(timed["seconds"].iloc[run]),
-            )
-            for run in runs
-        ],
         hasty_items=timed.loc[hasty, "item"].tolist(),
+        timed=timed,
     )
 
 

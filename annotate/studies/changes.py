@@ -16,11 +16,11 @@ from annotate.studies.submissions import values_of
 from annotate.tasks import Task
 
 PAGE_SIZE = 50
-FIRST, CHANGED, GOLD, OTHER = "First answers", "Changed ratings", "Gold", "Data and runs"
+FIRST, CHANGED, GOLD, OTHER = "First answers", "Changed ratings", "Gold", "Data"
 _ACTIONS = {
-    "Roles and access": ("role", "access", "erasure", "consent", "crowd"),
+    "People": ("role", "access", "erasure", "consent", "crowd"),
     "Quality": ("pause", "exclusion", "qualification", "practice"),
-    "Settings and guidelines": ("settings", "guidelines", "study"),
+    "Settings": ("settings", "guidelines", "study"),
 }
 _KIND_OF = {action: kind for kind, actions in _ACTIONS.items() for action in actions}
 USUAL_KINDS = (CHANGED, GOLD, *_ACTIONS, OTHER)
@@ -144,7 +144,7 @@ def _order(submission: Any) -> Any:
 
 def _event(session: Session, event: Event, people: dict[int | None, str]) -> Change:
     about = session.get_one(Rater, event.rater_id).name if event.rater_id else ""
-    by = people.get(event.person_id, "a command or a run")
+    by = people.get(event.person_id, "(command)")
     return Change(event.created_at, _KIND_OF.get(event.action, OTHER), by, about, event.text)
 
 

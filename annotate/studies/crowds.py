@@ -14,6 +14,7 @@ from annotate.store.people_tables import Crowd, Member
 from annotate.store.tables import Study
 from annotate.studies.access import REMOVED, OpenStudy
 from annotate.studies.history import record
+from annotate.studies.manage import describe_change
 from annotate.studies.people import check_days
 from annotate.studies.sign_in import DAY, digest
 
@@ -69,7 +70,7 @@ def open_crowd(
     _check_codes(*codes)
     token = secrets.token_urlsafe(24)
     with study.write() as session:
-        row = session.get_one(Study, study.id, with_for_update={"key_share": True})
+        row = session.get_one(Study, study.id)
         if not row.settings.get("consent", "").strip():
             if not consent.strip():
                 raise UserError(
@@ -77,7 +78,7 @@ def open_crowd(
                     "suggested text with --contact."
                 )
             row.settings = row.settings | {"consent": consent}
-            record(session, study, "settings", f"Consent: '' to {consent!r}")
+            record(session, study, "settings", describe_change("consent", "", consent))
         session.add(
             Crowd(
                 study_id=study.id,
@@ -144,8 +145,6 @@ def replace_link(study: OpenStudy, crowd_id: int) -> str:
 
 
 def _find(session: Session, study: OpenStudy, crowd_id: int) -> Crowd:
-    # The study's row first, as a join takes it.
-    session.get_one(Study, study.id, with_for_update={"key_share": True})
     crowd = session.get(Crowd, crowd_id)
     if crowd is None or crowd.study_id != study.id:
         raise UserError("This study has no such crowd link.")

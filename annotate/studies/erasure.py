@@ -9,6 +9,7 @@ from sqlalchemy import Text, cast, delete, func, or_, update
 from sqlmodel import Session, col, select
 
 from annotate.errors import ForbiddenError, UserError
+from annotate.store.chat_tables import Chat
 from annotate.store.people_tables import Credential, Member, Person
 from annotate.store.scrub import scrub
 from annotate.store.tables import Event, Item, ItemText, Rater, Study, Submission
@@ -28,7 +29,7 @@ class Erased:
     studies: int
     notes: int
     mentions: list[str]
-    """Kinds of text that others wrote, and that still hold one of the erased words."""
+    """Kinds of text that still hold one of the erased words."""
     scrubbed: bool
 
     def report(self) -> list[str]:
@@ -80,17 +81,16 @@ def erase(study: OpenStudy, name: str, *, notes: bool = False) -> Erased:
 def _memberships(session: Session, study: OpenStudy, person: Person) -> Sequence[Member]:
     if person.owner or person.id == study.actor.person_id:
         raise UserError("You cannot erase yourself or the owner.")
-    query = select(Member).where(Member.person_id == person.id).order_by(col(Member.id))
-    places = session.exec(query.with_for_update(key_share=True)).all()
+    studies = select(Member.study_id).filter_by(person_id=person.id).order_by(col(Member.study_id))
     try:
-        for place in places:
-            require(session, study.actor, place.study_id, "researcher")
+        for study_id in session.exec(studies).all():
+            require(session, study.actor, study_id, "researcher")
     except ForbiddenError:
         raise ForbiddenError(
             "They are also in a study that you do not run. Ask the installation's owner to "
             "erase them."
         ) from None
-    return places
+    return session.exec(select(Member).filter_by(person_id=person.id)).all()
 
 
 def _forget_person(session: Session, person: Person, places: Sequence[Member]) -> None:
@@ -131,10 +131,11 @@ def _mentions(session: Session, study: OpenStudy, ids: list[int], words: list[st
             col(ItemText.item_id) == Item.id,
             holds(Item.key, Item.meta, ItemText.content, ItemText.hidden),
         ],
+        "live chats": [col(Chat.study_id).in_(ids), holds(Chat.turns)],
         "settings": [col(Study.id).in_(ids), holds(Study.settings)],
         "the history": [col(Event.study_id).in_(ids), holds(Event.text)],
-        "other raters' names": [
-            holds(Rater.name),
+        "the raters of another study": [
+            col(Rater.name).in_(words),
             *([] if study.actor.owner else [col(Rater.study_id).in_(ids)]),
         ],
     }

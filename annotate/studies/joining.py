@@ -10,6 +10,7 @@ from sqlmodel import Session, col, select
 
 from annotate.errors import ForbiddenError, UserError
 from annotate.store import Database
+from annotate.store.locks import lock_study
 from annotate.store.people_tables import Credential, Crowd, Member, Person
 from annotate.store.tables import Item, Study
 from annotate.studies.access import REMOVED, Actor, opened
@@ -60,9 +61,9 @@ def join(
         raise ParticipantIdError("Type your participant id, with no spaces.")
     with db.write() as session:
         # Joins to one study take turns from here on, so the cap and the ids are counted truly.
-        lock = {"key_share": True}
-        study = session.get_one(Study, _crowd(session, token).study_id, with_for_update=lock)
+        lock_study(session.connection(), _crowd(session, token).study_id)
         crowd = _crowd(session, token)
+        study = session.get_one(Study, crowd.study_id)
         holders = _holders(session, study, sign_in, ticket)
         member = _admit(session, crowd, study, sent["id"], holders)
         if member is None:

@@ -16,7 +16,7 @@ from annotate.studies.history import record
 from annotate.studies.people import check_name, enrol
 from annotate.studies.raters import ensure_rater
 from annotate.studies.settings import Settings
-from annotate.studies.tallies import lock_items, retally_study
+from annotate.studies.tallies import retally_study
 from annotate.tasks import Task
 
 _WORDING = {"title", "warning", "guidelines", "text", "help", "label", "description", "example"}
@@ -70,13 +70,15 @@ def change_settings(study: OpenStudy, **changes: Any) -> None:
         crowd = select(Crowd.id).where(Crowd.study_id == study.id)
         if not new["consent"].strip() and session.exec(crowd).first():
             raise UserError("A study with a crowd keeps its consent page. Reword it instead.")
-        # Items are locked before the study's row, in the order that a save takes them.
-        lock_items(session, study)
         row.settings = new
         retally_study(session, study)
         for name in changed:
-            text = f"{name.replace('_', ' ').capitalize()}: {old[name]!r} to {new[name]!r}"
-            record(session, study, "settings", text)
+            record(session, study, "settings", describe_change(name, old[name], new[name]))
+
+
+def describe_change(name: str, old: Any, new: Any) -> str:
+    before, after = ("(empty)" if value == "" else value for value in (old, new))
+    return f"{name.replace('_', ' ').capitalize()}: {before} → {after}"
 
 
 def revise_task(study: OpenStudy, task: Task) -> int:

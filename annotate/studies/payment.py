@@ -10,6 +10,7 @@ from sqlmodel import Session, col, select
 from annotate.errors import UserError
 from annotate.formats.writers import CellType, Sheet, writer_for
 from annotate.reports.times import utc
+from annotate.store.chat_tables import Chat
 from annotate.store.people_tables import Crowd, Member
 from annotate.store.tables import Item, Rater, Submission
 from annotate.studies.access import REMOVED, OpenStudy
@@ -34,8 +35,9 @@ def payment_rows(study: OpenStudy, hourly_rate: float = 0) -> list[dict[str, Any
         raise UserError("An hourly rate must be a number, 0 or more.")
     with study.read() as session:
         work = _work_by_person(session, study)
+        chats = select(func.count()).where(Chat.rater_id == Rater.id, Chat.state == "finished")
         members = session.exec(
-            select(Member, Rater, Crowd)
+            select(Member, Rater, Crowd, chats.scalar_subquery())
             .join(Rater, col(Rater.id) == Member.rater_id)
             .outerjoin(Crowd, col(Crowd.id) == Member.crowd_id)
             .where(Member.study_id == study.id)
@@ -43,7 +45,8 @@ def payment_rows(study: OpenStudy, hourly_rate: float = 0) -> list[dict[str, Any
         )
         return [
             _row(member, rater, crowd, work.get(member.person_id, Work()), hourly_rate)
-            for member, rater, crowd in members
+            | {"Live chats (untimed)": chatted or None}
+            for member, rater, crowd, chatted in members
             if member.role != "researcher" or member.person_id in work
         ]
 

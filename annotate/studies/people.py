@@ -219,8 +219,8 @@ def is_participant(participant_id: str) -> Any:
 
 
 def find_member(session: Session, study: OpenStudy, name: str) -> Member:
-    query = select(Member).where(Member.rater_id == find_rater(session, study, name).id)
-    member = session.exec(query.with_for_update(key_share=True)).first()
+    rater = find_rater(session, study, name)
+    member = session.exec(select(Member).where(Member.rater_id == rater.id)).first()
     if member is None:
         raise UserError(f"{name!r} has ratings in this study, but was never invited to it.")
     return member

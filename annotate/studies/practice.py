@@ -23,7 +23,7 @@ from annotate.studies.importing.items import add_items
 from annotate.studies.importing.ratings import add_ratings
 from annotate.studies.importing.result import Imported
 from annotate.studies.labelling.scoring import expected_values
-from annotate.studies.tallies import chunks, lock_items, retally_study
+from annotate.studies.tallies import chunks, retally_study
 from annotate.tasks import Content, Task, build_form
 from annotate.tasks.answers import Ratings, check_value
 
@@ -135,7 +135,6 @@ def import_practice(
             f"column named after its question: {', '.join(study.task.by_name)}."
         )
     with study.write() as session:
-        lock_items(session, study)
         result = Imported(study.name, len(batch.items))
         ids = add_items(session, study, batch, result)
         add_ratings(session, study, batch.ratings, ids, result)
@@ -165,14 +164,12 @@ def _read(task: Task, data: bytes, name: str, columns: Columns) -> Batch:
 def set_practice(study: OpenStudy, items: Sequence[PracticeItem]) -> list[str]:
     """All or none. Returns the items' keys."""
     with study.write() as session:
-        lock_items(session, study)
         return _set(session, study, items)
 
 
 def end_practice(study: OpenStudy, keys: Sequence[str]) -> list[str]:
     """Make them study items again. Whatever people answered on them then counts as ratings."""
     with study.write() as session:
-        lock_items(session, study)
         stored = _stored(session, study, keys)
         ended = [key for key, (item, _) in stored.items() if item.purpose != "study"]
         for item, text in (stored[key] for key in ended):

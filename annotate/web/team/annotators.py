@@ -1,5 +1,7 @@
 """How each person works: all of them in a table, and one in full."""
 
+import time
+
 import streamlit as st
 
 from annotate.reports import numbers
@@ -19,12 +21,19 @@ from annotate.web.team.members import exclusion_button, pause_button, qualificat
 from annotate.web.team.widgets import pick_row, text_table
 from annotate.web.text import count, escape
 
+LARGE_STUDY = 10_000
+"""Past this many submissions, each new one is not worth going through them all again."""
 _QUALIFIED = {True: "Passed", False: "Not passed", None: None}
 _SHARES = ("Too fast", "Checks right", "Agreement", "Drift")
 
 
 def show(study: OpenStudy) -> None:
-    everyone = _qualities(revision(study), study)
+    name_of_study, changes, submissions = revision(study)
+    large = submissions > LARGE_STUDY
+    moment = -int(time.time() // 60) if large else submissions
+    everyone = _qualities((name_of_study, changes, moment), study)
+    if large:
+        st.caption("These figures are up to a minute old.")
     if not everyone:
         st.info("Nobody has answered yet. Each person's pace and accuracy will show here.")
         link_to("people", "Invite people")
@@ -34,7 +43,7 @@ def show(study: OpenStudy) -> None:
     if waiting := count_messages(study):
         st.caption(f"The inbox holds {count(waiting, 'flag or note', 'flags and notes')}.")
     formats = {heading: st.column_config.NumberColumn(format="%.0f%%") for heading in _SHARES}
-    formats["Drift"] = st.column_config.NumberColumn(format="%+.0f points")
+    formats["Drift"] = st.column_config.NumberColumn(format="%+.0f", help="In percentage points.")
     formats["Seconds an item"] = st.column_config.NumberColumn(format="%.1f")
     rows = {name: _row(one) for name, one in everyone.items()}
     name = pick_row("Look at one person", rows, f"annotator-{study.id}", column_config=formats)
@@ -57,6 +66,7 @@ def _row(one: Quality) -> dict[str, object]:
     shares = (work.too_fast, one.practice["check"], work.agreement, work.drift)
     return {
         "Name": one.name + " (excluded)" * one.excluded,
+        "Concerns": ", ".join(one.concerns).capitalize() or None,
         "Items": one.items,
         "Seconds an item": work.pace.value,
         **{
@@ -64,7 +74,6 @@ def _row(one: Quality) -> dict[str, object]:
             for heading, share in zip(_SHARES, shares, strict=True)
         },
         "Qualification": _QUALIFIED[one.qualified],
-        "Concerns": ", ".join(one.concerns).capitalize() or None,
     }
 
 
@@ -94,11 +103,8 @@ def _show_person(study: OpenStudy, one: Quality) -> None:
 
 
 def _figures(study: OpenStudy, one: Quality) -> Table:
-    def row(
-        title: str, estimate: Estimate, unit: str, meaning: str, share: bool = True
-    ) -> list[Cell]:
-        figure = Percent(estimate) if share else estimate
-        text = numbers.show(estimate, percent=isinstance(figure, Percent))
+    def row(title: str, estimate: Estimate, unit: str, meaning: str, sign: str = "%") -> list[Cell]:
+        text = numbers.show(estimate, percent=bool(sign)).replace("%", sign)
         return [title, text, count(estimate.n, unit), estimate.reason or meaning]
 
     work, right = one.work, one.practice
@@ -108,12 +114,18 @@ def _figures(study: OpenStudy, one: Quality) -> Table:
         f"Answered in less time than reading takes at {CHARACTERS_A_SECOND} characters a second."
     )
     rows = [
-        row("Pace", work.pace, "item", "Median active seconds for a first answer.", share=False),
+        row("Pace", work.pace, "item", "Median active seconds for a first answer.", sign=""),
         row("Too fast", work.too_fast, "item", speed),
         row("Checks right", right["check"], "answer", "On check items, mixed in unseen."),
         row("Qualification", right["qualification"], "answer", mark),
         row("Training", right["training"], "answer", "Right before they saw the feedback."),
         row("Agreement", work.agreement, "item", "How often others gave exactly their answer."),
-        row("Drift", work.drift, "item", "Agreement in their later half, less the earlier half."),
+        row(
+            "Drift",
+            work.drift,
+            "item",
+            "Agreement in their later half, less the earlier half.",
+            " points",
+        ),
     ]
     return Table("", ["", "Value [95% interval]", "n", "What it means"], rows)

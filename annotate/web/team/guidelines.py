@@ -92,9 +92,9 @@ def _versions(study: OpenStudy) -> None:
 
 def _marked(old: str, new: str) -> str:
     """HTML that strikes out the words that went, and underlines those that came."""
-    before, after = (re.findall(r"\S+\s*|\s+", text) for text in (old, new))
+    before, after = (re.findall(r"\S+|\s+", text) for text in (old, new))
     pieces = []
-    for change, a, b, c, d in SequenceMatcher(None, before, after).get_opcodes():
+    for change, a, b, c, d in SequenceMatcher(str.isspace, before, after).get_opcodes():
         went, came = escape_html("".join(before[a:b])), escape_html("".join(after[c:d]))
         if change == "equal":
             pieces.append(came)

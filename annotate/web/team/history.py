@@ -9,9 +9,9 @@ from annotate.studies.access import OpenStudy
 from annotate.studies.changes import KINDS, USUAL_KINDS, ChangeFilter
 from annotate.studies.progress import list_members, list_other_raters
 from annotate.web.team.widgets import pick_page, text_table
-from annotate.web.text import count
+from annotate.web.text import count, verbatim
 
-LONGEST_TEXT = 600
+LONGEST_TEXT = 200
 
 
 def show(study: OpenStudy) -> None:
@@ -27,16 +27,25 @@ def show(study: OpenStudy) -> None:
     if not total:
         st.info("No change matches. For answers that were never changed, choose First answers.")
         return
+    found = changes.list_changes(study, wanted, page)
     rows: list[list[Cell]] = [
         [
-            (utc(change.at) or "").replace(" ", "\N{NO-BREAK SPACE}"),
+            _unbroken(utc(change.at) or ""),
             change.kind,
             change.by,
             change.about,
             change.text[:LONGEST_TEXT] + "…" * (len(change.text) > LONGEST_TEXT),
             change.guidelines and f"Version {change.guidelines}",
         ]
-        for change in changes.list_changes(study, wanted, page)
+        for change in found
     ]
     st.caption(f"{count(total, 'change')}, newest first")
     text_table(Table("", ["When (UTC)", "Kind", "By", "About", "What", "Guidelines"], rows))
+    if long := [change for change in found if len(change.text) > LONGEST_TEXT]:
+        with st.expander("Long entries in full"):
+            for change in long:
+                verbatim(f"{utc(change.at)}, {change.by}\n{change.text}")
+
+
+def _unbroken(time: str) -> str:
+    return time.replace(" ", "\N{NO-BREAK SPACE}").replace("-", "-\N{WORD JOINER}")

@@ -30,7 +30,7 @@ def invitation_form(study: OpenStudy) -> None:
         )
         role = right.selectbox("Role", ROLES, format_func=str.capitalize, help=ROLE_HELP)
         days = right.number_input("Days that the links work", 1, people.MAX_LINK_DAYS, LINK_DAYS)
-        submitted = st.form_submit_button("Invite", type="primary", icon=":material/person_add:")
+        submitted = st.form_submit_button("Invite", type="primary")
     if submitted:
         with explained():
             names = [" ".join(line.split()) for line in lines.splitlines() if line.strip()]
@@ -43,9 +43,15 @@ def new_link(study: OpenStudy, name: str) -> None:
     _unsent(study).append(Invitation(name, people.invite(study, name)))
 
 
-def show_links(study: OpenStudy) -> None:
-    """The links made in this tab and not yet dismissed."""
-    invitations = _unsent(study)
+def unsent_links(study: OpenStudy, with_access: set[str]) -> list[Invitation]:
+    """Made in this tab and not yet dismissed, nor revoked since."""
+    unsent = _unsent(study)
+    unsent[:] = [each for each in unsent if each.name in with_access]
+    return unsent
+
+
+def show_links(invitations: list[Invitation]) -> None:
+    """Dismissing them empties the list."""
     if not invitations:
         return
     links = [(each.name, link_url(base_url(), each.token)) for each in invitations]

@@ -11,7 +11,13 @@ from annotate.studies.erasure import erase
 from annotate.studies.progress import MemberRow, OtherRater, list_members, list_other_raters
 from annotate.web.context import done, explained
 from annotate.web.navigation import link_to
-from annotate.web.team.invitations import ROLE_HELP, invitation_form, new_link, show_links
+from annotate.web.team.invitations import (
+    ROLE_HELP,
+    invitation_form,
+    new_link,
+    show_links,
+    unsent_links,
+)
 from annotate.web.team.widgets import action, pick_row
 from annotate.web.text import escape
 
@@ -22,10 +28,14 @@ def show(study: OpenStudy) -> None:
     members = {member.name: member for member in list_members(study)}
     others = {rater.name: rater for rater in list_other_raters(study)}
     key = f"member-{study.id}"
-    with st.expander("Invite people", expanded=True):
+    alone = all(member.fixed for member in members.values())
+    with st.expander("Invite people", expanded=alone, icon=":material/person_add:"):
         invitation_form(study)
-    if st.session_state.get(key) not in members:
-        show_links(study)
+    unsent = unsent_links(study, {name for name, member in members.items() if member.can_sign_in})
+    # A new link shows beside the button that made it.
+    beside_actions = bool(unsent) and unsent[-1].name == st.session_state.get(key)
+    if not beside_actions:
+        show_links(unsent)
     for line in st.session_state.pop("erasure", []):
         st.info(escape(line))
     if not members and not others:
@@ -36,7 +46,8 @@ def show(study: OpenStudy) -> None:
     name = pick_row("Change someone's access or ratings", rows, key)
     if name in members:
         _manage(study, members[name])
-        show_links(study)
+        if beside_actions:
+            show_links(unsent)
     elif name in others:
         with st.container(horizontal=True):
             exclusion_button(study, name, others[name].excluded)
@@ -68,7 +79,12 @@ def _manage(study: OpenStudy, member: MemberRow) -> None:
         if not member.erased and not member.fixed:
             label = "Invite again" if member.role == REMOVED else "New link"
             hint = "Their earlier links keep working, until you revoke them."
-            action(label, partial(new_link, study, name), "The link is below.", help=hint)
+            action(
+                label,
+                partial(new_link, study, name),
+                "The link is ready.",
+                help=hint,
+            )
         if member.role != REMOVED:
             pause_button(study, member)
         exclusion_button(study, name, member.excluded)

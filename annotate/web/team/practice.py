@@ -66,7 +66,11 @@ def _turn_back(study: OpenStudy, label: str, keys: list[str]) -> None:
 
 
 def _add(study: OpenStudy, existing: dict[str, PracticeItem]) -> None:
-    caption = "They leave the study's statistics, gold and queue, until you turn them back."
+    caption = (
+        "They leave the study's statistics, gold and queue, until you turn them back. Taking out "
+        "many clear items lowers the agreement on the rest, so a small study is better off with "
+        "a file of extra items."
+    )
     if any(m.role == "annotator" and m.qualified is None and m.done for m in list_members(study)):
         caption += (
             " People already at work get new training and qualification items too, and are marked "

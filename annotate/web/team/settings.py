@@ -35,7 +35,7 @@ def _choice(options: dict[Any, str], _: str, label: str, value: Any, key: str) -
 
 
 def _text(_: str, label: str, value: str, key: str) -> str:
-    return st.text_area(label, value, height=68, key=key)
+    return st.text_area(label, value, height=110, key=key)
 
 
 SECTIONS: dict[str, dict[str, tuple[Widget, str, str]]] = {
@@ -43,8 +43,8 @@ SECTIONS: dict[str, dict[str, tuple[Widget, str, str]]] = {
         "wanted": (_number, "People for each item", "Agreement needs 2. With 3, ties are rarer."),
         "lease_minutes": (
             _number,
-            "Minutes before an absent person's items go to others",
-            "An answer that arrives later is still kept.",
+            "Minutes an absent person keeps items",
+            "Then others get them. A late answer is kept.",
         ),
     },
     "Disagreements": {

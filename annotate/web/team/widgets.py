@@ -11,8 +11,6 @@ from annotate.reports.tables import TABLE_STYLE, Table
 from annotate.studies.access import OpenStudy
 from annotate.web.context import done, explained
 
-VISIBLE_ROWS = 10
-
 
 def show_tabs(study: OpenStudy, key: str, tabs: Mapping[str, Callable[[OpenStudy], None]]) -> None:
     """Only the open tab is drawn."""
@@ -27,8 +25,7 @@ def show_tabs(study: OpenStudy, key: str, tabs: Mapping[str, Callable[[OpenStudy
 def table(rows: Sequence[Mapping[str, Any]], **options: Any) -> None:
     """Columns with nothing in them are left out."""
     frame = pd.DataFrame(rows).dropna(axis="columns", how="all")
-    height = min(VISIBLE_ROWS, len(rows)) * 35 + 38
-    st.dataframe(frame, hide_index=True, height=height, placeholder="", **options)
+    st.dataframe(frame, hide_index=True, placeholder="", **options)
 
 
 def pick_row(

@@ -1,0 +1,115 @@
+import subprocess
+import sys
+
+import pytest
+from sqlmodel import SQLModel
+
+from annotate.errors import ForbiddenError, SignedOutError, UserError
+from annotate.studies import people
+from annotate.studies.changes import ChangeFilter, list_changes
+from annotate.studies.datasets import load_dataset
+from annotate.studies.erasure import erase
+from annotate.studies.inbox import list_messages
+from annotate.studies.raters import ensure_rater
+from tests.studies.crowding import RIGHT, Participant, crowd_link
+from tests.studies.making import Labeller, make_study
+
+NAME, ADDRESS, PARTICIPANT, NOTE = "rater-zq7", "zq8@example.org", "5f3azq9", "I live at zq0"
+
+
+def all_rows(db):
+    with db.read() as session:
+        tables = SQLModel.metadata.sorted_tables
+        return str([session.connection().execute(table.select()).all() for table in tables])
+
+
+def files_holding(db, *words):
+    """Read by another process: closing the file in this one would drop SQLite's locks."""
+    script = (
+        "import glob, sys; data = b''.join(open(p, 'rb').read() for p in glob.glob(sys.argv[1]));"
+        "print('\\n'.join(w for w in sys.argv[2:] if w.encode() in data))"
+    )
+    found = subprocess.check_output(
+        [sys.executable, "-c", script, f"{db.path}*", *words], text=True
+    )
+    return found.strip().splitlines()
+
+
+def two_people(db):
+    study = make_study(db)
+    invited = Labeller(study, NAME)
+    people.invite(study, NAME, email=ADDRESS)
+    people.invite(make_study(db, name="other"), NAME)
+    invited.save(invited.cards()[0], *RIGHT, note=NOTE * 1000)
+    participant = Participant(study, crowd_link(study), PARTICIPANT)
+    participant.label_all()
+    return study, invited, participant
+
+
+def test_erasure_leaves_the_labels_under_the_pseudonym_and_nothing_else(db):
+    study, invited, participant = two_people(db)
+    before = load_dataset(study, pseudonyms=True).ratings
+    first, second = erase(study, NAME, notes=True), erase(study, PARTICIPANT)
+    assert (first.pseudonym, first.studies, first.notes, first.mentions) == ("person-1", 2, 1, [])
+    assert first.scrubbed
+    assert second.scrubbed
+    assert load_dataset(study).ratings.equals(before)
+    left = all_rows(db)
+    assert [w for w in (NAME, ADDRESS, PARTICIPANT, NOTE, "platform-study") if w in left] == []
+    assert list_changes(study, ChangeFilter(rater="person-1"))[0].text == "Identity erased"
+    for worker in (invited, participant):
+        with pytest.raises(SignedOutError):
+            worker.claim()
+
+
+@pytest.mark.sqlite_only
+def test_nothing_is_left_in_the_file_its_free_pages_or_its_log(db):
+    study, *_ = two_people(db)
+    words = [NAME, ADDRESS, PARTICIPANT, NOTE]
+    assert files_holding(db, *words) == words
+    erase(study, PARTICIPANT)
+    erase(study, NAME, notes=True)
+    assert files_holding(db, *words) == []
+
+
+@pytest.mark.sqlite_only
+def test_a_busy_database_is_reported_and_erasing_again_finishes(db, monkeypatch):
+    monkeypatch.setattr("annotate.store.scrub.WAIT_SECONDS", 0.05)
+    study, *_ = two_people(db)
+    with study.read() as session:
+        people.find_rater(session, study, NAME)
+        assert "Erase person-1 again" in erase(study, NAME).report()[-1]
+    assert files_holding(db, NAME) == [NAME]
+    assert erase(study, "person-1").scrubbed
+    assert files_holding(db, NAME) == []
+
+
+def test_notes_stay_unless_asked_and_a_name_in_one_is_reported(db):
+    study = make_study(db)
+    worker = Labeller(study, NAME)
+    worker.save(worker.cards()[0], *RIGHT, note=f"Signed, {NAME.upper()}")
+    assert erase(study, NAME).mentions == ["notes"]
+    assert [message.author for message in list_messages(study)] == ["person-1"]
+    assert erase(study, "person-1", notes=True).notes == 1
+
+
+def test_an_imported_rater_can_be_erased_but_not_a_judge(db):
+    study = make_study(db)
+    with study.write() as session:
+        for name, kind in ((ADDRESS, "human"), ("person-1", "human"), ("j", "judge")):
+            ensure_rater(session, study.id, name, kind)
+    assert erase(study, ADDRESS).pseudonym == "person-2"
+    assert ADDRESS not in all_rows(db)
+    with pytest.raises(UserError, match="not a person"):
+        erase(study, "j")
+
+
+def test_a_researcher_erases_nobody_from_a_study_that_they_do_not_run(db):
+    study, *_ = two_people(db)
+    own = Labeller(study, "lead", "researcher").study
+    with pytest.raises(ForbiddenError, match="Ask the installation's owner"):
+        erase(own, NAME)
+    with pytest.raises(UserError, match="yourself"):
+        erase(own, "lead")
+    assert erase(own, PARTICIPANT).studies == 1
+    assert ADDRESS in all_rows(db)
