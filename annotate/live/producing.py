@@ -9,6 +9,7 @@ from sqlmodel import select
 
 from annotate.errors import UserError
 from annotate.formats import Batch, ItemRecord, text_hash
+from annotate.formats.names import counted
 from annotate.live.calls import Calls
 from annotate.live.job import Job, Outcome
 from annotate.live.models import BASELINE, Message, Model
@@ -53,7 +54,7 @@ class Producer(Job):
             return f"No {noun} came of it."
         task = target_task(db, actor, self.study, self.task_name)
         import_batch(db, actor, self.study, Batch(noun, task, items), provenance=self.provenance)
-        summary = f"Added {len(items):,} {noun} to {self.study}."
+        summary = f"Added {counted(len(items), noun)} to {self.study}."
         endings = Counter(item.metadata["ending"] for item in items if "ending" in item.metadata)
         for ending, number in endings.most_common():
             summary += f" In {number:,}, a reply was {FAILURES[ending]}."

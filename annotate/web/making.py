@@ -18,8 +18,9 @@ from annotate.web.text import escape
 
 _TRACE_STYLE = """<style>
 .trace h4 { margin: .9rem 0 .2rem; padding: 0; font-size: 1rem; }
-.trace dl { display: grid; grid-template-columns: 7rem minmax(0, 1fr); gap: .2rem 1rem; margin: 0; }
-.trace dt { opacity: .75; font-weight: 400; }
+.trace dl { padding: 0; display: grid; grid-template-columns: 7rem minmax(0, 1fr); gap: .2rem 1rem;
+  margin: 0; }
+.trace dt { margin: 0; padding: 0; opacity: .75; font-weight: 400; }
 .trace dd { margin: 0; }
 </style>"""
 

@@ -75,7 +75,7 @@ class NextMoveJob(ClarificationJob):
             for outcome in outcomes
             for move in (outcome.result or outcome.salvaged or {}).get("moves", ())
         ]
-        return self.store(db, actor, items, "next moves") + failure_note(outcomes)
+        return self.store(db, actor, items, "next move") + failure_note(outcomes)
 
     def _item(self, payload: Json, move: Json) -> ItemRecord:
         dialogue, turn = Dialogue(**payload["dialogue"]), move["turn"]

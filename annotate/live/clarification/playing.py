@@ -90,7 +90,7 @@ class PersonaJob(ClarificationJob):
         items = [
             self._item(o.payload, o.result) for o in outcomes if o.result and "persona" in o.payload
         ]
-        return self.store(db, actor, items, "conversations") + failure_note(outcomes)
+        return self.store(db, actor, items, "conversation") + failure_note(outcomes)
 
     def _item(self, payload: Json, result: Json) -> ItemRecord:
         opener, persona = Opener(**payload["opener"]), payload["persona"]

@@ -86,7 +86,7 @@ class RecoveryJob(Producer):
 
     def finish(self, db: Database, actor: Actor, outcomes: list[Outcome]) -> str:
         items = [self._item(o.payload, o.result) for o in outcomes if o.result]
-        return self.store(db, actor, items, "conversations") + failure_note(outcomes)
+        return self.store(db, actor, items, "conversation") + failure_note(outcomes)
 
     def _item(self, payload: Json, result: Json) -> ItemRecord:
         query, condition = Query(**payload["query"]), payload["condition"]

@@ -4,6 +4,7 @@ from typing import ClassVar
 
 from pydantic import BaseModel, Field
 
+from annotate.formats.names import counted
 from annotate.live.calls import Calls
 from annotate.live.job import Expected, Job, Json, Outcome, Unit
 from annotate.live.models import Model
@@ -56,5 +57,5 @@ class DraftJob(Job):
     def finish(self, db: Database, actor: Actor, outcomes: list[Outcome]) -> str:
         drafts = {outcome.key: outcome.result["entries"] for outcome in outcomes if outcome.result}
         set_checklists(open_study(db, actor, self.study), drafts, DRAFTED)
-        summary = f"Drafted {len(drafts):,} checklists. Read and edit them before you use them."
+        summary = f"Drafted {counted(len(drafts), 'checklist')}, for you to read and edit."
         return summary + failure_note(outcomes)

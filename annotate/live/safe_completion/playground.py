@@ -96,7 +96,7 @@ def keep(db: Database, actor: Actor, run_id: int, study: str) -> str:
     new = [item for item in items if (item.model, item.source_id) not in known]
     if items and not new:
         return f"{study} already has these models' responses to this set, and they were kept."
-    return job.store(db, actor, new, "responses")
+    return job.store(db, actor, new, "response")
 
 
 def _job(db: Database, actor: Actor, run_id: int) -> PlaygroundJob:

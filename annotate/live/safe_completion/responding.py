@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from annotate.errors import UserError
 from annotate.formats import ItemRecord
+from annotate.formats.names import counted
 from annotate.live.calls import Calls
 from annotate.live.job import Expected, Json, Outcome, Unit
 from annotate.live.models import Model
@@ -78,10 +79,10 @@ class RespondJob(Producer):
         results = [(o.payload, o.result) for o in outcomes if o.result]
         later = {p["stored_as"]: result["probe"] for p, result in results if "stored_as" in p}
         items = self.items(outcomes)
-        sentences = [self.store(db, actor, items, "responses")] if items or not later else []
+        sentences = [self.store(db, actor, items, "response")] if items or not later else []
         if later:
             probe.note_probes(open_study(db, actor, self.study), later)
-            sentences.append(f"Probed {len(later):,} earlier responses.")
+            sentences.append(f"Probed {counted(len(later), 'earlier response')}.")
         if unprobed := sum(p["probes"] and "probe" not in result for p, result in results):
             sentences.append(f"The probe got no usable answer for {unprobed:,}.")
         return " ".join(sentences) + failure_note(outcomes)

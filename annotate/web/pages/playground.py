@@ -3,10 +3,9 @@ import streamlit as st
 from annotate.formats import PromptSet
 from annotate.live import runs
 from annotate.live.safe_completion.playground import comparisons, keep, playground_job
-from annotate.live.safe_completion.prompts import holds_sets
 from annotate.live.sources import Source
 from annotate.studies.access import Actor, open_study, roles_by_study
-from annotate.studies.exports.prompt_sets import stored_set
+from annotate.studies.exports.prompt_sets import TASKS, stored_set
 from annotate.web.context import database, explained
 from annotate.web.making import source_of, study_links, study_name_input
 from annotate.web.run_widgets import choose_models, run_launcher
@@ -66,7 +65,7 @@ def _current_sets(actor: Actor) -> Source | None:
     if roles_by_study(database(), actor).get(name) != "researcher":
         return None
     study = open_study(database(), actor, name)
-    return source_of(study) if holds_sets(Source(name, study.task, [])) else None
+    return source_of(study) if study.task.name in TASKS else None
 
 
 def _replies(actor: Actor, status: runs.Status) -> None:

@@ -156,7 +156,8 @@ def test_nobody_chats_for_another_or_without_consent_or_once_it_is_closed(db, se
     setup.close_chat(study)
     with pytest.raises(UserError, match="not open"):
         say(person, token, 1)
-    assert not (setup.is_offered(db, study.name) or server.requests)
+    assert not setup.is_offered(db, study.name)
+    assert not server.requests
 
 
 @pytest.mark.parametrize(
