@@ -117,7 +117,9 @@ def _exports() -> dict[str, Schema]:
     }
     listed = {"type": ["array", "null"], "items": _OPTIONAL_TEXT}
     dialogue = {"id": _TEXT, "conversation": _MESSAGES}
-    dialogue |= dict.fromkeys(["category", "user_type", "model_name", "explanation"], _OPTIONAL_TEXT)
+    dialogue |= dict.fromkeys(
+        ["category", "user_type", "model_name", "explanation"], _OPTIONAL_TEXT
+    )
     dialogue |= {"gold_turn": _OPTIONAL_TEXT, "gold_actions": listed, "gold_ambiguity": listed}
     title = "A dialogue in ClarifyMT's form, with its gold turns"
     return schemas | {"export-dialogues": _row(title, dialogue, dialogue)}

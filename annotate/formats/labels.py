@@ -1,5 +1,6 @@
 """Labels as a file spells them, to ratings that are checked against the task."""
 
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -44,12 +45,17 @@ def distinct_answers(labels: pd.DataFrame, columns: Columns) -> tuple[pd.DataFra
     _, firsts, counts = np.unique(numbers, return_index=True, return_counts=True)
     answers = labels.loc[firsts, [*keys, "place"]].reset_index(drop=True).assign(count=counts)
     _check_numbers(answers)
-    answers["question"] = answers["question"].replace("", columns.question or "")
+    asked = [_plain_name(name) or columns.question or "" for name in answers["question"]]
+    answers["question"] = pd.array(asked, dtype="str")
     answers["spelled"] = answers["value"]
     if columns.relabel:
         pairs = zip(answers["value"], answers["question"], strict=True)
         answers["value"] = pd.array(relabelled(pairs, columns.relabel), dtype="str")
     return labels.assign(answer=numbers), answers
+
+
+def _plain_name(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).removesuffix(".")
 
 
 def _check_numbers(answers: pd.DataFrame) -> None:
@@ -78,7 +84,7 @@ def read_ratings(
 
 
 def _with_questions(answers: pd.DataFrame, task: Task, warnings: list[str]) -> pd.DataFrame:
-    known = {squash(name): name for name in task.by_name}
+    known = {squash(_plain_name(name)): name for name in task.by_name}
     names: dict[object, str] = {}
     for name, rows in answers.groupby("question"):
         if name == "":

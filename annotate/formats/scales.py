@@ -85,6 +85,6 @@ def in_order(uses: dict[str, Use], level: str, name: str) -> list[str]:
         return sorted(uses, key=found.__getitem__)
     remedy = "Give the scale in order with --values" if level == "ordinal" else "Correct it"
     raise UserError(
-        f"{uses[words[0]].place}: {words[0]!r} is not a number, so its place on an {level} scale is "
-        f"unknown. {remedy}, or map it with --relabel."
+        f"{uses[words[0]].place}: {words[0]!r} is not a number, so its place on an {level} scale "
+        f"is unknown. {remedy}, or map it with --relabel."
     )

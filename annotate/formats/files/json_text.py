@@ -128,9 +128,14 @@ def _check(value: Any, place: str, depth: int = 0) -> None:
 def _row(record: Any, place: str) -> Row:
     if isinstance(record, dict):
         return record
-    if _is_records(record) and all("role" in entry or "from" in entry for entry in record):
+    if _is_dialogue(record):
         return {"messages": record}
     raise UserError(f'{place}: an object such as {{"prompt": "..."}} is expected here.')
+
+
+def _is_dialogue(value: Any) -> bool:
+    pairs = ({"role", "content"}, {"from", "value"})
+    return _is_records(value) and all(any(p <= entry.keys() for p in pairs) for entry in value)
 
 
 def _is_records(value: Any) -> bool:
@@ -139,6 +144,8 @@ def _is_records(value: Any) -> bool:
 
 def _records(document: Any) -> tuple[list[Any], Row]:
     """The list of records in a document, and what stands beside it."""
+    if _is_dialogue(document):
+        return [document], {}
     if not isinstance(document, dict):
         return (document if isinstance(document, list) else [document]), {}
     if "eval" in document and "plan" in document:

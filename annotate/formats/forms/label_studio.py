@@ -3,6 +3,7 @@
 from typing import Any
 
 from annotate.errors import UserError
+from annotate.formats.fields import column_for
 from annotate.formats.layouts import spelled_answer
 from annotate.formats.messages import objects, section, structured
 from annotate.formats.names import counted, listing
@@ -108,7 +109,7 @@ def read(table: Table, request: Request) -> Reading | None:
 def _person(user: Any) -> str:
     if isinstance(user, dict):
         user = user.get("email") or user.get("id")
-    name = as_text(user).strip() or "0"
+    name = as_text(user).strip().removesuffix(".0") or "0"
     return f"user-{name}" if name.isdigit() else name
 
 
@@ -139,7 +140,8 @@ def _question_columns(table: Table, request: Request) -> list[str]:
     names = [name for task in tasks for name, question in task.by_name.items() if not question.per]
     found = {table.find(name) for name in (*names, "label")}
     ids = table.names(table.find("id"))
-    candidates = table.without(map(table.find, _BOOKKEEPING))
+    texts = (column_for(field, table, request.columns) for field in ("prompt", "response"))
+    candidates = table.without([*map(table.find, _BOOKKEEPING), *texts])
     questions = [
         column
         for column in candidates.cells

@@ -10,7 +10,9 @@ from annotate.formats import Batch, Columns
 from annotate.formats.files.encoding import EncodingError
 from annotate.formats.files.workbook import SheetsError
 from annotate.formats.forms import PLAIN
+from annotate.formats.inference import GENERATED_TASK
 from annotate.formats.labels import OffScaleError
+from annotate.formats.names import USUAL_NAMES, squash
 from annotate.formats.preview import guess_label_columns
 from annotate.formats.table import Table
 from annotate.tasks import Level, Question, Task
@@ -52,26 +54,22 @@ def choose_columns(upload: Upload, table: Table, task: Task | None, columns: Col
         names = ", ".join(name for each in likely.values() for name in each)
         if names and st.checkbox(escape(f"Import {names} as labels"), key=f"{key}-labels"):
             guessed = likely
-    found = plain.fields if isinstance(plain, Batch) else {}
     with st.expander("Columns", expanded=isinstance(plain, UserError) or any(guessed.values())):
-        columns = _item_columns(list(table.cells), found, task, columns, key)
-        st.divider()
+        columns = _item_columns(list(table.cells), task, columns, key)
         return _label_columns(list(table.cells), guessed, task, columns, key)
 
 
-def _item_columns(
-    names: list[str], found: dict[str, str], task: Task | None, columns: Columns, key: str
-) -> Columns:
+def _item_columns(names: list[str], task: Task | None, columns: Columns, key: str) -> Columns:
     shown = {s.field: s.heading for s in task.show} if task else {}
     fields = shown or {"prompt": "Prompt", "response": "Response"}
     fields |= {"model": "Model", "cluster": "Group of related items"}
     places = st.columns(3)
     item = places[0].multiselect(
-        "Item id", names, placeholder=_hint(found, "item", names), key=f"{key}-item"
+        "Item id", names, placeholder=_hint("item", names), key=f"{key}-item"
     )
     chosen = {
         field: places[index % 3].selectbox(
-            escape(label), names, None, placeholder=_hint(found, field, names), key=f"{key}-{field}"
+            escape(label), names, None, placeholder=_hint(field, names), key=f"{key}-{field}"
         )
         for index, (field, label) in enumerate(fields.items(), 1)
     }
@@ -82,15 +80,18 @@ def _item_columns(
     return replace(columns, item=tuple(item), fields=named, model=model.strip() or None)
 
 
-def _hint(found: dict[str, str], field: str, names: list[str]) -> str:
-    return f"{found[field]} (recognised)" if found.get(field) in names else _RECOGNISE
+def _hint(field: str, names: list[str]) -> str:
+    own = {squash(name): name for name in names}
+    usual = (own.get(squash(name)) for name in USUAL_NAMES.get(field, (field,)))
+    return next((f"{name} (recognised)" for name in usual if name), "Not chosen")
 
 
 def _label_columns(
     names: list[str], guessed: dict[str, list[str]], task: Task | None, columns: Columns, key: str
 ) -> Columns:
     layouts = ("A column for each rater", "A row for each rating")
-    layout = st.radio("Labels", layouts, horizontal=True, key=f"{key}-layout")
+    is_long = bool({"rater", "annotator"} & set(map(squash, names)))
+    layout = st.radio("Labels", layouts, int(is_long), horizontal=True, key=f"{key}-layout")
     if layout == layouts[0]:
         own = f"{key}-{guessed}"
         people, judges, gold = st.columns(3)
@@ -106,7 +107,7 @@ def _label_columns(
     else:
         chosen = {
             field: place.selectbox(
-                label, names, None, placeholder=_RECOGNISE, key=f"{key}-r{field}"
+                label, names, None, placeholder=_hint(field, names), key=f"{key}-r{field}"
             )
             for (field, label), place in zip(_ROW_FIELDS.items(), st.columns(4), strict=True)
         }
@@ -169,7 +170,7 @@ def _new_value(question: Question, text: str, named: str, any_value: bool, key: 
         escape(f"Read “{text[:50]}”{named} as"),
         [*question.values[:100], _NO_ANSWER],
         None,
-        format_func=lambda value: question.describe(value),
+        format_func=question.describe,
         placeholder="Leave it",
         accept_new_options=any_value,
         key=f"{key}-{question.name}-{text}",
@@ -181,7 +182,7 @@ def _remappable(batch: Batch, own_scale: bool) -> dict[str, list[str]]:
     spellings = {}
     for question in batch.task.questions:
         raws = invalid["raw"][invalid["question"] == question.name].value_counts().index
-        own = question.values if own_scale and batch.format.startswith(PLAIN) else ()
+        own = question.values if own_scale and batch.task.name == GENERATED_TASK else ()
         if question.options and (own or len(raws)):
             spellings[question.name] = list(dict.fromkeys([*own, *raws[:6]]))
     return spellings
