@@ -9,6 +9,7 @@ from annotate.reports.tables import Cell, Table
 from annotate.stats.agreement import Agreement, People
 from annotate.stats.audit import Audit
 from annotate.stats.dataset import ADJUDICATION, Dataset, JudgeInfo
+from annotate.stats.lookup import among
 
 PACKAGES = ("intent-annotate", "krippendorff", "numpy", "pandas", "scipy")
 
@@ -58,11 +59,10 @@ def methods_paragraph(result: Agreement | Audit) -> str:
 
 def _who(dataset: Dataset) -> str:
     human = dataset.ratings[dataset.ratings["kind"] == "human"]
-    labelled = human["item"].unique()
-    clusters = dataset.items["cluster"][dataset.items.index.isin(labelled)].nunique()
+    labelled = dataset.items["cluster"][among(dataset.items.index, human["item"])]
     return (
         f"Of {counted(len(dataset.items), 'item')}, {len(labelled):,} "
-        f"(in {counted(clusters, 'cluster')}) were labelled, by "
+        f"(in {counted(labelled.nunique(), 'cluster')}) were labelled, by "
         f"{counted(human['rater'].nunique(), 'annotator')} in all."
     )
 

@@ -10,6 +10,7 @@ from annotate.errors import UserError
 from annotate.stats.dataset import Dataset
 from annotate.stats.estimate import Floats, Ints
 from annotate.stats.gold import derive_gold
+from annotate.stats.lookup import locate
 from annotate.stats.panel import INVALID, MISSING, YES_NO, Answers, Panel, Votes
 from annotate.stats.sample_design import sampling_weights
 from annotate.stats.votes import MULTIPLE, options_in, picked
@@ -106,12 +107,6 @@ def build_panel(dataset: Dataset, question: Question) -> Panel:
     }
     panel = replace(panel, judges=judges)
     return _as_yes_no(panel) if question.type in MULTIPLE else panel
-
-
-def locate(texts: "pd.Series[str]", index: pd.Index) -> Ints:
-    """Each text's position in `index`; -1 where it is missing or not there."""
-    codes, distinct = pd.factorize(texts)
-    return np.append(index.get_indexer(distinct), -1)[codes]
 
 
 def natural_order(text: str) -> tuple[str, int, str]:

@@ -179,14 +179,13 @@ def corrected_mean(
 def _unseen(human: Floats, judge: Floats, cluster: Ints, weight: Floats) -> float:
     """Extra variance where few clusters show the judge erring, or people leaving the usual score.
 
-    The largest errors may then be missing from the sample: this allows for half of one.
+    The largest errors may then be missing from the sample: this allows for up to half of one.
     """
     labelled = ~np.isnan(human)
     truth, cluster = human[labelled], cluster[labelled]
     telling = (truth != np.median(truth), ~np.isclose(truth, judge[labelled]))
-    if min(len(np.unique(cluster[rows])) for rows in telling) >= FEW_CLUSTERS:
-        return 0.0
-    return JEFFREYS / kish(np.bincount(cluster, weight[labelled])) ** 2
+    lack = 1 - min(len(np.unique(cluster[rows])) for rows in telling) / FEW_CLUSTERS
+    return JEFFREYS * max(lack, 0) / kish(np.bincount(cluster, weight[labelled])) ** 2
 
 
 def _arrays(

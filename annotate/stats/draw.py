@@ -9,6 +9,7 @@ from annotate.errors import UserError
 from annotate.stats.coding import judged_panel
 from annotate.stats.dataset import Dataset
 from annotate.stats.estimate import Flags, Floats, Ints
+from annotate.stats.lookup import among
 from annotate.stats.panel import Panel
 from annotate.stats.sample_design import drawn, labelled_items
 
@@ -147,7 +148,7 @@ def _so_far(dataset: Dataset, items: pd.DataFrame) -> tuple[Flags, Floats]:
         return np.zeros(len(items), dtype=bool), recorded
     # The queue serves clusters in random order, so the work so far is a random sample itself.
     clusters = items["cluster"]
-    begun = clusters.isin(clusters[labelled]).to_numpy()
+    begun = among(clusters, clusters[labelled])
     return begun, np.full(len(items), clusters[begun].nunique() / clusters.nunique())
 
 

@@ -39,7 +39,8 @@ class Answers:
 
     @property
     def given(self) -> Flags:
-        return self.valid | (self.label == INVALID)
+        answered: Flags = self.label != MISSING
+        return answered
 
 
 @dataclass(frozen=True)

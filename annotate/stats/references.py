@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from annotate.stats.coding import locate
 from annotate.stats.dataset import Dataset
 from annotate.stats.estimate import Estimate, Ints
 from annotate.stats.groups import MAX_GROUPS, by_column
+from annotate.stats.lookup import locate
 from annotate.stats.means import rate_estimate
 from annotate.stats.panel import MISSING, Panel
 from annotate.stats.votes import MULTIPLE

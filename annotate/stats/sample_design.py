@@ -5,6 +5,7 @@ import pandas as pd
 
 from annotate.stats.dataset import Dataset
 from annotate.stats.estimate import Flags, Floats
+from annotate.stats.lookup import among
 
 HAND_PICKED = (
     "People's items were hand-picked, so their labels cannot correct a rate. Draw a random sample."
@@ -21,7 +22,7 @@ def correction_obstacle(dataset: Dataset) -> str:
 
 def labelled_items(dataset: Dataset) -> Flags:
     ratings = dataset.ratings
-    return dataset.items.index.isin(ratings.loc[ratings["kind"] != "judge", "item"].unique())
+    return among(dataset.items.index, ratings["item"][ratings["kind"] != "judge"])
 
 
 def drawn(items: pd.DataFrame) -> Flags:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Literal
 
 from annotate.stats.dataset import Dataset
+from annotate.stats.lookup import among
 
 Split = Literal["dev", "test"]
 
@@ -16,11 +17,10 @@ def split_of(cluster: str) -> Split:
 
 
 def restrict(dataset: Dataset, split: Split) -> Dataset:
-    clusters = dataset.items["cluster"]
-    items = dataset.items[clusters.isin([c for c in clusters.unique() if split_of(c) == split])]
+    items = dataset.items[dataset.items["cluster"].map(split_of) == split]
     return replace(
         dataset,
         items=items,
-        ratings=dataset.ratings[dataset.ratings["item"].isin(items.index)],
-        references=dataset.references[dataset.references["item"].isin(items.index)],
+        ratings=dataset.ratings[among(dataset.ratings["item"], items.index)],
+        references=dataset.references[among(dataset.references["item"], items.index)],
     )

@@ -1,7 +1,7 @@
 """Load a study as the plain tables that statistics, metrics and exports work on."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -69,7 +69,7 @@ def load_dataset(
 
 
 def _still_to_come(
-    draws: Sequence[dict[str, Any]], ids: "pd.Index[int]", labelled: "pd.Index[int]"
+    draws: Sequence[Mapping[str, Any]], ids: "pd.Index[int]", labelled: "pd.Index[int]"
 ) -> np.ndarray:
     """The part of each item's probability that comes from draws that people have yet to label.
 

@@ -54,10 +54,10 @@ def past_draws(study: OpenStudy) -> list[PastDraw]:
 def _store(session: Session, draw: Draw, ids: dict[str, int]) -> None:
     sampled = {*draw.earlier, *draw.positions.index}
     chances = [
-        {"id": ids[key], "probability": chance, "queued": key in sampled}
+        {"id": ids[str(key)], "probability": chance, "queued": key in sampled}
         for key, chance in draw.probability.to_dict().items()
     ]
-    places = [{"id": ids[key], "position": at} for key, at in draw.positions.to_dict().items()]
+    places = [{"id": ids[str(key)], "position": at} for key, at in draw.positions.to_dict().items()]
     for rows in (chances, places):
         session.exec(update(Item), params=rows)
 
@@ -66,7 +66,7 @@ def _design(request: Request, draw: Draw, ids: dict[str, int]) -> dict[str, Any]
     """`drawn` and `gains` let `datasets` weight a draw that is only partly labelled."""
     gains = defaultdict(list)
     for key, gain in draw.gain.to_dict().items():
-        gains[gain].append(ids[key])
+        gains[gain].append(ids[str(key)])
     return {
         "request": asdict(request),
         "drawn": [ids[key] for key in draw.positions.index],
