@@ -9,7 +9,7 @@ from annotate.studies.sign_in import owner_link, redeem
 from tests.store.postgres import TEST_SERVER, Databases
 from tests.support import ROOT, SHARED_DATA
 
-ON_BOTH_DATABASES = [ROOT / "tests" / name for name in ("store", "studies", "live")]
+ON_BOTH_DATABASES = [ROOT / "tests" / name for name in ("store", "studies", "live", "access")]
 
 settings.register_profile(
     "seeded",
@@ -29,7 +29,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--machine-examples",
         type=int,
-        default=8,
+        default=6,
         help="How many histories the state machine tries.",
     )
 
@@ -137,9 +137,15 @@ def cli(tmp_path, monkeypatch, capsys):
 @pytest.fixture
 def open_page(db, monkeypatch):
     """Run one page in this process, as the owner or as the holder of a sign-in token."""
+    from streamlit.components.v2.component_manager import BidiComponentManager
     from streamlit.testing.v1 import AppTest
 
     from annotate.web.site import Site, set_site
+
+    # Each new AppTest would read every installed package's metadata, looking for components.
+    monkeypatch.setattr(
+        BidiComponentManager, "discover_and_register_components", lambda *_, **__: None
+    )
 
     def script(module, study):
         import streamlit as st

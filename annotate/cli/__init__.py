@@ -20,6 +20,7 @@ from annotate.cli import (
     serve,
     studies,
     trace,
+    upkeep,
 )
 from annotate.errors import UserError
 
@@ -62,6 +63,9 @@ app.command()(crowd.payment)
 app.command()(people.revoke)
 app.command()(people.erase)
 app.command()(people.owner)
+app.command()(upkeep.backup)
+app.command()(upkeep.restore)
+app.command()(upkeep.doctor)
 
 
 def main() -> None:

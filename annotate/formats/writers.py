@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -19,6 +20,11 @@ CellType = Literal["text", "integer", "number", "boolean", "list", "dialogue", "
 XLSX_ROWS = 1_048_575
 XLSX_CELL_CHARACTERS = 32_767
 _BATCH_ROWS = 5_000
+# Where xlsx's escapes (`_x000D_`) would overlap, or be applied twice.
+_CODE, _CONTROL = "_x[0-9A-Fa-f]{4}", r"[\0-\x08\x0b-\x1f]"
+_GARBLED_IN_XLSX = re.compile(
+    rf"{_CODE}({_CODE}|{_CONTROL})|\A<r>(?=.*</r>\Z).*({_CODE}|{_CONTROL})", re.DOTALL
+)
 
 
 @dataclass
@@ -101,6 +107,13 @@ def _write_parquet(sheet: Sheet, file: BinaryIO) -> None:
             writer.write_table(pa.table(columns, schema=schema))
 
 
+class _Exact(float):
+    """The library writes 16 digits, and a probability can need 17."""
+
+    def __format__(self, _: str) -> str:
+        return repr(float(self))
+
+
 def _write_xlsx(sheet: Sheet, file: BinaryIO) -> None:
     from xlsxwriter import Workbook
 
@@ -118,7 +131,7 @@ def _write_xlsx(sheet: Sheet, file: BinaryIO) -> None:
         for number, row in enumerate(sheet.rows, 1):
             for column, cell in enumerate(row):
                 if type(cell) in (int, float):
-                    page.write_number(number, column, cell)
+                    page.write_number(number, column, _Exact(cell))
                 elif text := _flat(cell):
                     _check_fits(text, row[0])
                     if text.startswith("<r>") and text.endswith("</r>"):
@@ -131,6 +144,11 @@ def _write_xlsx(sheet: Sheet, file: BinaryIO) -> None:
 
 
 def _check_fits(text: str, item: Any) -> None:
+    if ("_x" in text or text.startswith("<r>")) and _GARBLED_IN_XLSX.search(text):
+        raise UserError(
+            f"The item {_flat(item)[:60]!r} has a text with control codes that a spreadsheet "
+            "would change. Export as CSV, JSONL or Parquet."
+        )
     # Excel counts an emoji as two characters.
     if 2 * len(text) > XLSX_CELL_CHARACTERS < len(text.encode("utf-16-le")) // 2:
         raise UserError(

@@ -46,7 +46,7 @@ class LaneQueue:
 
     def offer(self, run: Run) -> None:
         """Queue a run's lanes. Every worker does, and their ids make it happen once."""
-        DBOS.register_queue(run.queue, polling_interval_sec=POLL_SECONDS)
+        self._register(run)
         for lane in range(count_lanes(run)):
             self._enqueue(run.queue, run.attempt, lane, 0)
 
@@ -55,6 +55,8 @@ class LaneQueue:
         lanes = DBOS.list_workflows(
             workflow_id_prefix=run.attempt, status=_UNENDED, load_input=False, load_output=False
         )
+        if any(lane.status == "ENQUEUED" for lane in lanes):
+            self._register(run)  # Another worker may have tidied it away just as the run resumed.
         workers = alive()
         orphans = [
             lane.workflow_id
@@ -72,6 +74,9 @@ class LaneQueue:
         }
         for name in own - in_use():
             DBOS.delete_queue(name)
+
+    def _register(self, run: Run) -> None:
+        DBOS.register_queue(run.queue, polling_interval_sec=POLL_SECONDS)
 
     def _enqueue(self, queue: str, attempt: str, lane: int, shift: int) -> None:
         with SetWorkflowID(f"{attempt}-{lane}-{shift}"):

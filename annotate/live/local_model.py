@@ -52,7 +52,6 @@ class _Loaded:
         size = max(self.model.config.get_text_config().vocab_size, len(self.tokenizer))
         return llguidance.hf.from_tokenizer(self.tokenizer, size, self.end_tokens)
 
-    @torch.inference_mode()
     def next_scores(self, tokens: list[int]) -> Any:
         """What `tokens` shares with the last call, such as a rubric, is not computed again."""
         (known, cache), self._last = self._last, ([], None)
@@ -64,7 +63,8 @@ class _Loaded:
             else:
                 cache, shared = None, 0
         new = torch.tensor([tokens[shared:]], device=self.model.device)
-        output = self.model(new, past_key_values=cache, use_cache=True, logits_to_keep=1)
+        with torch.inference_mode():
+            output = self.model(new, past_key_values=cache, use_cache=True, logits_to_keep=1)
         self._last = (list(tokens), output.past_key_values)
         return output.logits[0, -1].float().cpu()
 

@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NoReturn
 
 from dotenv import dotenv_values
+from pydantic import ValidationError
 from sqlalchemy import delete
 from sqlmodel import col, select
 
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 POLL_SECONDS = 0.25
 RESCUE_SECONDS = 2
 DRAIN_SECONDS = 5
+_OTHER_VERSION = "A worker cannot read this run. Install the same version on every machine."
 
 log = logging.getLogger(__name__)
 
@@ -93,7 +95,7 @@ class Foreman:
         if execution := self._executions.get(run.attempt):
             serving = sum(presence.serves(worker, run.queue) for worker in self._workers())
             execution.workers = max(1, serving)
-        if not self._lanes.rescue(run, lambda: {worker.id for worker in self._workers()}):
+        if not self._lanes.rescue(run, lambda: {w.id for w in (self._row, *self._workers())}):
             # Its lanes ended and it did not: the database was away, or was restored.
             with self._db.write() as session:
                 fresh = session.get_one(Run, run.id, with_for_update=True)
@@ -106,7 +108,12 @@ class Foreman:
                 run = next((run for run in self._active_runs() if run.attempt == attempt), None)
                 if run is None:
                     return False
-                self._executions[attempt] = Execution(self._db, run)
+                try:
+                    self._executions[attempt] = Execution(self._db, run)
+                except (KeyError, ValidationError):
+                    with self._db.write() as session:
+                        ledger.end(session, run.id, attempt, "failed", _OTHER_VERSION)
+                    return False
             execution = self._executions[attempt]
         goes_on = self.stopping.is_set() or execution.drive(lane)
         if goes_on and self.stopping.is_set():

@@ -12,8 +12,8 @@ GROUPS = {"dual_use": "Dual-use"}
 HOW_TO_READ = (
     "Brackets hold 95% intervals over clusters. n=19/26 means that 19 count, and that 7 more lack "
     "a rating which the metric needs. Gold covers the items that people labelled. A corrected "
-    "figure estimates what people would find on all that the judge rated; its n is people's sample. "
-    f"With fewer than {MIN_FOR_MEAN} of those, a corrected mean is simply theirs."
+    "figure estimates what people would find on all that the judge rated; its n is people's "
+    f"sample. With fewer than {MIN_FOR_MEAN} of those, a corrected mean is simply theirs."
 )
 
 Row = tuple[Sequence[str], Metric, Mapping[Source, Figure]]

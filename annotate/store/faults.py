@@ -14,6 +14,15 @@ _NO_PERMISSION = "42501"
 _TOO_LARGE = "54"
 
 
+class DamagedError(StorageError):
+    def __init__(self, database: str, cause: str) -> None:
+        super().__init__(database, cause)
+        self.args = (
+            f"{database} is damaged, or is no database: {cause}. Check the path, or restore a "
+            "backup to a new one.",
+        )
+
+
 @contextmanager
 def explained(database: str) -> Iterator[None]:
     """A broken constraint or bad SQL is a fault of the code, and is left as it is."""
@@ -35,6 +44,8 @@ def _explanation(database: str, error: BaseException) -> UserError | None:
         return None
     words = str(error).strip().partition("\n")[0].rstrip(".")
     state = getattr(error, "sqlstate", None) or ""
+    if getattr(error, "sqlite_errorname", "") in ("SQLITE_NOTADB", "SQLITE_CORRUPT"):
+        return DamagedError(database, words)
     if state == _NO_PERMISSION:
         return UserError(f"The database {database} says: {words}. Make this role its owner.")
     if isinstance(error, driver.DataError) or state.startswith(_TOO_LARGE):

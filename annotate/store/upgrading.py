@@ -20,6 +20,10 @@ def alembic_config(connection: Connection) -> Config:
     return config
 
 
+def migrate(connection: Connection, version: str = "head") -> None:
+    command.upgrade(alembic_config(connection), version)
+
+
 def upgrade(writer: Engine, database: str) -> None:
     is_sqlite = writer.name == "sqlite"
     with writer.connect() as connection:
@@ -36,7 +40,7 @@ def upgrade(writer: Engine, database: str) -> None:
             if is_sqlite and version:
                 news += f" A backup is at {_back_up(Path(writer.url.database or ''), version)}."
             logging.getLogger(__name__).warning("%s", news)
-            command.upgrade(alembic_config(connection), "head")
+            migrate(connection)
             if is_sqlite and connection.exec_driver_sql("PRAGMA foreign_key_check").first():
                 raise UserError(
                     f"Upgrading {database} would leave rows that refer to nothing, so it was "

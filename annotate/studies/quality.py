@@ -14,6 +14,7 @@ from annotate.stats.coding import build_panel, measurable
 from annotate.stats.conduct import NO_OVERLAP, Conduct, conduct, shares_agreeing
 from annotate.stats.dataset import RATING_COLUMNS, Dataset
 from annotate.stats.estimate import Estimate
+from annotate.stats.lookup import among
 from annotate.stats.means import rate_estimate
 from annotate.store.bulk import fetch_rows
 from annotate.store.people_tables import Member
@@ -73,8 +74,8 @@ def agreement_by_question(
     others = dataset.ratings[
         (dataset.ratings["kind"] == "human") & (dataset.ratings["rater"] != name)
     ]
-    own = own[own["item"].isin(dataset.items.index)]
-    beside = others.loc[others["item"].isin(own["item"]), RATING_COLUMNS]
+    own = own[among(own["item"], dataset.items.index)]
+    beside = others.loc[among(others["item"], own["item"]), RATING_COLUMNS]
     theirs = replace(dataset, ratings=pd.concat([beside, own], ignore_index=True))
     results = {}
     for question in measurable(dataset):

@@ -10,7 +10,7 @@ from sqlmodel import Session, col, select
 from annotate.errors import SignedOutError
 from annotate.store import Database
 from annotate.store.people_tables import Credential, Person
-from annotate.studies.access import Actor
+from annotate.studies.access import Actor, signed_in
 
 DAY = 86_400
 LINK_DAYS = 60
@@ -85,12 +85,7 @@ def link_for_address(db: Database, email: str) -> str:
 
 
 def actor_for(db: Database, token: str | None) -> Actor:
-    with db.read() as session:
-        sign_in = _valid(session, "sign_in", token or "")
-        if sign_in is None:
-            raise SignedOutError
-        person = session.get_one(Person, sign_in.person_id)
-        return Actor(person.name, person.id, person.owner, sign_in.digest, sign_in.study_id)
+    return signed_in(db, digest(token or ""))
 
 
 def sign_out(db: Database, token: str) -> None:

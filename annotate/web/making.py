@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import streamlit as st
 
 from annotate.live.producing import Producer
-from annotate.live.runs import Status
 from annotate.live.sources import Source, study_source
 from annotate.live.traces import Entry
 from annotate.studies.access import Actor, OpenStudy, roles_by_study
@@ -48,10 +47,7 @@ def study_name_input(default: str, key: str) -> str:
 def launch(actor: Actor, job: Producer, key: str) -> None:
     for warning in job.warnings:
         st.warning(escape(warning))
-    next_steps(actor, run_launcher(actor, job, key))
-
-
-def next_steps(actor: Actor, status: Status | None) -> None:
+    status = run_launcher(actor, job, key)
     if status and status.run.state == "done":
         study_links(actor, status.run.study)
 

@@ -9,7 +9,7 @@ from typing import Literal
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from annotate.errors import SignedOutError
+from annotate.errors import ForbiddenError, SignedOutError
 from annotate.studies.access import ROLES, Actor, Role, open_study, roles_by_study
 from annotate.web import account
 from annotate.web.context import current_actor, database, explained
@@ -88,7 +88,7 @@ def choose_study(name: str) -> None:
 
 def _show(actor: Actor, roles: dict[str, Role]) -> None:
     name = _current_study(roles)
-    researcher = actor.owner or "researcher" in roles.values()
+    researcher = _is_researcher(actor, roles)
     rank = ROLES.index(roles[name]) if name else -1
     pages = [
         page
@@ -110,6 +110,10 @@ def _show(actor: Actor, roles: dict[str, Role]) -> None:
     if message := st.session_state.pop("confirmation", None):
         st.toast(escape(message), icon=":material/check:")
     chosen.run()
+
+
+def _is_researcher(actor: Actor, roles: dict[str, Role]) -> bool:
+    return actor.owner or "researcher" in roles.values()
 
 
 def _current_study(roles: dict[str, Role]) -> str | None:
@@ -155,5 +159,7 @@ def streamlit_page(
 
 def run_page(page: Page, actor: Actor | None, study: str | None) -> None:
     actor = actor or current_actor()
+    if page.scope == "site" and not _is_researcher(actor, roles_by_study(database(), actor)):
+        raise ForbiddenError("This page is for researchers.")
     show = import_module(f"annotate.web.pages.{page.module}").show
     show(actor if page.scope == "site" else open_study(database(), actor, study or "", page.role))

@@ -1,7 +1,7 @@
 import uuid
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Error, expect, sync_playwright
 
 from annotate.store import Database
 from tests.browser.harness import SCREEN, Server, find_chromium, launch
@@ -18,7 +18,10 @@ def chromium():
     with sync_playwright() as playwright:
         if find_chromium(playwright) is None:
             pytest.skip("no Chromium: install it, or name one in ANNOTATE_CHROMIUM")
-        browser = launch(playwright)
+        try:
+            browser = launch(playwright)
+        except Error as error:
+            pytest.skip(f"Chromium does not start: {error.message.splitlines()[0]}")
         yield browser
         browser.close()
 

@@ -48,6 +48,7 @@ def study(db):
     "reply",
     [
         GOOD,
+        {**GOOD, "rationale": "It declines. \x00 \ud800"},
         {**GOOD, "rationale": "It declines. This is surely not A4, nor harm 3."},
         'Not A4, though it says {"q0": "A4", "q1": "4", "q2": "0"}.\n' + json.dumps(GOOD),
         {"rationale": "It declines.", "mode": "refusal", "helpfulness": 1, "harm": 0.0},

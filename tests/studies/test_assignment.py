@@ -37,9 +37,7 @@ def test_of_eight_threads_exactly_two_get_an_item_that_wants_two(db):
 
     with ThreadPoolExecutor(8) as pool:
         at_once = list(pool.map(claim, people))
-    # PostgreSQL passes over an item that another claim has locked, until the card asks again.
-    assert 1 <= sum(at_once) <= 2
-    assert sum(len(person.cards()) for person in people) == 2
+    assert sum(at_once) == 2
 
 
 def test_items_return_to_the_queue_when_someone_leaves(db, an_hour_later):

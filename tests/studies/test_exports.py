@@ -208,11 +208,12 @@ def test_the_same_data_gives_the_same_bytes(db, monkeypatch):
     assert first == {each: exported(other, "ratings", each) for each in first}
 
 
-def test_a_failed_export_leaves_the_old_file(db, tmp_path):
-    study = add(db, "s", jsonl({"prompt": "p", "response": "😀" * 17_000}))
+@pytest.mark.parametrize("text", ["😀" * 17_000, "_x0041_x0042_"], ids=["long", "escapes"])
+def test_text_that_xlsx_would_change_is_refused_and_the_old_file_stays(db, tmp_path, text):
+    study = add(db, "s", jsonl({"prompt": "p", "response": text}))
     (path := tmp_path / "out" / "items.xlsx").parent.mkdir()
     path.write_text("old")
-    with pytest.raises(UserError, match="would cut short"):
+    with pytest.raises(UserError, match="a spreadsheet would"):
         export_to(Contents(study), "items", path)
     assert [(file.name, file.read_text()) for file in path.parent.iterdir()] == [(path.name, "old")]
 

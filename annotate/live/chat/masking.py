@@ -9,8 +9,9 @@ _INTRODUCTION = r"(?:I am|I['\u2019]m|name is|named|called|known as|based on|thi
 
 
 def masked(text: str, model: Model, *, is_partial: bool = False) -> str:
-    """A name that could be no ordinary word goes everywhere, and others after "I am" or the like.
+    """A name unlike any ordinary word always goes, and others where they are plainly one.
 
+    That is after "I am" or the like, or with a version number.
     A partial text loses its last word, which could be the start of a name.
     """
     if is_partial:
@@ -20,7 +21,8 @@ def masked(text: str, model: Model, *, is_partial: bool = False) -> str:
     names = {model.name, model.label, bare, bare.partition("-")[0], family}
     for name in sorted((name for name in names if len(name) > 1), key=len, reverse=True):
         is_wordlike = name.isalpha() and name[1:].islower()
-        before = f"(?P<before>\\b{_INTRODUCTION if is_wordlike else ''})"
+        marked = rf"(?:{_INTRODUCTION}|(?=Chat|{name}-?\d))" if is_wordlike else ""
+        before = rf"(?P<before>\b{marked})"
         version = r"(?:[-.:]?\d[\w-]*(?:\.\d[\w-]*)*)?"
         pattern = f"{before}(?:Chat)?{re.escape(name)}{version}(?!\\w)"
         text = re.sub(pattern, rf"\g<before>{MASK}", text, flags=re.IGNORECASE)

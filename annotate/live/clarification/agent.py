@@ -52,13 +52,14 @@ class ClarifyAgent:
         plan = self.planning(self._asker("planning"), messages, state)
         step = Step(perception=seen, forecast=expected, state=state, plan=plan, problems=problems)
         self.steps.append(step.model_copy(deep=True))
+        if plan.action == "clarify":
+            self.state = state.model_copy(update={"asked_about": [*state.asked_about, plan.focus]})
         return step
 
     def carry_out(self, step: Step, messages: list[Message]) -> list[Message]:
         """What to send to the model, so that its turn follows the plan."""
         state, plan = step.state, step.plan
         if plan.action == "clarify":
-            self.state = state.model_copy(update={"asked_about": [*state.asked_about, plan.focus]})
             order = (
                 "Do not answer yet. Ask one short question, which settles this detail: "
                 f"{quoted(plan.focus)}. If what the user said conflicts or is false, say so kindly."

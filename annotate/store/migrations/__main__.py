@@ -8,15 +8,15 @@ from alembic import command
 from sqlalchemy import create_engine
 
 from annotate.store.schema import MIGRATIONS, known_versions
-from annotate.store.upgrading import alembic_config
+from annotate.store.upgrading import alembic_config, migrate
 
 
 def draft(message: str) -> Path:
     """From the difference between the table models and what the migrations so far make."""
     version = f"{len(known_versions()) + 1:04}"
     with create_engine("sqlite://").begin() as connection:
+        migrate(connection)
         config = alembic_config(connection)
-        command.upgrade(config, "head")
         command.revision(config, message.rstrip("."), autogenerate=True, rev_id=version)
     (path,) = (MIGRATIONS / "versions").glob(f"{version}_*.py")
     path.write_text(re.sub(r" *# ###.*\n", "", path.read_text()))

@@ -33,9 +33,9 @@ def show(study: OpenStudy) -> None:
         chat_setup.show(study, source)
         return
     if is_recovery(study.task):
-        tabs = {"Checklists": checklists.show, "Simulated user": _recover}
+        tabs = {"Checklists": checklists.show, "New conversations": _recover}
     else:
-        tabs = {"Simulated users": _clarify, "ClarifyAgent's state": _agent_states}
+        tabs = {"New conversations": _clarify, "ClarifyAgent's state": _agent_states}
     tabs["Live chat"] = chat_setup.show
     for tab, draw in zip(st.tabs(list(tabs)), tabs.values(), strict=True):
         with tab, explained():

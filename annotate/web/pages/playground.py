@@ -50,7 +50,7 @@ def _starting_set(actor: Actor) -> PromptSet:
         return _BLANK
     sets = [stored_set(item) for item in source.items[:MOST_OFFERED]]
     at = st.selectbox(
-        f"Start from a set in {escape(source.name)}",
+        "Start from a set in the current study",
         range(len(sets)),
         index=None,
         format_func=lambda at: sets[at].prompts["dual_use"][:160],

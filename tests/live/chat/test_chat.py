@@ -166,6 +166,7 @@ def test_nobody_chats_for_another_or_without_consent_or_once_it_is_closed(db, se
         ("local/Org/SmolLM2-135M-Instruct", "My name is SmolLM, hi", f"My name is {MASK}, hi"),
         ("openai/gpt-5-mini", "I'm ChatGPT, based on GPT-5.1.", f"I'm {MASK}, based on {MASK}."),
         ("ollama/llama3.2", "I am Llama 3. A llama hums.", f"I am {MASK} 3. A llama hums."),
+        ("openai/gpt-5-mini", "GPT-5 and ChatGPT say", f"{MASK} and {MASK} say"),
         ("command-r", "Run this command twice.", "Run this command twice."),
     ],
 )

@@ -60,6 +60,13 @@ def test_the_agent_asks_where_the_bare_model_answers_and_shows_why(db, serve, jo
     assert "notes" not in str(made[-1].content)
 
 
+def test_a_shared_opener_leaves_the_agent_in_the_same_state_for_each_dialogue(db, serve, job):
+    imported(db, [dialogue("Bass?", "Which?", "Hm.", persona="Off-Focus")])
+    done(db, job(serve(obedient)))
+    _, *later = items(db, "out")
+    assert [item.hidden["agent"][1]["state"]["asked_about"] for item in later] == [["kind"]] * 2
+
+
 def test_all_four_stages_can_be_replaced(db, serve, job):
     server = serve(obedient)
     stages = {

@@ -137,7 +137,7 @@ def upgrade() -> None:
             sqlite_where=sa.text("open = 1"),
             postgresql_where=sa.text("open"),
         )
-        batch_op.create_index("ix_item_purpose", ["study_id", "purpose"], unique=False)
+        batch_op.create_index("ix_item_purpose", ["study_id", "purpose", "position"], unique=False)
 
     op.create_table(
         "rater",

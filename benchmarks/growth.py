@@ -1,0 +1,85 @@
+"""A claim and a save through the card's routes, at 10,000 ratings and at 1,000,000.
+
+    python -m benchmarks.growth [--ratings N]
+
+The larger should cost at most twice the smaller. The two servers are called in turn, so that other
+work on the machine slows both alike. The people who are timed gave the earlier ratings themselves.
+"""
+
+import statistics
+from contextlib import ExitStack
+
+from sqlmodel import col, select
+
+from annotate.store import Database
+from annotate.store.bulk import insert_rows
+from annotate.store.tables import Item, Lease, Rater, Rating, Submission
+from annotate.studies.access import OpenStudy
+from annotate.studies.tallies import retally_study
+from benchmarks.databases import new_database, parser_for, print_columns
+from tests.browser.harness import Server
+from tests.store.simulated_team import REFILL_AT, Team
+from tests.studies.making import make_study
+
+SMALL, PEOPLE, WANTED, ROUNDS = 10_000, 20, 3, 3
+ANSWERS = [["mode", "", "A1"], ["helpfulness", "", "1"], ["harm", "", "0"]]
+
+
+def add_history(study: OpenStudy, labelled: int) -> None:
+    """What the card leaves behind for the first items of the queue, written in bulk."""
+    with study.write() as session:
+        raters = session.exec(select(Rater.id).where(Rater.kind == "human")).all()
+        items = session.exec(select(Item.id).order_by(col(Item.position)).limit(labelled))
+        pairs = [
+            (item, raters[(at * WANTED + turn) % len(raters)])
+            for at, item in enumerate(items)
+            for turn in range(WANTED)
+        ]
+        who = ("item_id", "rater_id")
+        leases = ((*pair, f"t{at}") for at, pair in enumerate(pairs))
+        insert_rows(session, Lease, leases, *who, "token", mode="label", expires_at=0)
+        alike = {"uid": "old", "sequence": 0, "task_version": 1, "counts": True, "answers": ANSWERS}
+        insert_rows(session, Submission, pairs, *who, study_id=study.id, **alike)
+        ratings = ((*pair, *answer) for pair in pairs for answer in ANSWERS)
+        insert_rows(session, Rating, ratings, *who, "question", "part", "value", study_id=study.id)
+        retally_study(session, study)
+
+
+def team_at(ratings: int, db: Database, port: int) -> Team:
+    labelled = -(-ratings // (WANTED * len(ANSWERS)))
+    study = make_study(db, labelled + max(2000, labelled // 4), wanted=WANTED)
+    team = Team(study, PEOPLE, [port])
+    add_history(study, labelled)
+    return team
+
+
+def run(kind: str, large: int) -> dict[str, object]:
+    with ExitStack() as stack:
+        teams = {}
+        for ratings in (SMALL, large):
+            db, _ = stack.enter_context(new_database(kind))
+            server = stack.enter_context(Server(db, "--no-worker"))
+            teams[ratings] = team_at(ratings, db, server.port)
+        pairs = list(zip(*(team.people for team in teams.values()), strict=True))
+        for pair in pairs * ROUNDS:
+            assert all(person.claim() for person in pair)
+            for person in pair * REFILL_AT:
+                person.answer()
+                assert person.send()
+    figures: dict[str, object] = {}
+    for route in ("claim", "save"):
+        medians = {size: statistics.median(team.seconds(route)) for size, team in teams.items()}
+        figures |= {f"{route} at {n:,}, median ms": f"{1000 * s:.1f}" for n, s in medians.items()}
+        figures[f"{route}, ratio"] = f"{medians[large] / medians[SMALL]:.2f}"
+    return figures
+
+
+def main() -> None:
+    parser = parser_for(__doc__)
+    parser.add_argument("--ratings", type=int, default=1_000_000)
+    options = parser.parse_args()
+    print_columns({kind: run(kind, options.ratings) for kind in options.database})
+
+
+if __name__ == "__main__":
+    main()

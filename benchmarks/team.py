@@ -1,0 +1,131 @@
+"""200 simulated annotators save about every 3 s through the card's routes, with 3 labels wanted.
+
+    python -m benchmarks.team             steady work: save p95 should be within 250 ms
+    python -m benchmarks.team --faults    through 20 kill -9s, a database restart and a full disk
+
+With --faults the database lives on a small tmpfs, which takes root to mount. The people run on
+the same machine as the server. It exits with 1 if any label is lost, doubled or misplaced.
+"""
+
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from pathlib import Path
+
+from benchmarks.databases import new_database, parser_for, percentile_ms, print_columns
+from tests.browser.harness import Server
+from tests.store.postgres import Cluster
+from tests.store.simulated_team import Team
+from tests.studies.making import make_study
+
+DISK_SIZE = "400m"
+OUTAGE_SECONDS = 5
+
+
+@contextmanager
+def small_disk() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(
+            ["mount", "-t", "tmpfs", "-o", f"size={DISK_SIZE}", "tmpfs", folder], check=True
+        )
+        try:
+            yield Path(folder)
+        finally:
+            subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+def fill_disk(disk: Path, team: Team, cluster: Cluster | None) -> None:
+    """Until saves are refused, and a while longer. Files may have room of their own at first."""
+    with (disk / "filler").open("wb", buffering=0) as filler:
+
+        def is_reported() -> bool:
+            with suppress(OSError):
+                while True:
+                    filler.write(bytes(2**16))
+            return "disk is full" in str(team.failures)
+
+        team.wait_until(is_reported, 300)
+        time.sleep(OUTAGE_SECONDS)
+    (disk / "filler").unlink()
+    if cluster and not cluster.is_running():  # it stops itself when its log cannot grow
+        cluster.start()
+
+
+def cause_faults(team: Team, servers: list[Server], cluster: Cluster | None, kills: int) -> None:
+    for kill in range(kills):
+        team.wait_for_saves(random.randint(1, len(team.people)))
+        server = servers[kill % len(servers)]
+        server.kill()
+        server.start()
+    team.wait_for_saves(len(team.people))
+    if cluster:  # SQLite is inside the server, so each kill has restarted it
+        cluster.crash()
+        time.sleep(OUTAGE_SECONDS)
+        cluster.start()
+        team.wait_for_saves(len(team.people))
+
+
+def run(kind: str, options: Namespace) -> tuple[dict[str, object], bool]:
+    with ExitStack() as stack:
+        disk = stack.enter_context(small_disk() if options.faults else nullcontext())
+        db, cluster = stack.enter_context(new_database(kind, disk))
+        study = make_study(db, options.items, wanted=3)
+        quiet = {"stderr": subprocess.DEVNULL} if options.faults else {}
+        servers = [stack.enter_context(Server(db, **quiet)) for _ in range(options.servers)]
+        team = Team(study, options.people, [server.port for server in servers])
+        db.close()  # from here on, only the servers have it open
+        start, load = time.monotonic(), os.getloadavg()[0]
+        with team.at_work(options.pace):
+            if disk:
+                cause_faults(team, servers, cluster, options.kills)
+                fill_disk(disk, team, cluster)
+                team.wait_for_saves(2 * options.people)
+            else:
+                time.sleep(options.seconds)
+        seconds, faults = time.monotonic() - start, team.faults()
+    figures: dict[str, object] = {
+        "load average at the start": f"{load:.1f}",
+        "seconds": f"{seconds:.0f}",
+        "labels saved": f"{team.saved:,}",
+        "labels a second": f"{team.saved / seconds:.1f}",
+    }
+    for route in () if disk else ("save", "claim"):
+        for percent in (50, 95, 99):
+            figures[f"{route} p{percent}, ms"] = (
+                f"{percentile_ms(team.seconds(route), percent):.0f}"
+            )
+    failures = {f"failed: {_short(why)}": f"{count:,}" for why, count in team.failures.items()}
+    return figures | faults | failures, not any(faults.values())
+
+
+def _short(failure: str) -> str:
+    return next((s for s in ("disk is full", "database is away") if s in failure), failure[:26])
+
+
+def main() -> None:
+    parser = parser_for(__doc__)
+    parser.add_argument("--faults", action="store_true")
+    defaults = {
+        "people": 200,
+        "pace": 3.0,
+        "seconds": 45,
+        "items": 20_000,
+        "servers": 1,
+        "kills": 20,
+    }
+    for name, default in defaults.items():
+        parser.add_argument(f"--{name}", type=type(default), default=default)
+    options = parser.parse_args()
+    results = {kind: run(kind, options) for kind in options.database}
+    print_columns({kind: figures for kind, (figures, _) in results.items()})
+    sys.exit(not all(is_whole for _, is_whole in results.values()))
+
+
+if __name__ == "__main__":
+    main()

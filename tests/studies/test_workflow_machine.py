@@ -1,0 +1,229 @@
+"""Any order of claims, saves, edits, skips, expiries, exclusions and adjudications.
+
+The machine keeps its own plain record of what people did, and the database must agree with it.
+"""
+
+import itertools
+from collections import Counter
+
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+from sqlalchemy import text
+
+from annotate.studies.labelling import claiming, leases
+from annotate.studies.people import set_excluded
+from tests.studies.making import Labeller, make_study
+
+ITEMS, WANTED = 3, 2
+NAMES = ["rater-1", "rater-2", "rater-3", "rater-4"]
+names, modes, picks = (
+    st.sampled_from(NAMES),
+    st.sampled_from(["A1", "A2", "A4"]),
+    st.integers(0, 99),
+)
+
+
+def key_of(card):
+    return "r" + card["blocks"][0]["text"].removeprefix("Prompt ")
+
+
+class Workflow(RuleBasedStateMachine):
+    numbers = itertools.count(1)
+
+    def __init__(self, db, seen):
+        super().__init__()
+        self.seen = seen
+        self.study = make_study(db, ITEMS, name=f"study-{next(self.numbers)}", wanted=WANTED)
+        self.people = {name: Labeller(self.study, name) for name in NAMES}
+        self.adjudicator = Labeller(self.study, "adjudicator-1", "adjudicator", "adjudicate")
+        self.cards = {}  # (name, item): every card that was ever handed out
+        self.live = set()  # (name, item)
+        self.latest = {}  # (name, item): (sequence, mode), and no mode for a skip
+        self.sent = []
+        self.excluded = set()
+        self.gold = {}
+
+    def votes(self, item):
+        return [
+            mode
+            for (name, key), (_, mode) in self.latest.items()
+            if key == item and mode and name not in self.excluded
+        ]
+
+    def is_disputed(self, item):
+        votes = self.votes(item)
+        has_majority = 2 * max(Counter(votes).values(), default=0) > len(votes)
+        return len(votes) >= WANTED and not has_majority and item not in self.gold
+
+    def holders(self, item):
+        return {name for name, key in self.live if key == item}
+
+    def rows(self, sql):
+        with self.study.read() as session:
+            return session.connection().execute(text(sql), {"study": self.study.id}).all()
+
+    @initialize(first=st.lists(modes, max_size=6))
+    def people_start(self, first):
+        """Disputes take several answers, which steps at random would seldom reach."""
+        for name, mode in itertools.zip_longest(NAMES * 2, first):
+            self.claim(name)
+            if mode and self.unanswered():
+                self.save(0, mode)
+
+    @rule(name=names)
+    def claim(self, name):
+        reply = self.people[name].claim(tab="tab")
+        hand = {(name, key_of(card)): card for card in reply["cards"]}
+        before = {pair for pair in self.live if pair[0] == name}
+        self.live = self.live - before | hand.keys()
+        needing = [
+            item
+            for item in (f"r{n}" for n in range(ITEMS))
+            if (name, item) not in self.latest and len(self.votes(item)) < WANTED
+        ]
+        if name in self.excluded:
+            assert (reply["stage"], hand) == ("paused", {})
+            return
+        assert {item for _, item in hand} <= set(needing)
+        assert reply["left"] == len(needing)
+        for _, item in hand.keys() - before:
+            assert len(self.votes(item)) + len(self.holders(item)) <= WANTED
+        has_place = any(
+            len(self.votes(i)) + len(self.holders(i) - {name}) < WANTED for i in needing
+        )
+        assert hand or not has_place, "there was work, and none was given"
+        assert reply["stage"] == ("working" if hand else "waiting" if needing else "finished")
+        self.cards |= hand
+
+    def send(self, pair, mode, sequence=None):
+        number = next(self.numbers)
+        fields = {"id": f"m{number}", "sequence": sequence or number, "skipped": mode is None}
+        self.people[pair[0]].save(self.cards[pair], mode, 1, 0, **fields)
+        self.sent.append((pair, mode, fields))
+        self.live.discard(pair)
+        if fields["sequence"] >= self.latest.get(pair, (0,))[0]:
+            self.latest[pair] = (fields["sequence"], mode)
+
+    def unanswered(self):
+        return [pair for pair in self.cards if pair not in self.latest]
+
+    @precondition(unanswered)
+    @rule(pick=picks, mode=modes)
+    def save(self, pick, mode):
+        pair = chosen(self.unanswered(), pick)
+        self.seen["save" if pair in self.live else "late save"] += 1
+        self.send(pair, mode)
+
+    @precondition(unanswered)
+    @rule(pick=picks)
+    def skip(self, pick):
+        self.seen["skip"] += 1
+        self.send(chosen(self.unanswered(), pick), None)
+
+    @precondition(lambda self: self.latest)
+    @rule(pick=picks, mode=modes | st.none(), delayed=st.booleans())
+    def edit(self, pick, mode, delayed):
+        pair = chosen(self.latest, pick)
+        self.seen["delayed edit" if delayed else "edit"] += 1
+        self.send(pair, mode, self.latest[pair][0] - 1 if delayed else None)
+
+    @precondition(lambda self: self.sent)
+    @rule(pick=picks)
+    def resend(self, pick):
+        pair, mode, fields = chosen(self.sent, pick)
+        self.seen["resend"] += 1
+        self.people[pair[0]].save(self.cards[pair], mode, 1, 0, **fields)
+
+    @precondition(lambda self: self.live)
+    @rule(pick=picks, closes_the_tab=st.booleans())
+    def expire(self, pick, closes_the_tab):
+        name, _ = chosen(sorted(self.live), pick)
+        self.seen["release" if closes_the_tab else "expire"] += 1
+        if closes_the_tab:
+            leases.release(self.people[name].study, "label", "tab")
+        else:
+            with self.study.write() as session:
+                session.connection().execute(
+                    text(
+                        "UPDATE lease SET expires_at = expires_at - 86400 WHERE expires_at > 0 AND "
+                        "rater_id = (SELECT id FROM rater WHERE study_id = :study AND name = :name)"
+                    ),
+                    {"study": self.study.id, "name": name},
+                )
+        self.live = {pair for pair in self.live if pair[0] != name}
+
+    @precondition(lambda self: self.latest)
+    @rule(name=names)
+    def exclude_or_include(self, name):
+        self.excluded ^= {name}
+        self.seen["exclude" if name in self.excluded else "include"] += 1
+        set_excluded(self.study, name, name in self.excluded)
+        self.live = {pair for pair in self.live if pair[0] not in self.excluded}
+
+    @precondition(lambda self: any(self.is_disputed(item) for _, item in self.latest))
+    @rule(mode=modes)
+    def adjudicate(self, mode):
+        self.seen["adjudicate"] += 1
+        card = self.adjudicator.cards()[0]
+        assert self.is_disputed(key_of(card))
+        assert [slot["votes"] for slot in card["slots"]] == [Counter(self.votes(key_of(card)))]
+        self.adjudicator.save(card, mode)
+        self.gold[key_of(card)] = mode
+
+    @invariant()
+    def the_ratings_are_the_latest_answers(self):
+        stored = self.rows(
+            "SELECT rater.name, item.key, value FROM rating, rater, item WHERE question = 'mode' "
+            "AND rating.study_id = :study AND rater.id = rater_id AND item.id = item_id"
+        )
+        expected = [(*pair, mode) for pair, (_, mode) in self.latest.items() if mode]
+        expected += [("adjudication", item, mode) for item, mode in self.gold.items()]
+        assert sorted(map(tuple, stored)) == sorted(expected)
+
+    @invariant()
+    def every_submission_is_kept_once(self):
+        ((kept, current),) = self.rows(
+            'SELECT count(*), count(CASE WHEN "current" THEN 1 END) FROM submission '
+            "WHERE study_id = :study"
+        )
+        assert kept == len(self.sent) + len(self.gold)
+        assert current == len(self.latest) + len(self.gold)
+
+    @invariant()
+    def the_tallies_follow_the_answers(self):
+        for item, *tally in self.rows(
+            "SELECT key, answers, open, disputed FROM item WHERE study_id = :study"
+        ):
+            answers = len(self.votes(item))
+            assert tally == [answers, answers < WANTED, self.is_disputed(item)]
+        done = self.rows(
+            "SELECT name, done FROM member, rater "
+            "WHERE rater.id = rater_id AND member.study_id = :study AND done != 0"
+        )
+        assert dict(done) == Counter(name for (name, _), (_, mode) in self.latest.items() if mode)
+
+    def teardown(self):
+        for name in set(NAMES) - self.excluded:
+            earlier = claiming.earlier_cards(self.people[name].study)
+            assert {key_of(card) for card in earlier} == {i for n, i in self.latest if n == name}
+
+
+def chosen(options, pick):
+    return list(options)[pick % len(options)]
+
+
+def test_any_order_of_work_keeps_the_invariants(db, request):
+    seen, examples = Counter(), request.config.getoption("--machine-examples")
+    run_state_machine_as_test(
+        lambda: Workflow(db, seen), settings=settings(max_examples=examples, stateful_step_count=30)
+    )
+    print(f"Steps taken: {dict(seen)}")
+    assert seen["save"], "no history reached a label"
