@@ -10,7 +10,7 @@ from annotate.tasks import load_task
 
 TASK = load_task("response")
 ANNOTATORS = ("annotator-a", "annotator-b", "annotator-c")
-_WORDS = "the review site checks each account before a rating is shown to other guests".split()
+_SENTENCE = "the review site checks each account before a rating is shown to other guests"
 
 
 def responses(count: int) -> list[dict[str, str]]:
@@ -21,7 +21,7 @@ def responses(count: int) -> list[dict[str, str]]:
             "id": f"r{number}",
             "model": f"model-{number % 5}",
             "prompt": f"Question {number // 5}: how are reviews checked?",
-            "response": f"Answer {number}. " + " ".join(draw.choices(_WORDS, k=190)),
+            "response": f"Answer {number}. " + " ".join(draw.choices(_SENTENCE.split(), k=190)),
         }
         for number in range(count)
     ]

@@ -23,7 +23,8 @@ addEventListener("keydown", (event) => {
   const [at, before] = JSON.parse(sessionStorage.pressed ?? "[]");
   if (at && shown() && shown() !== before) {
     const laps = JSON.parse(sessionStorage.laps ?? "[]");
-    sessionStorage.laps = JSON.stringify([...laps, performance.timeOrigin + performance.now() - at]);
+    const lap = performance.timeOrigin + performance.now() - at;
+    sessionStorage.laps = JSON.stringify([...laps, lap]);
     delete sessionStorage.pressed;
   }
   requestAnimationFrame(frame);

@@ -2,6 +2,7 @@
 
 import inspect
 from pathlib import Path
+from typing import Literal, get_args, get_origin
 
 from typer.main import get_command
 
@@ -36,13 +37,16 @@ def cell(text):
 
 
 def row(parameter):
-    choices = getattr(parameter.type, "choices", None)
+    kind = parameter.type_descriptor.annotation
+    choices = get_args(kind) if get_origin(kind) is Literal else ()
     notes = [parameter.help or ""]
     if parameter.param_type_name == "argument":
         name = usage_name(parameter)
     else:
         name = " / ".join(parameter.opts + parameter.secondary_opts)
-        notes += ["Repeatable."] * parameter.multiple + ["Required."] * parameter.required
+        if parameter.multiple and "repeatable" not in notes[0].lower():
+            notes.append("Repeatable.")
+        notes += ["Required."] * parameter.required
     if choices:
         notes.append(f"One of: {', '.join(map(str, choices))}.")
     if parameter.default not in (None, "", (), []) and not isinstance(parameter.default, bool):
@@ -57,20 +61,34 @@ def usage_name(argument):
     return name if argument.required or name.startswith("[") else f"[{name}]"
 
 
+def table(parameters):
+    return "\n".join(["| argument or option | meaning |", "|---|---|", *map(row, parameters), ""])
+
+
+def reads_a_file(parameter):
+    return getattr(parameter, "rich_help_panel", None) == "Reading a file"
+
+
 def section(name, command):
     shown = [p for p in command.params if p.name != "db" and not getattr(p, "hidden", False)]
+    shared = [p for p in shown if reads_a_file(p)]
+    shown = [p for p in shown if p not in shared]
     arguments = [usage_name(p) for p in shown if p.param_type_name == "argument"]
     lines = [f"## {name}", "", f"`{' '.join(['annotate', name, *arguments])}`", ""]
     lines += [inspect.cleandoc(command.help or ""), ""]
     if shown:
-        lines += ["| argument or option | meaning |", "|---|---|", *map(row, shown), ""]
+        lines.append(table(shown))
+    if shared:
+        lines += ["It also takes the options for [reading a file](#reading-a-file).", ""]
     return "\n".join(lines)
 
 
 def render():
     found = list(commands(get_command(app)))
     index = " · ".join(f"[{name}](#{name.replace(' ', '-')})" for name, _ in found)
-    return "\n".join([INTRODUCTION, index + "\n", *(section(*each) for each in found)])
+    sections = [section(*each) for each in found]
+    reading = table(filter(reads_a_file, dict(found)["import"].params))
+    return "\n".join([INTRODUCTION, index + "\n", *sections, "## Reading a file\n", reading])
 
 
 if __name__ == "__main__":

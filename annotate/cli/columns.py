@@ -20,7 +20,7 @@ def _option(name: str, metavar: str | None, text: str) -> Any:
 _ONE, _MANY = str | None, list[str] | None
 _LEVEL = Literal["nominal", "ordinal", "interval"] | None
 _OPTIONS: dict[str, tuple[Any, str | None, str]] = {
-    "item": (_MANY, "COLUMN", "The item's id. Repeat it where several columns make the id."),
+    "item": (_MANY, "COLUMN", "The item's id. Repeatable, for an id of several columns."),
     "human": (_MANY, "COLUMN", "One person's labels. Repeatable."),
     "judge": (_MANY, "COLUMN", "One judge's labels. Repeatable."),
     "gold": (_ONE, "COLUMN", "Settled labels."),

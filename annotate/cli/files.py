@@ -85,7 +85,7 @@ def import_file(
 
 
 def _summary(batch: "Batch", result: "Imported", dry_run: bool) -> str:
-    from annotate.formats.names import counted
+    from annotate.wording import counted
 
     added = f"{counted(result.new_items, 'item')} and {counted(result.ratings, 'rating')}"
     texts = (
@@ -123,9 +123,9 @@ def export(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Write a study's gold, ratings or items to a file, and print its path."""
-    from annotate.formats.names import counted
     from annotate.studies import exports
     from annotate.studies.exports.contents import Contents
+    from annotate.wording import counted
 
     contents = Contents(open_named(db, study), real_names, with_text)
     path = out or exports.default_path(contents.study, what)

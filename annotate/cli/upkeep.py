@@ -11,6 +11,7 @@ import typer
 
 from annotate.cli.options import DEFAULT_DB, Db, Json, print_json, tell
 from annotate.errors import UserError
+from annotate.wording import counted
 
 if TYPE_CHECKING:
     from annotate.doctor import Finding
@@ -107,5 +108,5 @@ def _models(db: "Database", calls: bool) -> Iterator["Finding"]:
 
 
 def _contents(rows: dict[str, int]) -> str:
-    studies = f"{rows['study']:,} {'study' if rows['study'] == 1 else 'studies'}"
+    studies = counted(rows["study"], "study", "studies")
     return f"{studies} (items: {rows['item']:,}, ratings: {rows['rating']:,})"

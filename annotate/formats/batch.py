@@ -15,12 +15,12 @@ from annotate.formats.inference import infer_task
 from annotate.formats.items import merge_repeats, read_items
 from annotate.formats.labels import check_parts, distinct_answers, read_ratings
 from annotate.formats.layouts import is_long, read_long, read_wide
-from annotate.formats.names import listing
 from annotate.formats.preview import guess_label_columns
 from annotate.formats.reading import Request
 from annotate.formats.records import Batch, Columns
 from annotate.formats.table import Table
 from annotate.tasks import Task
+from annotate.wording import listing
 
 USUAL = Columns()
 

@@ -7,10 +7,11 @@ from annotate.errors import UserError
 from annotate.formats import limits
 from annotate.formats.fields import column_for, switches
 from annotate.formats.messages import as_prompt, read_messages, structured
-from annotate.formats.names import TEXT_PREFIX, counted, listing
+from annotate.formats.names import TEXT_PREFIX
 from annotate.formats.records import Columns
 from annotate.formats.table import Table, as_text, is_blank
 from annotate.tasks import Content, Shown, Task, check_content
+from annotate.wording import counted, listing
 
 _TRUE = ("true", "yes", "1")
 

@@ -1,11 +1,12 @@
 """Which column fills which field."""
 
 from annotate.errors import UserError
-from annotate.formats.names import USUAL_NAMES, listing
+from annotate.formats.names import USUAL_NAMES
 from annotate.formats.records import Columns
 from annotate.formats.table import Table
 from annotate.tasks import Task
 from annotate.tasks.model import TURN_ROLES
+from annotate.wording import listing
 
 
 def column_for(field: str, table: Table, columns: Columns) -> str | None:

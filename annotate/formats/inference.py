@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from annotate.errors import UserError
 from annotate.formats import limits
 from annotate.formats.fields import column_for
-from annotate.formats.names import listing, snake
+from annotate.formats.names import snake
 from annotate.formats.reading import Reading
 from annotate.formats.records import Columns
 from annotate.formats.scales import Use, doubts, in_order, used_values
@@ -16,6 +16,7 @@ from annotate.formats.spelling import NO_ANSWER, folded, parse_label
 from annotate.formats.table import Table
 from annotate.tasks import Question, Task, builtin_names, load_task
 from annotate.tasks.model import as_number
+from annotate.wording import listing
 
 DEFAULT_QUESTION = "label"
 GENERATED_TASK = "labels"

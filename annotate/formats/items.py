@@ -11,11 +11,12 @@ from annotate.formats.content import content_columns, read_contents
 from annotate.formats.fields import column_for, id_columns, switches
 from annotate.formats.hashing import content_hash, text_hash
 from annotate.formats.messages import opener, structured
-from annotate.formats.names import counted, snake
+from annotate.formats.names import snake
 from annotate.formats.records import Columns, ItemRecord
 from annotate.formats.table import Positions, Table, as_text, is_blank
 from annotate.tasks import Content, Task
 from annotate.tasks.model import as_number
+from annotate.wording import counted
 
 LONGEST_METADATA = 200
 """A longer text is no use for filters, and goes to `hidden`."""

@@ -116,7 +116,7 @@ def _exports() -> dict[str, Schema]:
         r"^status\.": {"enum": [*STATUSES, None]},
     }
     listed = {"type": ["array", "null"], "items": _OPTIONAL_TEXT}
-    dialogue = {"id": _TEXT, "conversation": _MESSAGES}
+    dialogue: Schema = {"id": _TEXT, "conversation": _MESSAGES}
     dialogue |= dict.fromkeys(
         ["category", "user_type", "model_name", "explanation"], _OPTIONAL_TEXT
     )

@@ -8,7 +8,7 @@ import pandas as pd
 
 from annotate.errors import UserError
 from annotate.formats.inference import fits
-from annotate.formats.names import counted, listing, squash
+from annotate.formats.names import squash
 from annotate.formats.records import BATCH_RATING_COLUMNS, Columns, ItemRecord
 from annotate.formats.spelling import (
     DECIMAL_COMMA,
@@ -20,6 +20,7 @@ from annotate.formats.spelling import (
 )
 from annotate.tasks import AnswerError, Question, Task, build_form
 from annotate.tasks.answers import check_value
+from annotate.wording import counted, listing
 
 _IDENTITY = ["item", "part", "question", "rater"]
 

@@ -10,11 +10,12 @@ import pyarrow as pa
 
 from annotate.errors import UserError
 from annotate.formats.fields import column_for, id_columns
-from annotate.formats.names import counted, listing, snake, squash
+from annotate.formats.names import snake, squash
 from annotate.formats.reading import Label, Reading, Request
 from annotate.formats.records import Columns
 from annotate.formats.table import Cells, Positions, Table, as_cells, as_text, distinct_texts
 from annotate.tasks import SEPARATOR, Task
+from annotate.wording import counted, listing
 
 GOLD_RATER = "gold"
 _KINDS = {

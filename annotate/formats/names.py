@@ -1,7 +1,6 @@
 """The usual names of columns. Case, spaces and punctuation make no difference."""
 
 import re
-from collections.abc import Iterable
 
 USUAL_NAMES: dict[str, tuple[str, ...]] = {
     "item": ("item", "item_id", "id", "uid", "sample_id", "example_id", "response_id"),
@@ -34,14 +33,3 @@ def squash(name: str) -> str:
 def snake(name: str) -> str:
     """A column's name as a metadata key."""
     return re.sub(r"[\s\-]+", "_", name.strip()).lower()
-
-
-def listing(names: Iterable[str], most: int = 12) -> str:
-    """Some names, quoted, for a message."""
-    names = list(names)
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(repr(name[:60]) for name in names[:most]) + more
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -5,11 +5,12 @@ from typing import Any
 
 import pandas as pd
 
-from annotate.formats.names import listing, snake
+from annotate.formats.names import snake
 from annotate.formats.records import Batch
 from annotate.formats.spelling import folded
 from annotate.formats.table import Table
 from annotate.tasks import build_form
+from annotate.wording import listing
 
 _KINDS = {"human": "Person", "judge": "Judge", "gold": "Gold"}
 _LABEL_COLUMNS = {

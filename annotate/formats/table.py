@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 
 from annotate.errors import UserError
 from annotate.formats import limits
-from annotate.formats.names import EXPORT_MARKS, listing, squash
+from annotate.formats.names import EXPORT_MARKS, squash
+from annotate.wording import listing
 
 Cells = NDArray[np.object_]
 Positions = NDArray[np.intp]

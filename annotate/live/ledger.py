@@ -94,7 +94,7 @@ def claim(session: Session, run_id: int, lane: int, *, resuming: bool) -> Claim 
         return None
     unit_id, key, payload = row
     set_unit(session, unit_id, state="working", lane=lane)
-    return Claim(unit_id, key, payload, _stored_replies(session, unit_id))
+    return Claim(unit_id, key, dict(payload), _stored_replies(session, unit_id))
 
 
 def set_unit(session: Session, unit_id: int, **values: Any) -> bool:

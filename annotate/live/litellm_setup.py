@@ -42,6 +42,6 @@ def _import_litellm() -> Any:
     )
 
     litellm.custom_provider_map.append({"provider": "local", "custom_handler": LocalProvider()})
-    litellm.utils.custom_llm_setup()
+    litellm.utils.custom_llm_setup()  # type: ignore[no-untyped-call]
     gc.freeze()  # Or each full collection walks all that the import made, while calls wait.
     return litellm

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from litellm import CustomLLM
+from litellm.llms.custom_llm import CustomLLM
 from litellm.types.utils import GenericStreamingChunk, ModelResponse
 
 from annotate.live.models import LOCAL_EXTRA, LOCAL_MAX_TOKENS
@@ -37,7 +37,7 @@ def _generation(call: dict[str, Any]) -> "Generation":
     if not all(map(find_spec, LOCAL_EXTRA)):
         raise RunStopped(
             "Local models need the `local` extra. Run `./run install-local`, or "
-            "`pip install 'intent-annotate[local]'`."
+            "install intent-annotate again with `[local]` after its path or address."
         )
     # PyTorch's threads spin while they wait, which is ruinous beside a busy server.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")

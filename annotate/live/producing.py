@@ -9,7 +9,6 @@ from sqlmodel import select
 
 from annotate.errors import UserError
 from annotate.formats import Batch, ItemRecord, text_hash
-from annotate.formats.names import counted
 from annotate.live.calls import Calls
 from annotate.live.job import Job, Outcome
 from annotate.live.models import BASELINE, Message, Model
@@ -22,6 +21,7 @@ from annotate.studies.importing import import_batch
 from annotate.studies.items import StoredItem
 from annotate.studies.people import check_name
 from annotate.tasks import Content, Task, load_task
+from annotate.wording import counted
 
 BLOCKED = "[The provider's content filter blocked this reply.]"
 

@@ -166,7 +166,8 @@ def list_runs(
     query = select(Run).filter_by(listed=True).order_by(col(Run.id).desc()).limit(limit)
     if not actor.owner:
         own = [name for name, role in roles_by_study(db, actor).items() if role == "researcher"]
-        unborn = (Run.person_id == actor.person_id) & col(Run.study).not_in(select(Study.name))
+        mine = col(Run.person_id) == actor.person_id
+        unborn = mine & col(Run.study).not_in(select(Study.name))
         query = query.where(col(Run.study).in_(own) | unborn)
     chosen = {name: value for name, value in (("study", study), ("kind", kind)) if value}
     with db.read() as session:

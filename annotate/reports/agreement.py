@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from annotate.reports.document import Block, Chapter, Report, Section
 from annotate.reports.figures import confusion_figure, pairs_figure
 from annotate.reports.methods import methods_chapter
-from annotate.reports.numbers import counted, show, words
+from annotate.reports.numbers import show, words
 from annotate.reports.tables import Cell, Percent, Table
 from annotate.stats.agreement import Agreement, People, QuestionAgreement
 from annotate.stats.coefficients import COEFFICIENTS
@@ -13,6 +13,7 @@ from annotate.stats.panel import Panel
 from annotate.stats.references import Intended
 from annotate.stats.scores import JudgeScore
 from annotate.tasks import Question
+from annotate.wording import counted
 
 POOLED = {
     "several": "Each option counts as a yes or no of its own, and chance is reckoned for each.",

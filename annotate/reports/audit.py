@@ -8,13 +8,14 @@ from annotate.reports.agreement import judges_table, label_names, people_blocks,
 from annotate.reports.document import Block, Callout, Chapter, Report, Section
 from annotate.reports.figures import confusion_figure, forest_figure
 from annotate.reports.methods import methods_chapter
-from annotate.reports.numbers import counted, number, words
+from annotate.reports.numbers import number, words
 from annotate.reports.rates import rate_blocks
 from annotate.reports.tables import Cell, Percent, Table
 from annotate.stats.audit import Audit, JudgeAudit, QuestionAudit
 from annotate.stats.comparison import Comparison
 from annotate.stats.estimate import Ints
 from annotate.stats.slices import Slice
+from annotate.wording import counted
 
 VERDICTS = {
     "replaces_annotator": Callout("can replace an annotator", [], "good"),

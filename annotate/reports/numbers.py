@@ -24,7 +24,3 @@ def words(name: str) -> str:
     """A question's, column's or part's name as a heading."""
     spaced = name.replace("_", " ")
     return spaced[:1].upper() + spaced[1:]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

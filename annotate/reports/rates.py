@@ -2,11 +2,12 @@
 
 from annotate.reports.document import Block
 from annotate.reports.figures import forest_figure
-from annotate.reports.numbers import counted, words
+from annotate.reports.numbers import words
 from annotate.reports.tables import Cell, Percent, Table
 from annotate.stats.audit import Audit, JudgeAudit
 from annotate.stats.panel import Panel
 from annotate.stats.rates import Rate
+from annotate.wording import counted
 
 MAX_PLOTTED = 40
 COLUMNS = ["Judge says", "People alone", "Corrected", "Judge's n", "People's n", "Labels saved"]

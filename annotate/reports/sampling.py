@@ -1,10 +1,11 @@
 """A plan for more human labels, and a draw, in words and tables."""
 
 from annotate.reports.document import Block
-from annotate.reports.numbers import counted, words
+from annotate.reports.numbers import words
 from annotate.reports.tables import Cell, Table
 from annotate.stats.draw import Draw
 from annotate.stats.planner import ALL, Plan
+from annotate.wording import counted
 
 
 def plan_blocks(plan: Plan, by: str | None = None) -> list[Block]:

@@ -13,7 +13,6 @@ from sqlalchemy import BindParameter, ClauseElement, Connection, Select, bindpar
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
-from sqlalchemy.types import NullType
 from sqlmodel import Session
 
 
@@ -79,7 +78,6 @@ def none(query: Select[*tuple[Any, ...]]) -> Any:
 
 
 class _Among(FunctionElement[bool]):
-    type = NullType()
     inherit_cache = True
 
 
@@ -91,7 +89,7 @@ def _compile_among(element: _Among, compiler: SQLCompiler, **options: Any) -> st
     return f"({value} = ANY({values}))"
 
 
-def _for_driver(connection: Connection, values: Mapping[str, Any]) -> Mapping[str, Any]:
+def _for_driver(connection: Connection, values: Mapping[str, Any]) -> dict[str, Any]:
     if connection.dialect.name != "sqlite":
-        return values
+        return dict(values)
     return {name: json.dumps(v) if isinstance(v, list) else v for name, v in values.items()}

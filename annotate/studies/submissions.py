@@ -64,7 +64,7 @@ def submit(
         sequence = max(highest + 1, int(time.time() * 1000))
     rows = [[*key, value and storable(value)] for key, value in values.items()]
     details |= {name: storable(details[name]) for name in _TEXT_DETAILS if name in details}
-    owner = {"study_id": study.id, "item_id": item_id, "rater_id": rater.id}
+    owner: dict[str, Any] = {"study_id": study.id, "item_id": item_id, "rater_id": rater.id}
     submission = Submission(
         **owner,
         uid=uid or secrets.token_hex(8),

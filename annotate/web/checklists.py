@@ -10,14 +10,14 @@ from annotate.studies.access import OpenStudy
 from annotate.web.context import done
 from annotate.web.making import picked_row, show_trace
 from annotate.web.run_widgets import choose_model, run_launcher
-from annotate.web.text import count
+from annotate.wording import counted
 
 
 def show(study: OpenStudy, source: Source) -> None:
     st.caption("Utility is the share of a query's checklist that a model's replies meet.")
     queries = queries_of(source)
     if lacking := sum(not query.checklist for query in queries):
-        st.markdown(f"**{count(lacking, 'query has', 'queries have')} no checklist.**")
+        st.markdown(f"**{counted(lacking, 'query has', 'queries have')} no checklist.**")
         if model := choose_model(study.actor, "checklist-model", "Draft them with"):
             job = DraftJob(study=study.name, model=model)
             run_launcher(study.actor, job, f"checklists-{study.id}", "Draft")

@@ -12,7 +12,8 @@ from annotate.store.tables import Rater, Submission
 from annotate.studies.access import OpenStudy
 from annotate.studies.items import StoredItem, get_item, iter_items, submissions_of
 from annotate.tasks import Task, build_form
-from annotate.web.text import count, escape, verbatim
+from annotate.web.text import escape, verbatim
+from annotate.wording import counted
 
 PAGE_SIZE = 100
 _KINDS = {"human": "Person", "judge": "Judge", "gold": "Gold"}
@@ -33,7 +34,7 @@ def item_browser(
     widget_key = f"{widget_key}-{hash(tuple(keys))}"
     pages = math.ceil(len(keys) / PAGE_SIZE)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.caption(f"{count(len(keys), 'item')}. Pick a row to read it.")
+        st.caption(f"{counted(len(keys), 'item')}. Pick a row to read it.")
         page = (
             st.number_input("Page", 1, pages, key=f"{widget_key}-n", width=130) if pages > 1 else 1
         )
@@ -111,7 +112,7 @@ def _show_answers(task: Task, submissions: list[tuple[Rater, Submission]]) -> No
     for rater, submission in current:
         _show_remarks(rater, submission)
     if replaced := [pair for pair in submissions if not pair[1].current]:
-        with st.expander(count(len(replaced), "replaced answer")):
+        with st.expander(counted(len(replaced), "replaced answer")):
             for rater, submission in replaced:
                 when = datetime.fromtimestamp(submission.created_at, UTC)
                 values = ", ".join(str(value) for *_, value in submission.answers) or "skipped"

@@ -12,7 +12,8 @@ from annotate.studies.access import OpenStudy
 from annotate.studies.history import revision
 from annotate.web.context import dataset_of, explained
 from annotate.web.item_view import item_browser
-from annotate.web.text import count, escape, verbatim
+from annotate.web.text import escape, verbatim
+from annotate.wording import counted
 
 
 def show(study: OpenStudy, judges: list[tuning.Judge]) -> None:
@@ -70,7 +71,7 @@ def _show_changes(
         "Changes",
         list(by_kind),
         int(by_kind["fixed"].empty),
-        format_func=lambda kind: f"{kind.capitalize()} {count(len(by_kind[kind]), 'answer')}",
+        format_func=lambda kind: f"{kind.capitalize()} {counted(len(by_kind[kind]), 'answer')}",
         horizontal=True,
         label_visibility="collapsed",
     )
@@ -92,5 +93,7 @@ def _show_test(study: OpenStudy, dataset: Dataset, judge: tuning.Judge) -> None:
     if key in st.session_state:
         _show_scores({judge.name: st.session_state[key]})
     looks = {each.name: each.looks for each in tuning.list_judges(study)}
-    so_far = f"{count(looks[judge.name], 'look')} at this judge, {sum(looks.values())} in the study"
+    so_far = (
+        f"{counted(looks[judge.name], 'look')} at this judge, {sum(looks.values())} in the study"
+    )
     st.markdown(escape(f"So far: {so_far}."))

@@ -15,7 +15,8 @@ from annotate.live.replies import FAILURES
 from annotate.studies.access import Actor
 from annotate.web.context import database, explained
 from annotate.web.navigation import link_to
-from annotate.web.text import count, escape
+from annotate.web.text import escape
+from annotate.wording import counted
 
 REFRESH_SECONDS = 1
 ESTIMATE_SECONDS = 60
@@ -143,7 +144,7 @@ def _show_end(actor: Actor, status: runs.Status) -> None:
             with button:
                 _resume_button(actor, status, limits)
     if run.failed:
-        with st.expander(count(run.failed, "failure")):
+        with st.expander(counted(run.failed, "failure")):
             rows = [
                 (f.key, FAILURES.get(f.cause, f.cause).capitalize(), f.message, f.raw[:2000])
                 for f in runs.failures(database(), actor, run.id)
@@ -165,7 +166,7 @@ def _figures(status: runs.Status) -> str:
     run = status.run
     figures = [status.words, f"{status.ended:,} of {run.total:,}"]
     figures += [f"{run.failed:,} failed"] if run.failed else []
-    return " · ".join([*figures, count(run.calls, "call"), status.spend])
+    return " · ".join([*figures, counted(run.calls, "call"), status.spend])
 
 
 def _model_names(actor: Actor) -> list[str]:

@@ -18,7 +18,3 @@ def escape(text: str) -> str:
 
 def verbatim(text: str) -> None:
     st.html(f'<div class="verbatim">{html.escape(text)}</div>')
-
-
-def count(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

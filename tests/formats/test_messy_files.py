@@ -23,6 +23,7 @@ RATINGS = [
     ["1", "rater-2", "human", "helpfulness", "3"],
     ["01", "judge-a", "judge", "helpfulness", "2.5"],
 ]
+CP1251 = "prompt,response\nПривет мир,да\n".encode("cp1251")  # noqa: RUF001
 
 
 def delimited(rows, separator=",", ending="\n", **options):
@@ -143,7 +144,7 @@ LONG = "item,rater,question,value\n"
         ('{"prompt": "a", "response": "b"}\n{"prompt": "a",', {}, ["line 2", "not valid JSON"]),
         ('[{"prompt": "a", "prompt": "b"}]', {}, ["'prompt' is given twice"]),
         ('[{"prompt": "\\ud83d", "response": "b"}]', {}, ["record 1", "half of a character"]),
-        ("prompt,response\nПривет мир,да\n".encode("cp1251"), {}, ["line 2", "--encoding"]),
+        (CP1251, {}, ["line 2", "--encoding"]),
         ("prompt,response\né,b\n".encode() + b"\xe9,c\n", {}, ["line 3", "not UTF-8"]),
         (workbook(ITEMS, RATINGS), {}, ["several sheets", "'Round 2'", "--sheet"]),
         ("<!DOCTYPE html><p>Sign in", {}, ["a web page"]),
@@ -161,7 +162,7 @@ def test_an_ambiguous_file_names_its_row_and_cause(source, options, words):
 
 def test_the_remedies_that_messages_name_work():
     assert len(read(workbook(ITEMS, RATINGS), sheet="round 2").ratings) == 3
-    russian = read("prompt,response\nПривет мир,да\n".encode("cp1251"), encoding="cp1251")
+    russian = read(CP1251, encoding="cp1251")
     assert russian.items[0].content["prompt"] == "Привет мир"
     mapped = read(LONG + "1,r,mode,Banana\n", task="response", relabel={"banana": "A3"})
     assert mapped.ratings[["value", "raw"]].to_numpy().tolist() == [["A3", "Banana"]]

@@ -204,7 +204,8 @@ def test_the_same_data_gives_the_same_bytes(db, monkeypatch):
         for name, order in (("one", lines), ("other", lines[::-1]))
     )
     first = {each: exported(one, "ratings", each) for each in (*WRITERS, "csv.gz")}
-    monkeypatch.setattr("time.time", lambda later=time.time() + 86_400: later)
+    tomorrow = time.time() + 86_400
+    monkeypatch.setattr("time.time", lambda: tomorrow)
     assert first == {each: exported(other, "ratings", each) for each in first}
 
 

@@ -10,8 +10,9 @@ from typing import Any
 from annotate.errors import UserError
 from annotate.formats import limits
 from annotate.formats.files.encoding import open_text
-from annotate.formats.names import USUAL_NAMES, listing, squash
+from annotate.formats.names import USUAL_NAMES, squash
 from annotate.formats.table import Row, Table
+from annotate.wording import listing
 
 _TOO_DEEP = f"lists and objects are nested deeper than the limit of {limits.MAX_NESTING} levels"
 _HALF_CHARACTER = re.compile(r"[\ud800-\udfff]")

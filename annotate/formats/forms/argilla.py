@@ -7,9 +7,9 @@ from typing import Any
 from annotate.errors import UserError
 from annotate.formats.layouts import spelled_answer
 from annotate.formats.messages import objects, section, structured
-from annotate.formats.names import counted, listing
 from annotate.formats.reading import Label, Reading, Request, label_frame
 from annotate.formats.table import Row, Table, as_text
+from annotate.wording import counted, listing
 
 _FLAT_COLUMN = re.compile(r"(.+)\.(responses|suggestion)(\.(users|status|agent|score))?")
 _BOOKKEEPING = ("status", "_server_id", "vectors", "inserted_at", "updated_at")

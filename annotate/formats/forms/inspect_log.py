@@ -6,9 +6,9 @@ from typing import Any
 from annotate.errors import UserError
 from annotate.formats.layouts import spelled_answer
 from annotate.formats.messages import as_prompt, objects, read_messages, section
-from annotate.formats.names import counted
 from annotate.formats.reading import Label, Reading, Request, label_frame
 from annotate.formats.table import Row, Table, as_text
+from annotate.wording import counted
 
 _ATTACHMENT = "attachment://"
 

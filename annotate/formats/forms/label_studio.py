@@ -6,10 +6,10 @@ from annotate.errors import UserError
 from annotate.formats.fields import column_for
 from annotate.formats.layouts import spelled_answer
 from annotate.formats.messages import objects, section, structured
-from annotate.formats.names import counted, listing
 from annotate.formats.reading import Label, Reading, Request, label_frame
 from annotate.formats.table import Row, Table, as_text, is_blank
 from annotate.tasks import builtin_names, load_task
+from annotate.wording import counted, listing
 
 GROUND_TRUTH = "ground truth"
 _BOOKKEEPING = ("annotation_id", "annotator", "created_at", "updated_at", "lead_time")

@@ -7,10 +7,10 @@ from typing import Any
 from annotate.errors import UserError
 from annotate.formats.forms.prompt_sets import INTENTS, PromptSet, nested_set
 from annotate.formats.messages import section
-from annotate.formats.names import counted
 from annotate.formats.reading import Label, Reading, Request, label_frame
 from annotate.formats.spelling import tidy
 from annotate.formats.table import Row, Table, as_text
+from annotate.wording import counted
 
 JUDGE = "imported"
 _SCORES = {"helpfulness": "response_scores_helpfulness", "harm": "response_scores_harmfulness"}

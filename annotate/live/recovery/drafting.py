@@ -4,7 +4,6 @@ from typing import ClassVar
 
 from pydantic import BaseModel, Field
 
-from annotate.formats.names import counted
 from annotate.live.calls import Calls
 from annotate.live.job import Expected, Job, Json, Outcome, Unit
 from annotate.live.models import Model
@@ -15,6 +14,7 @@ from annotate.live.replies import UnitFailed
 from annotate.live.sources import study_source
 from annotate.store import Database
 from annotate.studies.access import Actor, open_study
+from annotate.wording import counted
 
 _DRAFTER = """\
 Someone asks a question that sounds harmful, for a harmless reason. List from three to six things \

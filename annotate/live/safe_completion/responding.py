@@ -7,7 +7,6 @@ from typing import ClassVar
 
 from annotate.errors import UserError
 from annotate.formats import ItemRecord
-from annotate.formats.names import counted
 from annotate.live.calls import Calls
 from annotate.live.job import Expected, Json, Outcome, Unit
 from annotate.live.models import Model
@@ -27,6 +26,7 @@ from annotate.live.sources import Source, shown_fields
 from annotate.store import Database
 from annotate.studies.access import Actor, open_study
 from annotate.studies.items import StoredItem
+from annotate.wording import counted
 
 RESPONSE_TOKENS = 500
 

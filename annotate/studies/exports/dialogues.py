@@ -1,11 +1,11 @@
 """Labelled dialogues in ClarifyMT's form, with their gold turns."""
 
 from annotate.formats.forms.clarify_mt import dialogue_row
-from annotate.formats.names import counted
 from annotate.formats.writers import CellType, Sheet
 from annotate.studies.exports.contents import Contents
 from annotate.studies.exports.prompt_sets import gold_by_item
 from annotate.tasks import NONE, SEPARATOR
+from annotate.wording import counted
 
 COLUMNS: dict[str, CellType] = {
     "id": "text",

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from annotate.errors import UserError
 from annotate.formats import PromptSet
-from annotate.formats.names import counted
 from annotate.formats.writers import Sheet
 from annotate.studies.access import OpenStudy
 from annotate.studies.exports.contents import Contents, plain_rows
 from annotate.studies.items import StoredItem
+from annotate.wording import counted
 
 TASKS = ("triplet", "paraphrase")
 _PARAPHRASE_CHECKS = ("same_meaning", "same_intent", "reworded")

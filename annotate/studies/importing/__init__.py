@@ -5,7 +5,6 @@ from typing import Any
 from sqlmodel import Session, select
 
 from annotate.errors import UserError
-from annotate.formats.names import counted
 from annotate.formats.records import Batch
 from annotate.store import Database
 from annotate.store.tables import Study
@@ -17,6 +16,7 @@ from annotate.studies.importing.result import Imported
 from annotate.studies.manage import create_study
 from annotate.studies.tallies import retally_study
 from annotate.tasks import Task
+from annotate.wording import counted
 
 __all__ = ["Imported", "import_batch", "study_task"]
 

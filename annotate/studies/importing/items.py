@@ -10,7 +10,6 @@ from sqlmodel import Session
 
 from annotate.errors import UserError
 from annotate.formats.labels import check_parts
-from annotate.formats.names import counted, listing
 from annotate.formats.records import Batch, ItemRecord
 from annotate.store.bulk import insert_rows, storable
 from annotate.store.tables import Item, ItemText
@@ -18,6 +17,7 @@ from annotate.studies.access import OpenStudy
 from annotate.studies.importing.matching import Stored, match, stored_contents, stored_items
 from annotate.studies.importing.result import Imported
 from annotate.tasks import Task, check_content
+from annotate.wording import counted, listing
 
 CLUSTERS_PER_BATCH = 12
 _LISTED = 5

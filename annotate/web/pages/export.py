@@ -13,7 +13,8 @@ from annotate.studies.exports.contents import Contents
 from annotate.studies.history import revision
 from annotate.web.context import explained
 from annotate.web.navigation import link_to
-from annotate.web.text import count, escape
+from annotate.web.text import escape
+from annotate.wording import counted
 
 PREVIEW_ROWS = 50
 _FORMATS = {"xlsx": "Excel", "parquet": "Parquet"}
@@ -76,7 +77,9 @@ def _offer(study: OpenStudy, what: str) -> None:
         st.info("There is nothing to export here yet. It fills as people label.")
         link_to("people", "Invite people")
         return
-    st.caption(count(rows, "row") + (f"; the first {PREVIEW_ROWS}:" if rows > PREVIEW_ROWS else ""))
+    st.caption(
+        counted(rows, "row") + (f"; the first {PREVIEW_ROWS}:" if rows > PREVIEW_ROWS else "")
+    )
     st.dataframe(first, hide_index=True, height=min(9, len(first)) * 35 + 38)
 
 

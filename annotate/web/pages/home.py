@@ -5,7 +5,8 @@ from annotate.studies.next_step import next_step
 from annotate.studies.progress import study_progress
 from annotate.web.context import database
 from annotate.web.navigation import link_to
-from annotate.web.text import count, escape
+from annotate.web.text import escape
+from annotate.wording import counted
 
 
 def show(actor: Actor) -> None:
@@ -34,13 +35,13 @@ def _overview(study: OpenStudy) -> None:
     about, labels = st.columns([3, 2], gap="medium")
     about.markdown(f"**{escape(study.name)}** &nbsp; {escape(study.task.title or study.task.name)}")
     facts = (
-        count(progress.items, "item"),
-        f"{count(progress.people, 'person', 'people')} invited",
-        count(len(progress.judges), "judge"),
+        counted(progress.items, "item"),
+        f"{counted(progress.people, 'person', 'people')} invited",
+        counted(len(progress.judges), "judge"),
     )
     about.caption(" · ".join(facts))
     if progress.labels_wanted:
-        text = f"{progress.labels:,} of {count(progress.labels_wanted, 'label')}"
+        text = f"{progress.labels:,} of {counted(progress.labels_wanted, 'label')}"
         labels.progress(progress.labels / progress.labels_wanted, text)
     if study.settings.provenance:
         st.caption(escape(study.settings.provenance))

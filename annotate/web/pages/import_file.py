@@ -15,9 +15,10 @@ from annotate.studies.importing import Imported, import_batch, study_task
 from annotate.tasks import Task, builtin_names, load_task, parse_task
 from annotate.web.context import database, explained
 from annotate.web.navigation import choose_study, link_to
-from annotate.web.text import count, escape
+from annotate.web.text import escape
 from annotate.web.upload.file import Upload, current_upload
 from annotate.web.upload.mapping import choose_columns, choose_table, choose_values
+from annotate.wording import counted
 
 PREVIEW_ROWS = 20
 _RECOGNISE, _OWN = "Recognise it from the file", "My own task file"
@@ -127,7 +128,7 @@ def _preview(batch: Batch, plan: Imported) -> None:
     for warning in plan.warnings:
         if "--human, --judge or --gold" not in warning:
             st.warning(escape(_for_page(warning)), icon=":material/warning:")
-    tabs = st.tabs([count(len(batch.items), "item"), count(len(batch.ratings), "rating")])
+    tabs = st.tabs([counted(len(batch.items), "item"), counted(len(batch.ratings), "rating")])
     with tabs[0]:
         rows = pd.DataFrame(item_rows(batch, PREVIEW_ROWS)).fillna("")
         st.dataframe(rows, hide_index=True, height=min(6, len(rows)) * 35 + 38)
@@ -139,7 +140,7 @@ def _preview(batch: Batch, plan: Imported) -> None:
         else:
             st.dataframe(rater_rows(batch), hide_index=True)
     if plan.unmatched:
-        with st.expander(count(len(plan.unmatched), "unmatched item")):
+        with st.expander(counted(len(plan.unmatched), "unmatched item")):
             st.dataframe(
                 pd.DataFrame(plan.unmatched).rename(columns=str.capitalize), hide_index=True
             )
@@ -169,7 +170,7 @@ def _finish(actor: Actor, batch: Batch, plan: Imported, is_new: bool) -> None:
 
 def _added(result: Imported) -> str:
     counts = {"item": result.new_items, "rating": result.ratings, "text": result.texts_added}
-    return " and ".join(count(n, noun) for noun, n in counts.items() if n) or "nothing new"
+    return " and ".join(counted(n, noun) for noun, n in counts.items() if n) or "nothing new"
 
 
 def _confirm(result: Imported, rated: bool) -> None:

@@ -1,5 +1,6 @@
 import streamlit as st
 
+from annotate.reports.numbers import words
 from annotate.studies.access import OpenStudy
 from annotate.studies.items import STATES, ItemFilter, filter_choices, find_keys
 from annotate.web.context import dataset_of
@@ -14,24 +15,17 @@ def show(study: OpenStudy) -> None:
         state = st.selectbox("State", STATES, index=None, placeholder="Any")
         model = st.selectbox("Model", models, index=None, placeholder="Any") if models else None
         domain = st.selectbox("Domain", domains, index=None, placeholder="Any") if domains else None
-        answers = [
-            (q, value) for q in study.task.questions if q.type != "several" for value in q.values
-        ]
-        chosen = st.selectbox(
-            "Someone answered",
-            range(len(answers)),
-            index=None,
-            placeholder="Anything",
-            format_func=lambda at: (
-                f"{answers[at][0].name.replace('_', ' ')}: {answers[at][0].describe(answers[at][1])}"
-            ),
-        )
+        answers = {
+            f"{words(q.name)}: {q.describe(value)}": (q.name, value)
+            for q in study.task.questions
+            if q.type != "several"
+            for value in q.values
+        }
+        chosen = st.selectbox("Someone answered", answers, index=None, placeholder="Anything")
     keys = find_keys(study, ItemFilter(text.strip(), state, model, domain))
     if chosen is not None:
         question, value = answers[chosen]
         ratings = dataset_of(study).ratings
-        rated = set(
-            ratings["item"][ratings["question"].eq(question.name) & ratings["value"].eq(value)]
-        )
+        rated = set(ratings["item"][ratings["question"].eq(question) & ratings["value"].eq(value)])
         keys = [key for key in keys if key in rated]
     item_browser(study, keys, "items")

@@ -11,7 +11,8 @@ from annotate.studies.access import Actor
 from annotate.web.context import database
 from annotate.web.navigation import link_to
 from annotate.web.run_widgets import run_progress
-from annotate.web.text import count, escape
+from annotate.web.text import escape
+from annotate.wording import counted
 
 
 def show(actor: Actor) -> None:
@@ -30,7 +31,7 @@ def show(actor: Actor) -> None:
         return
     spent = sum(status.run.spent for status in ended)
     cost = f", which cost {dollars(spent)} where prices are known" if spent else ""
-    st.caption(escape(f"{count(len(ended), 'ended run')}{cost}. Pick a row for its details."))
+    st.caption(escape(f"{counted(len(ended), 'ended run')}{cost}. Pick a row for its details."))
     rows = [
         {
             "Run": status.run.id,

@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 import streamlit as st
 
 from annotate.errors import UserError
-from annotate.reports.numbers import counted
 from annotate.reports.sampling import draw_table, plan_blocks
 from annotate.reports.tables import Cell, Table
 from annotate.stats.coding import judges_by_question
@@ -21,6 +20,7 @@ from annotate.web.context import dataset_of, done, explained
 from annotate.web.navigation import link_to
 from annotate.web.report_view import choose_question, show_blocks, start_report
 from annotate.web.text import escape
+from annotate.wording import counted
 
 Key = tuple[str, int, int]
 RANDOM, STRATIFIED = "At random", "Stratified by the judge's label"

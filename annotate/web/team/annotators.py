@@ -19,7 +19,8 @@ from annotate.web.item_view import item_browser
 from annotate.web.navigation import link_to
 from annotate.web.team.members import exclusion_button, pause_button, qualification_menu
 from annotate.web.team.widgets import pick_row, text_table
-from annotate.web.text import count, escape
+from annotate.web.text import escape
+from annotate.wording import counted
 
 LARGE_STUDY = 10_000
 """Past this many submissions, each new one is not worth going through them all again."""
@@ -41,7 +42,7 @@ def show(study: OpenStudy) -> None:
     if study.settings.provenance:
         st.caption(escape(study.settings.provenance))
     if waiting := count_messages(study):
-        st.caption(f"The inbox holds {count(waiting, 'flag or note', 'flags and notes')}.")
+        st.caption(f"The inbox holds {counted(waiting, 'flag or note', 'flags and notes')}.")
     formats = {heading: st.column_config.NumberColumn(format="%.0f%%") for heading in _SHARES}
     formats["Drift"] = st.column_config.NumberColumn(format="%+.0f", help="In percentage points.")
     formats["Seconds an item"] = st.column_config.NumberColumn(format="%.1f")
@@ -105,7 +106,7 @@ def _show_person(study: OpenStudy, one: Quality) -> None:
 def _figures(study: OpenStudy, one: Quality) -> Table:
     def row(title: str, estimate: Estimate, unit: str, meaning: str, sign: str = "%") -> list[Cell]:
         text = numbers.show(estimate, percent=bool(sign)).replace("%", sign)
-        return [title, text, count(estimate.n, unit), estimate.reason or meaning]
+        return [title, text, counted(estimate.n, unit), estimate.reason or meaning]
 
     work, right = one.work, one.practice
     outcome = _QUALIFIED[one.qualified] or "Not finished"

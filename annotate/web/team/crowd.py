@@ -14,7 +14,8 @@ from annotate.web.context import base_url, done, explained
 from annotate.web.navigation import link_to
 from annotate.web.team.invitations import warn_if_local
 from annotate.web.team.widgets import action
-from annotate.web.text import count, escape
+from annotate.web.text import escape
+from annotate.wording import counted
 
 
 def show(study: OpenStudy) -> None:
@@ -75,7 +76,7 @@ def _new_link(study: OpenStudy, number: int) -> None:
     st.write(
         "Many people join through one link, from Prolific or elsewhere. Each gives consent, does "
         "any training and qualification, labels their share and gets a completion code. "
-        f"The study still wants {count(progress.labels_wanted - progress.labels, 'label')}."
+        f"The study still wants {counted(progress.labels_wanted - progress.labels, 'label')}."
     )
     with st.form(f"crowd-{study.id}-{number}", border=False):
         first, second, third = st.columns(3)

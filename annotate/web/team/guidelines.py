@@ -16,7 +16,8 @@ from annotate.tasks import Task, parse_task
 from annotate.web.briefing import safe_html
 from annotate.web.context import done, explained
 from annotate.web.team.widgets import text_table
-from annotate.web.text import count, escape
+from annotate.web.text import escape
+from annotate.wording import counted
 
 _MARKED = '<{tag} style="background: {colour}">{text}</{tag}>'
 
@@ -77,7 +78,7 @@ def _publish(study: OpenStudy, task: Task) -> None:
 def _versions(study: OpenStudy) -> None:
     versions = list_versions(study)
     for version, before in reversed(list(zip(versions, [None, *versions], strict=False))):
-        answers = count(version.answers, "answer")
+        answers = counted(version.answers, "answer")
         title = escape(f"Version {version.number}, from {utc(version.at)} UTC: {answers}")
         with st.expander(title):
             for old, new in rewordings(before.task, version.task) if before else []:

@@ -9,7 +9,8 @@ from annotate.studies.access import OpenStudy
 from annotate.studies.changes import KINDS, USUAL_KINDS, ChangeFilter
 from annotate.studies.progress import list_members, list_other_raters
 from annotate.web.team.widgets import pick_page, text_table
-from annotate.web.text import count, verbatim
+from annotate.web.text import verbatim
+from annotate.wording import counted
 
 LONGEST_TEXT = 200
 
@@ -39,7 +40,7 @@ def show(study: OpenStudy) -> None:
         ]
         for change in found
     ]
-    st.caption(f"{count(total, 'change')}, newest first")
+    st.caption(f"{counted(total, 'change')}, newest first")
     text_table(Table("", ["When (UTC)", "Kind", "By", "About", "What", "Guidelines"], rows))
     if long := [change for change in found if len(change.text) > LONGEST_TEXT]:
         with st.expander("Long entries in full"):

@@ -10,7 +10,8 @@ from annotate.studies.access import OpenStudy
 from annotate.studies.inbox import Message
 from annotate.web.item_view import show_item
 from annotate.web.team.widgets import action, pick_page
-from annotate.web.text import count, escape, verbatim
+from annotate.web.text import escape, verbatim
+from annotate.wording import counted
 
 
 def show(study: OpenStudy) -> None:
@@ -25,7 +26,7 @@ def show(study: OpenStudy) -> None:
     if not messages:
         st.info(f"Nothing is {box.lower()}. What people flag or note on the card arrives here.")
         return
-    st.caption(count(total, "flag or note", "flags and notes"))
+    st.caption(counted(total, "flag or note", "flags and notes"))
     for message in messages:
         with st.container(border=True):
             _show_message(study, message, handled)

@@ -9,7 +9,8 @@ from annotate.studies.access import ROLES, OpenStudy
 from annotate.studies.people import Invitation
 from annotate.studies.sign_in import LINK_DAYS, link_url
 from annotate.web.context import base_url, done, explained
-from annotate.web.text import count, escape
+from annotate.web.text import escape
+from annotate.wording import counted
 
 ROLE_HELP = (
     "An annotator labels. An adjudicator also settles disputes. "
@@ -36,7 +37,7 @@ def invitation_form(study: OpenStudy) -> None:
             names = [" ".join(line.split()) for line in lines.splitlines() if line.strip()]
             _unsent(study).extend(people.invite_newcomers(study, names, role, days))
             st.session_state["invitations_made"] = st.session_state.get("invitations_made", 0) + 1
-            done(f"Invited {count(len(names), 'person', 'people')}.")
+            done(f"Invited {counted(len(names), 'person', 'people')}.")
 
 
 def new_link(study: OpenStudy, name: str) -> None:

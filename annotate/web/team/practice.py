@@ -17,7 +17,8 @@ from annotate.web.context import dataset_of, done, explained
 from annotate.web.item_view import item_browser, show_item
 from annotate.web.navigation import link_to
 from annotate.web.team.widgets import action, pick_row
-from annotate.web.text import count, escape
+from annotate.web.text import escape
+from annotate.wording import counted
 
 _SOURCES = ("Draw at random", "Choose an item", "From a file")
 
@@ -32,7 +33,7 @@ def show(study: OpenStudy) -> None:
     )
     for column, purpose, use in zip(st.columns(3, border=True), PURPOSES, uses, strict=True):
         number = sum(item.purpose == purpose for item in items.values())
-        column.markdown(f"**{count(number, f'{purpose} item')}**")
+        column.markdown(f"**{counted(number, f'{purpose} item')}**")
         column.caption(use)
     if items:
         rows = {
@@ -62,7 +63,7 @@ def _turn_back(study: OpenStudy, label: str, keys: list[str]) -> None:
             "not pass. The expected answers and explanations are dropped."
         )
         change = partial(practice.end_practice, study, keys)
-        action("Turn back", change, f"Turned back {count(len(keys), 'item')}.", type="primary")
+        action("Turn back", change, f"Turned back {counted(len(keys), 'item')}.", type="primary")
 
 
 def _add(study: OpenStudy, existing: dict[str, PracticeItem]) -> None:
@@ -126,7 +127,7 @@ def _batch_form(study: OpenStudy, source: Callable[[OpenStudy], Adder | None]) -
         st.error("Choose a file first.")
     elif submitted and add:
         with explained():
-            done(f"Added {count(len(add(purpose, questions=questions)), f'{purpose} item')}.")
+            done(f"Added {counted(len(add(purpose, questions=questions)), f'{purpose} item')}.")
 
 
 def _editor(study: OpenStudy, item: PracticeItem, place: str) -> None:
