@@ -1,5 +1,6 @@
 """Run a Hugging Face chat model in this process, holding its output to a JSON schema if asked."""
 
+import inspect
 import json
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
@@ -45,6 +46,9 @@ class _Loaded:
         ends = self.model.generation_config.eos_token_id
         ends = [self.tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])]
         self.end_tokens = [token for token in dict.fromkeys(ends) if token is not None]
+        # Transformers is renaming it, one model at a time.
+        takes = inspect.signature(self.model.forward).parameters
+        self._cache_name = "cache" if "cache" in takes else "past_key_values"
         self._last: tuple[list[int], Any] = ([], None)
 
     @cached_property
@@ -64,8 +68,8 @@ class _Loaded:
                 cache, shared = None, 0
         new = torch.tensor([tokens[shared:]], device=self.model.device)
         with torch.inference_mode():
-            output = self.model(new, past_key_values=cache, use_cache=True, logits_to_keep=1)
-        self._last = (list(tokens), output.past_key_values)
+            output = self.model(new, use_cache=True, logits_to_keep=1, **{self._cache_name: cache})
+        self._last = (list(tokens), output[self._cache_name])
         return output.logits[0, -1].float().cpu()
 
 

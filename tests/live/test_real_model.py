@@ -28,7 +28,7 @@ def test_a_real_judges_scores_stand_beside_the_peoples(db):
 
 
 def test_a_stream_is_the_plain_reply_and_a_token_limit_is_reported(db, serve):
-    model = Model(name=SMALL, max_tokens=6, temperature=0)
+    model = Model(name=SMALL, max_tokens=2, temperature=0)
     (plain,), (streamed,) = (ask(db, model, how=how)[1] for how in ("text", "stream"))
     assert plain.raw
     assert (plain.cause, plain.raw) == (streamed.cause, streamed.raw) == ("truncated", plain.raw)

@@ -75,7 +75,8 @@ def _by_id_alone(stored: list[Stored], records: list[ItemRecord]) -> dict[str, S
         elif alike:
             raise UserError(
                 f"{record.place}: the study has the id {record.source_id!r} for the models "
-                f"{listing(item.model for item in alike)}. Add a column `model`, or give --model."
+                f"{listing(sorted(item.model for item in alike))}. "
+                "Add a column `model`, or give --model."
             )
     return found
 

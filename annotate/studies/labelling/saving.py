@@ -1,12 +1,13 @@
 """Take an answer from the card. Saving the same one again changes nothing."""
 
 import json
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from sqlalchemy import Text, cast, func, update
 from sqlmodel import col, select
 
+from annotate.store.bulk import storable
 from annotate.store.people_tables import Member
 from annotate.store.prepared import Prepared, given
 from annotate.store.tables import Item, ItemText, Lease, Submission
@@ -50,7 +51,8 @@ class Answer(BaseModel):
     answers: dict[str, str] = {}
     skipped: bool = False
     flagged: bool = False
-    note: str = Field(default="", max_length=MAX_TEXT_CHARACTERS)
+    # Mended before it is measured: half of a pasted emoji must not cost the whole answer.
+    note: Annotated[str, AfterValidator(storable), Field(max_length=MAX_TEXT_CHARACTERS)] = ""
     seconds: float | None = Field(default=None, ge=0)
 
 
