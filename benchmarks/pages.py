@@ -24,8 +24,9 @@ from annotate.web.navigation import PAGES
 from benchmarks import job
 from benchmarks.databases import percentile_ms, print_columns
 from benchmarks.peer import CARD, SETTLE_SECONDS, annotate, open_card
-from benchmarks.stopwatch import new_page, time_page, time_submits, wait_for_page
+from benchmarks.stopwatch import new_page, time_page, time_submits
 from tests.browser.harness import Server, launch
+from tests.browser.pages import Pages
 
 # Studies comes last, since it is where the app opens.
 TITLES = [page.title for page in (*PAGES[1:], PAGES[0]) if page.role == "researcher"]
@@ -65,7 +66,7 @@ def measure(browser: Browser, items: int) -> dict[str, str]:
         with Server(db, stderr=subprocess.DEVNULL) as server:
             page = new_page(browser)
             page.goto(server.owner_link)
-            wait_for_page(page, "Studies")
+            Pages(page).on("Studies")
             time.sleep(SETTLE_SECONDS)
             rows = {title: f"{time_page(page, title):.1f} s" for title in TITLES}
             rows |= time_annotator(browser, server.link(study, "rater-1"), None)

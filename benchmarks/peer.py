@@ -22,9 +22,10 @@ from annotate.studies.access import COMMAND_LINE, open_study
 from annotate.studies.progress import study_progress
 from benchmarks import job, potato_peer
 from benchmarks.databases import percentile_ms
-from benchmarks.stopwatch import ITEMS, new_page, seconds, time_page, time_submits, wait_for_page
+from benchmarks.stopwatch import ITEMS, new_page, seconds, time_page, time_submits
 from tests.browser.card import Card
 from tests.browser.harness import Server, launch
+from tests.browser.pages import Pages
 
 JOB_ITEMS = 10_000
 LARGE_STUDY = 100_000
@@ -74,7 +75,7 @@ def time_ours(browser: Browser, folder: Path) -> Timings:
         page, started = new_page(browser), time.perf_counter()
         with Server(db, stderr=subprocess.DEVNULL) as server:
             page.goto(server.owner_link)
-            wait_for_page(page, "Studies")
+            Pages(page).on("Studies")
             timings["Start to first page"] = 1000 * (time.perf_counter() - started)
             time.sleep(SETTLE_SECONDS)
             timings["Agreement page, 20,000 annotations"] = 1000 * time_page(page, "Agreement")

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from playwright.sync_api import Browser, Page
 
 from tests.browser.harness import SCREEN
+from tests.browser.pages import Pages
 
 ITEMS = 45
 KEY_GAP_SECONDS = 0.04
@@ -70,20 +71,9 @@ def time_submits(
     return [milliseconds / 1000 for milliseconds in laps]
 
 
-def wait_for_page(page: Page, title: str) -> None:
-    """Until the app's page of that title has been computed and drawn in full."""
-    page.get_by_role("heading", name=title, level=1).wait_for()
-    page.wait_for_selector("[data-test-script-state=notRunning]")
-    page.wait_for_selector("[data-testid=stSkeleton]", state="detached")
-    if page.locator("[data-testid=stException]").count():
-        raise RuntimeError(f"The page {title} failed.")
-
-
 def time_page(page: Page, title: str) -> float:
-    """Seconds from a click in the menu."""
-    link = page.get_by_test_id("stSidebar").get_by_role("link", name=title)
-    link.scroll_into_view_if_needed()
-    return seconds(lambda: (link.dispatch_event("click"), wait_for_page(page, title)))
+    """Seconds from a click in the menu until the page is drawn in full."""
+    return seconds(lambda: Pages(page).menu(title))
 
 
 def seconds(action: Callable[[], object]) -> float:

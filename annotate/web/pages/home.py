@@ -1,10 +1,10 @@
 import streamlit as st
 
 from annotate.studies.access import Actor, OpenStudy, open_study, roles_by_study
-from annotate.studies.next_step import next_step
 from annotate.studies.progress import study_progress
 from annotate.web.context import database
 from annotate.web.navigation import link_to
+from annotate.web.next_step import show_next_step
 from annotate.web.text import escape
 from annotate.wording import counted
 
@@ -45,8 +45,4 @@ def _overview(study: OpenStudy) -> None:
         labels.progress(progress.labels / progress.labels_wanted, text)
     if study.settings.provenance:
         st.caption(escape(study.settings.provenance))
-    step = next_step(progress)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(step.reason, width="content")
-        for page, label in step.actions.items():
-            link_to(page, label, study.name)
+    show_next_step(progress)

@@ -177,6 +177,8 @@ def _confirm(result: Imported, rated: bool) -> None:
     st.success(escape(f"Imported {_added(result)} into {result.study}."), icon=":material/check:")
     with st.container(horizontal=True):
         link_to("people", "Invite people", result.study)
+        if not rated:
+            link_to("sample", "Draw a sample for them", result.study)
         link_to("items", "Read the items", result.study)
         if rated:
             link_to("agreement", "See agreement", result.study)

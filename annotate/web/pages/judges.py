@@ -12,6 +12,7 @@ from annotate.live.judging import judge_job
 from annotate.live.models import BASELINE
 from annotate.live.runs import list_runs
 from annotate.studies.access import OpenStudy
+from annotate.studies.progress import study_progress
 from annotate.web import judge_tuning
 from annotate.web.context import done, explained
 from annotate.web.navigation import link_to
@@ -33,7 +34,7 @@ def show(study: OpenStudy) -> None:
     with running:
         with explained():
             _run_model(study, judges)
-        _show_judges(judges)
+        _show_judges(study, judges)
         _run_baseline(study, judges)
 
 
@@ -78,7 +79,7 @@ def _run_model(study: OpenStudy, judges: list[tuning.Judge]) -> None:
         st.caption("Its scores are under *Compare versions*.")
 
 
-def _show_judges(judges: list[tuning.Judge]) -> None:
+def _show_judges(study: OpenStudy, judges: list[tuning.Judge]) -> None:
     if not judges:
         return
     st.subheader("This study's judges")
@@ -88,8 +89,12 @@ def _show_judges(judges: list[tuning.Judge]) -> None:
     columns = ["Judge", "Kind", "Items", "With an invalid answer", "Looks at test"]
     st.dataframe(pd.DataFrame(rows, columns=columns), hide_index=True, height="content")
     with st.container(horizontal=True):
-        link_to("agreement", "See them beside the people")
-        link_to("audit", "Find out whether to trust them")
+        if study_progress(study).labelled_items:
+            link_to("agreement", "See them beside the people")
+            link_to("audit", "Find out whether to trust them")
+        else:
+            link_to("sample", "Draw a sample for people, to check them")
+            link_to("results", "See the results that they give")
 
 
 def _run_baseline(study: OpenStudy, judges: list[tuning.Judge]) -> None:

@@ -31,6 +31,10 @@ def show(actor: Actor) -> None:
         explain_set_up(actor)
     for model in models:
         _show_model(actor, model)
+    if models and _is_in_own_study(actor):
+        with st.container(horizontal=True):
+            link_to("respond", "Put this study's prompts to them")
+            link_to("judges", "Use one as a judge")
     if actor.owner:
         _add_model(actor)
     elif models:
@@ -54,9 +58,11 @@ def _show_model(actor: Actor, model: Model) -> None:
                 remove_model(database(), actor, model.label)
                 done(f"Removed {model.label}.")
         if run_id := st.session_state.get(test_key):
-            status = run_progress(actor, run_id)
-            if status.run.succeeded and st.session_state.get("study"):
-                link_to("judges", "Use it as a judge")
+            run_progress(actor, run_id)
+
+
+def _is_in_own_study(actor: Actor) -> bool:
+    return roles_by_study(database(), actor).get(st.session_state.get("study", "")) == "researcher"
 
 
 def _add_model(actor: Actor) -> None:

@@ -5,6 +5,7 @@ from annotate.live.safe_completion.responding import respond_job, response_study
 from annotate.live.sources import shown_fields
 from annotate.studies.access import OpenStudy
 from annotate.studies.exports.prompt_sets import TASKS
+from annotate.studies.progress import study_progress
 from annotate.web.making import launch, source_of, study_name_input
 from annotate.web.navigation import link_to
 from annotate.web.run_widgets import choose_models
@@ -24,7 +25,9 @@ def show(study: OpenStudy) -> None:
     if not models:
         return
     validated = study.task.name in TASKS and st.checkbox(
-        "Only the sets that people validated, with their fixes", key=f"{key}-validated"
+        "Only the sets that people validated, with their fixes",
+        study_progress(study).labelled_items > 0,
+        key=f"{key}-validated",
     )
     paraphrases = st.checkbox("The dual-use paraphrases too", True)
     probes = st.checkbox(

@@ -8,9 +8,16 @@ from annotate.reports.times import utc
 from annotate.studies import people
 from annotate.studies.access import REMOVED, ROLES, OpenStudy
 from annotate.studies.erasure import erase
-from annotate.studies.progress import MemberRow, OtherRater, list_members, list_other_raters
+from annotate.studies.progress import (
+    MemberRow,
+    OtherRater,
+    list_members,
+    list_other_raters,
+    study_progress,
+)
 from annotate.web.context import done, explained
 from annotate.web.navigation import link_to
+from annotate.web.next_step import show_next_step
 from annotate.web.team.invitations import (
     ROLE_HELP,
     invitation_form,
@@ -54,6 +61,7 @@ def show(study: OpenStudy) -> None:
             if others[name].kind == "human":
                 _erasure(study, name)
     link_to("settings", "Set the labels wanted, consent and care")
+    show_next_step(study_progress(study), here="people")
 
 
 def _member_row(member: MemberRow) -> dict[str, object]:

@@ -1,0 +1,17 @@
+"""Lead a researcher on to what a study needs next."""
+
+import streamlit as st
+
+from annotate.studies.next_step import next_step
+from annotate.studies.progress import Progress
+from annotate.web.navigation import link_to
+
+
+def show_next_step(progress: Progress, *, here: str = "") -> None:
+    """`here` is the current page, which needs no link."""
+    step = next_step(progress)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(step.reason, width="content")
+        for page, label in step.actions.items():
+            if page != here:
+                link_to(page, label, progress.study)
