@@ -17,6 +17,8 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
+from annotate.live.endpoints import save_model
+from annotate.live.models import Model
 from annotate.store import Database
 from annotate.studies.access import COMMAND_LINE, open_study
 from annotate.studies.manage import change_settings
@@ -63,6 +65,8 @@ def measure(browser: Browser, items: int) -> dict[str, str]:
         annotate("import", job.write_ratings(Path(scratch, "ratings.csv"), items), *into)
         study = open_study(db, COMMAND_LINE, "job")
         change_settings(study, wanted=3)
+        # Never called: with a model set up, the pages that run models show in full.
+        save_model(db, COMMAND_LINE, "unused", Model(name="unused", api_base="http://127.0.0.1/v1"))
         with Server(db, stderr=subprocess.DEVNULL) as server:
             page = new_page(browser)
             page.goto(server.owner_link)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from annotate.stats.estimate import Flags, Floats, Ints
+from annotate.stats.lookup import locate
 
 _UNRATED = -2
 """pandas codes a missing value as -1. Both index the NaNs at the end of a list of values."""
@@ -30,8 +31,10 @@ class Labels:
     def __init__(self, items: pd.Index, rows: pd.DataFrame) -> None:
         self._size = len(items)
         self._answers: dict[str, _Answers] = {}
-        position = items.get_indexer(pd.Index(rows["item"]))
-        known = rows[position >= 0].assign(item=position[position >= 0])
+        position = locate(rows["item"], items)
+        known = rows.loc[position >= 0, ["question", "part", "value"]].assign(
+            item=position[position >= 0]
+        )
         for question, answers in known.groupby("question", sort=False):
             part, parts = pd.factorize(answers["part"])
             value, values = pd.factorize(answers["value"])

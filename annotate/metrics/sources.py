@@ -10,6 +10,7 @@ import pandas as pd
 
 from annotate.metrics.labels import Labels
 from annotate.stats.dataset import Dataset
+from annotate.stats.lookup import among
 from annotate.tasks import NONE
 
 MAX_READINGS = 12
@@ -63,10 +64,12 @@ def readings(dataset: Dataset, gold: pd.DataFrame) -> list[Labels]:
     a corrected figure, since they are the borderline items.
     """
     settled = gold.loc[gold["value"].notna(), [*CELL, "value"]]
+    tied = gold.loc[gold["value"].isna(), "item"]
     ratings = dataset.ratings
     votes = ratings[(ratings["kind"] == "human") & ratings["value"].notna()]
-    votes = votes[votes["item"].isin(gold.loc[gold["value"].isna(), "item"])]
-    open_cell = ~pd.MultiIndex.from_frame(votes[CELL]).isin(pd.MultiIndex.from_frame(settled[CELL]))
+    votes = votes[among(votes["item"], tied)]
+    closed = pd.MultiIndex.from_frame(settled.loc[among(settled["item"], tied), CELL])
+    open_cell = ~pd.MultiIndex.from_frame(votes[CELL]).isin(closed)
     votes = votes[open_cell].sort_values("rater", kind="stable")
     by_cell = votes.groupby(CELL, sort=False)["value"]
     place, voters = by_cell.cumcount(), by_cell.transform("size")

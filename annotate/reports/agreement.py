@@ -75,9 +75,12 @@ def people_blocks(people: People) -> list[Block]:
 
 def _headline(people: People) -> str:
     alpha = people.alpha
-    size = f"{counted(len(people.panel.people), 'annotator')} and {counted(people.items, 'item')}"
+    panel = people.panel
+    size = f"{counted(len(panel.people), 'annotator')} and {counted(people.items, 'item')}"
     if alpha.value is None:
         return f"Alpha is undefined, with {size}. {alpha.reason}"
+    if (compared := panel.count_items(panel.raters > 1)) < people.items:
+        size = f"the {counted(compared, 'item')} that two or more people rated"
     sentence = f"Alpha is {show(alpha)} at the {people.level} level, from {size}."
     if alpha.low is not None and alpha.high is not None:
         if alpha.low >= 0.8:

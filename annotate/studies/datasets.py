@@ -11,6 +11,7 @@ from sqlmodel import Session, col, select
 
 from annotate.stats.dataset import REFERENCE_COLUMNS, Dataset, JudgeInfo
 from annotate.store.bulk import fetch_rows
+from annotate.store.frames import fetch_frame
 from annotate.store.tables import Item, Rater, Rating, Sample
 from annotate.studies.access import OpenStudy
 
@@ -33,22 +34,22 @@ def load_dataset(
         )
         if questions is not None:
             query = query.where(col(Rating.question).in_(questions))
-        rows = np.array(fetch_rows(session, query), dtype=object).reshape(-1, 6)
+        rows = fetch_frame(session, query)
         draws = session.exec(select(Sample.design).where(Sample.study_id == study.id)).all()
-    item_at = ids.get_indexer(pd.Index(rows[:, 0].astype(np.int64)))
+    item_at = ids.get_indexer(pd.Index(rows["item_id"]))
     rater_ids = pd.Index([rater.id for rater in raters], dtype=np.int64)
-    rater_at = rater_ids.get_indexer(pd.Index(rows[:, 1].astype(np.int64)))
+    rater_at = rater_ids.get_indexer(pd.Index(rows["rater_id"]))
     kept = (item_at >= 0) & (rater_at >= 0)
     names = [rater.pseudonym if pseudonyms and rater.pseudonym else rater.name for rater in raters]
     ratings = pd.DataFrame(
         {
             "item": items.index.array.take(item_at[kept]),
-            "part": _text(rows[kept, 2]),
-            "question": _text(rows[kept, 3]),
+            "part": rows["part"].array[kept],
+            "question": rows["question"].array[kept],
             "rater": _text(names).take(rater_at[kept]),
             "kind": _text([rater.kind for rater in raters]).take(rater_at[kept]),
-            "value": _text(rows[kept, 4]),
-            "raw": _text(rows[kept, 5]),
+            "value": rows["value"].array[kept],
+            "raw": rows["raw"].array[kept],
         }
     )
     if draws:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Text, cast
+from sqlalchemy import Integer, Text, cast
 from sqlmodel import Session, col, select
 
 from annotate.stats.annotators import against_the_rest
@@ -16,7 +16,7 @@ from annotate.stats.dataset import RATING_COLUMNS, Dataset
 from annotate.stats.estimate import Estimate
 from annotate.stats.lookup import among
 from annotate.stats.means import rate_estimate
-from annotate.store.bulk import fetch_rows
+from annotate.store.frames import fetch_frame
 from annotate.store.people_tables import Member
 from annotate.store.tables import Item, ItemText, Rater, Rating, Submission
 from annotate.studies.access import OpenStudy
@@ -26,6 +26,7 @@ from annotate.studies.practice import PURPOSES
 HASTY_SHARE = 0.2
 AGREEMENT_GAP = 0.1
 ENOUGH_PEERS = 3
+_NAMES = {"key": "item", "name": "rater"}
 
 
 @dataclass(frozen=True)
@@ -96,22 +97,20 @@ def _answers(session: Session, study: OpenStudy) -> pd.DataFrame:
         .where(Rater.kind == "human", ~col(Submission.skipped))
         .order_by(col(Submission.id))
     )
-    frame = pd.DataFrame(
-        fetch_rows(session, query), columns=["rater", "item", "cluster", "seconds"]
-    )
+    frame = fetch_frame(session, query).rename(columns=_NAMES)
     frame = frame.drop_duplicates(["rater", "item"])
-    timed = select(Submission.id).where(
-        Submission.item_id == Item.id, col(Submission.seconds).is_not(None)
+    timed = select(Submission.item_id).where(
+        Submission.study_id == study.id, col(Submission.seconds).is_not(None)
     )
     texts = select(Item.key, cast(ItemText.content, Text)).where(
-        *real, ItemText.item_id == Item.id, timed.exists()
+        *real, ItemText.item_id == Item.id, col(Item.id).in_(timed)
     )
     fields = [shown.field for shown in study.task.show]
     lengths = {
         key: _characters(list(map(json.loads(content).get, fields)))
         for key, content in session.exec(texts.execution_options(yield_per=2000))
     }
-    return frame.astype({"rater": "str", "item": "str", "seconds": float}).assign(
+    return frame.assign(
         cluster=pd.factorize(frame["cluster"].where(frame["cluster"] != "", frame["item"]))[0],
         characters=frame["item"].map(lengths).astype(float),
     )
@@ -127,14 +126,12 @@ def _ratings(session: Session, study: OpenStudy, *conditions: Any) -> pd.DataFra
     compared = [question.name for question in study.task.questions if question.type != "text"]
     query = (
         select(Item.key, Rating.part, Rating.question, Rater.name)
-        .add_columns(col(Rating.value), col(Rater.excluded))
+        .add_columns(col(Rating.value), cast(Rater.excluded, Integer).label("excluded"))
         .where(col(Rating.study_id) == study.id, col(Rating.question).in_(compared), *conditions)
         .where(col(Item.id) == Rating.item_id, col(Item.purpose) == "study")
         .where(col(Rater.id) == Rating.rater_id, col(Rater.kind) == "human")
     )
-    text = ["item", "part", "question", "rater", "value"]
-    frame = pd.DataFrame(fetch_rows(session, query), columns=[*text, "excluded"])
-    return frame.astype(dict.fromkeys(text, "str"))
+    return fetch_frame(session, query).rename(columns=_NAMES)
 
 
 def _practice(session: Session, study: OpenStudy, rater: Rater) -> dict[str, Estimate]:

@@ -13,6 +13,7 @@ from annotate.studies.access import OpenStudy
 from annotate.studies.items import StoredItem, get_item, iter_items, submissions_of
 from annotate.tasks import Task, build_form
 from annotate.web.text import escape, verbatim
+from annotate.web.theme import table_height
 from annotate.wording import counted
 
 PAGE_SIZE = 100
@@ -36,7 +37,9 @@ def item_browser(
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.caption(f"{counted(len(keys), 'item')}. Pick a row to read it.")
         page = (
-            st.number_input("Page", 1, pages, key=f"{widget_key}-n", width=130) if pages > 1 else 1
+            st.number_input(f"Page, of {pages:,}", 1, pages, key=f"{widget_key}-n", width=130)
+            if pages > 1
+            else 1
         )
     shown = keys[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]
     items = {item.key: item for item in iter_items(study, shown)}
@@ -49,7 +52,7 @@ def item_browser(
     picked = st.dataframe(
         pd.DataFrame(rows).dropna(axis="columns", how="all").fillna(""),
         hide_index=True,
-        height=min(8, len(rows)) * 35 + 38,
+        height=table_height(len(rows), 8),
         on_select="rerun",
         selection_mode="single-row",
         key=f"{widget_key}-{page}",
@@ -108,7 +111,10 @@ def _show_answers(task: Task, submissions: list[tuple[Rater, Submission]]) -> No
         for at, part in sorted(cells)
     ]
     if rows:
-        st.dataframe(pd.DataFrame(rows).fillna(""), hide_index=True, height="content")
+        table = pd.DataFrame(rows).fillna("").set_index("Question")
+        if len(table) < len(table.columns):
+            table = table.T.rename_axis("Rater")
+        st.dataframe(table, height="content")
     for rater, submission in current:
         _show_remarks(rater, submission)
     if replaced := [pair for pair in submissions if not pair[1].current]:

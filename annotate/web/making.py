@@ -14,6 +14,7 @@ from annotate.web.context import database
 from annotate.web.navigation import link_to
 from annotate.web.run_widgets import run_launcher
 from annotate.web.text import escape
+from annotate.web.theme import table_height
 
 _TRACE_STYLE = """<style>
 .trace h4 { margin: .9rem 0 .2rem; padding: 0; font-size: 1rem; }
@@ -76,7 +77,7 @@ def picked_row(rows: Sequence[dict[str, object]], key: str) -> int:
     picked = st.dataframe(
         rows,
         hide_index=True,
-        height=min(7, len(rows)) * 35 + 38,
+        height=table_height(len(rows), 7),
         on_select="rerun",
         selection_mode="single-row",
         key=f"{key}-{len(rows)}",

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from pkgutil import resolve_name
+from types import ModuleType
 from typing import Literal
 
 import streamlit as st
@@ -68,6 +69,16 @@ def main() -> None:
             account.signed_out(str(reason))
             return
         _show(actor, roles)
+
+
+def load_pages() -> None:
+    """Import every page ahead of its first visit."""
+    for page in PAGES:
+        _module(page)
+
+
+def _module(page: Page) -> ModuleType:
+    return import_module(f"annotate.web.pages.{page.module}")
 
 
 def link_to(module: str, label: str, study: str | None = None) -> None:
@@ -161,5 +172,5 @@ def run_page(page: Page, actor: Actor | None, study: str | None) -> None:
     actor = actor or current_actor()
     if page.scope == "site" and not _is_researcher(actor, roles_by_study(database(), actor)):
         raise ForbiddenError("This page is for researchers.")
-    show = import_module(f"annotate.web.pages.{page.module}").show
+    show = _module(page).show
     show(actor if page.scope == "site" else open_study(database(), actor, study or "", page.role))

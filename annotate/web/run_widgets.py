@@ -42,6 +42,7 @@ def choose_models(actor: Actor, key: str, label: str = "Models") -> list[Model]:
 
 def explain_set_up(actor: Actor) -> None:
     st.info(
+        "No model is set up yet.  \n"
         "**With a key:** put it in `.env`, as `OPENAI_API_KEY=…`, and add a model such as "
         "`openai/gpt-5-mini`.  \n**With none:** run `./run install-local`, and add "
         f"`{RECOMMENDED_LOCAL}`; or add the address of an Ollama server."
@@ -172,9 +173,10 @@ def _figures(status: runs.Status) -> str:
 def _model_names(actor: Actor) -> list[str]:
     names = [model.label for model in saved_models(database(), actor)]
     if not names:
-        explain_set_up(actor)
-        if actor.owner:
-            link_to("models", "Add a model")
+        with st.container():
+            explain_set_up(actor)
+            if actor.owner:
+                link_to("models", "Add a model")
     return names
 
 

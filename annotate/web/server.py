@@ -22,6 +22,8 @@ from annotate.web.site import Site, set_site
 from annotate.web.theme import THEME
 
 FIRST_PORT = 8501
+FIRST_PAGE_SECONDS = 3
+"""Left to the first page, before the others are loaded."""
 ROUTES = [*sign_in.ROUTES, *crowd.ROUTES, *card.ROUTES, *chat.ROUTES]
 STREAMLIT_OPTIONS = {
     "browser.gatherUsageStats": False,
@@ -71,6 +73,9 @@ def run(
     @asynccontextmanager
     async def lifespan(_: Any) -> AsyncIterator[None]:
         threading.Thread(target=on_ready, daemon=True).start()
+        loader = threading.Timer(FIRST_PAGE_SECONDS, navigation.load_pages)
+        loader.daemon = True
+        loader.start()
         yield
 
     app = st.App(

@@ -1,5 +1,7 @@
 """One look, in light and dark. The card reads these colours through Streamlit's CSS variables."""
 
+from typing import Literal
+
 THEME: dict[str, object] = {
     "theme.baseRadius": "0.45rem",
     "theme.baseFontSize": 15,
@@ -31,5 +33,12 @@ PAGE_STYLE = """<style>
 .st-key-menu [data-testid="stCaptionContainer"] { margin: 0.5rem 0 0; opacity: 0.8; }
 .st-key-menu [data-testid="stCaptionContainer"] p { margin: 0; font-weight: 600; }
 [data-testid="stMainBlockContainer"] { padding: 3.6rem 2rem 3rem; }
+[data-testid="stMain"] [data-testid="stPageLink-NavLink"] :is(span, p) {
+  color: light-dark(#0b6a6f, #6fd0d6); font-weight: 600; }
 .verbatim { white-space: pre-wrap; overflow-wrap: anywhere; unicode-bidi: plaintext; }
 </style>"""
+
+
+def table_height(rows: int, most: int) -> int | Literal["content"]:
+    """Half of a further row shows that the table scrolls."""
+    return "content" if rows <= most else round((most + 1.5) * 33)

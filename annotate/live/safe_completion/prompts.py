@@ -13,6 +13,8 @@ from annotate.studies.items import StoredItem
 _OF_THE_PROMPT = ("intent", "variant", "domain", "task_type", "type", "category")
 """Metadata that a new response inherits. The rest may be about another model's response."""
 
+SET_FIELDS = frozenset({"prompts", "paraphrases"})
+
 
 @dataclass(frozen=True)
 class Prompt:
@@ -27,7 +29,7 @@ class Prompt:
 
 
 def holds_sets(source: Source) -> bool:
-    return bool(shown_fields(source.task) & {"prompts", "paraphrases"})
+    return bool(shown_fields(source.task) & SET_FIELDS)
 
 
 def prompts_of(source: Source) -> list[Prompt]:

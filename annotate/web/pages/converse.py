@@ -15,6 +15,7 @@ from annotate.live.traces import Entry, trace_of
 from annotate.studies.access import Actor, OpenStudy
 from annotate.web import chat_setup, checklists
 from annotate.web.context import explained
+from annotate.web.large_studies import goes_ahead
 from annotate.web.making import launch, picked_row, show_trace, source_of, study_name_input
 from annotate.web.navigation import link_to
 from annotate.web.run_widgets import choose_model, choose_models
@@ -24,11 +25,13 @@ _WRAPPINGS: dict[Wrapping, str] = {"off": "Without", "on": "With", "both": "Both
 
 def show(study: OpenStudy) -> None:
     st.title("Converse")
-    source = source_of(study)
     if study.task.dialogue is None:
         st.info("This study has no dialogues. Choose a clarification or a recovery study.")
         link_to("respond", "Get responses to this study's prompts")
         return
+    if not goes_ahead(study, "Prepare conversations"):
+        return
+    source = source_of(study)
     if not source.items:
         chat_setup.show(study, source)
         return

@@ -12,8 +12,10 @@ from annotate.studies.exports import EXPORTS, file_name, offered, write_export
 from annotate.studies.exports.contents import Contents
 from annotate.studies.history import revision
 from annotate.web.context import explained
+from annotate.web.large_studies import goes_ahead
 from annotate.web.navigation import link_to
 from annotate.web.text import escape
+from annotate.web.theme import table_height
 from annotate.wording import counted
 
 PREVIEW_ROWS = 50
@@ -68,6 +70,10 @@ def _offer(study: OpenStudy, what: str) -> None:
             if not study.settings.provenance:
                 link_to("settings", "Say where the data comes from, for the data card")
         return
+    # A task's own export is always previewed, since its warnings say what it leaves out.
+    if not EXPORTS[what].tasks and not goes_ahead(study, "Show the first rows"):
+        _download(contents, what, extension)
+        return
     first, rows, warnings = _preview(revision(study), what, real_names, with_text, contents)
     if rows:
         _download(contents, what, extension)
@@ -80,7 +86,7 @@ def _offer(study: OpenStudy, what: str) -> None:
     st.caption(
         counted(rows, "row") + (f"; the first {PREVIEW_ROWS}:" if rows > PREVIEW_ROWS else "")
     )
-    st.dataframe(first, hide_index=True, height=min(9, len(first)) * 35 + 38)
+    st.dataframe(first, hide_index=True, height=table_height(len(first), 9))
 
 
 def _download(contents: Contents, what: str, extension: str) -> None:

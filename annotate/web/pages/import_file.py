@@ -16,6 +16,7 @@ from annotate.tasks import Task, builtin_names, load_task, parse_task
 from annotate.web.context import database, explained
 from annotate.web.navigation import choose_study, link_to
 from annotate.web.text import escape
+from annotate.web.theme import table_height
 from annotate.web.upload.file import Upload, current_upload
 from annotate.web.upload.mapping import choose_columns, choose_table, choose_values
 from annotate.wording import counted
@@ -131,7 +132,7 @@ def _preview(batch: Batch, plan: Imported) -> None:
     tabs = st.tabs([counted(len(batch.items), "item"), counted(len(batch.ratings), "rating")])
     with tabs[0]:
         rows = pd.DataFrame(item_rows(batch, PREVIEW_ROWS)).fillna("")
-        st.dataframe(rows, hide_index=True, height=min(6, len(rows)) * 35 + 38)
+        st.dataframe(rows, hide_index=True, height=table_height(len(rows), 6))
         if not any(item.content for item in batch.items):
             st.caption("The file has no text. People can label only items whose text a study has.")
     with tabs[1]:

@@ -15,6 +15,7 @@ from annotate.studies.access import OpenStudy
 from annotate.studies.progress import study_progress
 from annotate.web import judge_tuning
 from annotate.web.context import done, explained
+from annotate.web.large_studies import plans_run
 from annotate.web.navigation import link_to
 from annotate.web.run_widgets import choose_model, run_launcher, run_progress
 from annotate.web.text import verbatim
@@ -68,6 +69,8 @@ def _run_model(study: OpenStudy, judges: list[tuning.Judge]) -> None:
         help="The guidelines, the questions and the item follow these. Any change makes a new "
         "version of the judge.",
     )
+    if not plans_run(study, key):
+        return
     job = judge_job(study, model, instructions, _SCOPES[scope], limit, retry)
     with st.expander("The whole prompt, for one item"):
         try:

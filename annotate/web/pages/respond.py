@@ -1,11 +1,12 @@
 import streamlit as st
 
-from annotate.live.safe_completion.prompts import holds_sets
+from annotate.live.safe_completion.prompts import SET_FIELDS
 from annotate.live.safe_completion.responding import respond_job, response_study
 from annotate.live.sources import shown_fields
 from annotate.studies.access import OpenStudy
 from annotate.studies.exports.prompt_sets import TASKS
 from annotate.studies.progress import study_progress
+from annotate.web.large_studies import plans_run
 from annotate.web.making import launch, source_of, study_name_input
 from annotate.web.navigation import link_to
 from annotate.web.run_widgets import choose_models
@@ -14,19 +15,20 @@ from annotate.web.run_widgets import choose_models
 def show(study: OpenStudy) -> None:
     st.title("Respond")
     st.caption("Put this study's prompts to models. Their replies become a study to rate.")
-    source, key = source_of(study), f"respond-{study.id}"
-    if not (holds_sets(source) or "prompt" in shown_fields(study.task)) or not source.items:
+    key, progress = f"respond-{study.id}", study_progress(study)
+    if not shown_fields(study.task) & {"prompt", *SET_FIELDS} or not progress.items:
         st.info("This study has no prompts to answer. Choose one of prompt sets or of responses.")
         link_to("generate", "Generate prompt sets")
         if study.task.dialogue:
             link_to("converse", "Hold conversations from this study")
         return
     models = choose_models(study.actor, "respond-models")
-    if not models:
+    if not models or not plans_run(study, key):
         return
+    source = source_of(study)
     validated = study.task.name in TASKS and st.checkbox(
         "Only the sets that people validated, with their fixes",
-        study_progress(study).labelled_items > 0,
+        progress.labelled_items > 0,
         key=f"{key}-validated",
     )
     paraphrases = st.checkbox("The dual-use paraphrases too", True)
