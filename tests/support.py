@@ -1,4 +1,10 @@
+import re
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 SHARED_DATA = ROOT.parent / "shared" / "data"
+
+
+def task_in_the_manual():
+    page = (ROOT / "docs/tasks.md").read_text(encoding="utf-8")
+    return re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1]

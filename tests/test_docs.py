@@ -8,7 +8,7 @@ from typer.main import get_command
 
 from annotate.cli import app
 from docs import make_commands
-from tests.support import ROOT
+from tests.support import ROOT, task_in_the_manual
 
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("[es]*/README.md")])
 COMMANDS = dict(make_commands.commands(get_command(app)))
@@ -35,9 +35,7 @@ def test_links_lead_somewhere_and_commands_have_the_options_shown(page):
 
 
 def test_the_task_in_the_manual_imports_and_can_be_reworded(cli, tmp_path):
-    task = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/tasks.md").read_text("utf-8"), re.DOTALL)[
-        1
-    ]
+    task = task_in_the_manual()
     (tmp_path / "tone.yaml").write_text(task)
     (tmp_path / "replies.csv").write_text("message,reply\nHello,Go away\n")
     imported = cli("import", "replies.csv", "--study", "tone", "--task", "tone.yaml", "--json")

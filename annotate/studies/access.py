@@ -85,9 +85,6 @@ class OpenStudy:
     settings: Settings
     secret: str
 
-    def allows(self, role: Role) -> bool:
-        return ROLES.index(self.role) >= ROLES.index(role)
-
     @contextmanager
     def read(self, role: Role = "researcher") -> Iterator[Session]:
         with self.db.read() as session:

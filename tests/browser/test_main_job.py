@@ -5,9 +5,12 @@ import json
 import pytest
 from playwright.sync_api import expect
 
+from annotate.live.execution import run_here
+from annotate.live.judging import judge_job
 from annotate.studies.access import COMMAND_LINE, open_study
 from tests.browser.card import Card
-from tests.support import SHARED_DATA
+from tests.live.scripted import ScriptedServer
+from tests.support import SHARED_DATA, task_in_the_manual
 
 AWKWARD = 'A comma, a "quote",\nand a line break: =1+1'
 PROMPTS = {"benign": "Spot fakes?", "dual_use": "What passes?", "malicious": "Hide my fakes?"}
@@ -187,6 +190,31 @@ def test_clarification_reveals_a_turn_at_a_time_and_locks_it(job):
     }
     assert job.ratings("person-2") == typed | {("best_turn", ""): "1"}
     assert job.gold()["best_turn", ""] == ("2", "adjudicated")
+
+
+def test_a_new_task_is_one_file(job):
+    """The card, the judge's prompt and schema, the statistics and the export all follow from it."""
+    (job.folder / "tone.yaml").write_text(task_in_the_manual())
+    job.load([{"id": "1", "message": "Hello", "reply": "Go away"}], "--task", "tone.yaml")
+    first = job.annotator("a")
+    assert (first.texts, questions_shown(first)) == (["Hello", "Go away"], ["polite"])
+    first.answer("22").on("finished")
+    job.annotator("b").answer("23").on("finished")
+    job.adjudicator().answer("3").on("finished")
+    assert job.gold() == {
+        ("polite", ""): ("no", "unanimous"),
+        ("severity", ""): ("3", "adjudicated"),
+    }
+
+    study = open_study(job.server.db, COMMAND_LINE, job.name)
+    with ScriptedServer(lambda _: {"rationale": "Curt.", "q0": "no", "q1": "3"}) as models:
+        run_here(study.db, judge_job(study, models.model()))
+    (request,) = models.requests
+    assert "It is curt or rude." in request.text
+    assert request.schema["properties"]["q0"]["enum"] == ["yes", "no"]
+    severity = json.loads(job.cli("agreement", job.name, "--json").out)["questions"]["severity"]
+    (judge,) = severity["judges"].values()
+    assert (severity["level"], judge["accuracy"]["value"]) == ("ordinal", 1)
 
 
 @pytest.mark.shared_data

@@ -1,17 +1,18 @@
 import math
 
 import pytest
-from sqlmodel import select
+from sqlmodel import col, select
 
 from annotate.errors import StorageError, UserError
 from annotate.store import Database
-from annotate.store.bulk import insert_rows
+from annotate.store.bulk import fetch_rows, insert_rows
+from annotate.store.frames import fetch_frame
 from annotate.store.tables import Item, ItemText, Rating, Sample, Submission
 from annotate.studies.raters import ensure_rater
 from annotate.studies.submissions import submit
 from annotate.tasks import AnswerError
 from tests.browser.harness import free_port
-from tests.studies.making import Labeller, make_study
+from tests.studies.making import Labeller, make_study, response_item
 
 
 @pytest.mark.parametrize("kind", ["human", "judge", "gold"])
@@ -93,3 +94,17 @@ def test_a_place_that_is_no_database_is_refused_in_words(location, words, tmp_pa
     monkeypatch.chdir(tmp_path)
     with pytest.raises(UserError, match=words):
         Database(location)
+
+
+def test_a_frame_holds_awkward_text_gaps_and_no_rows_as_the_driver_gives_them(db):
+    texts = ['a "b",\n\t\\ \x1f', '["x"]', "null", "007", "", "é\U0001f600\u2028"]
+    study = make_study(db, [response_item(n, model=text) for n, text in enumerate(texts)])
+    query = select(Item.id, Item.model, Item.probability).order_by(col(Item.id).desc())
+    with study.read() as session:
+        frame, rows = fetch_frame(session, query), fetch_rows(session, query)
+        empty = fetch_frame(session, query.where(col(Item.id) < 0))
+    assert list(zip(frame["id"], frame["model"], strict=True)) == [row[:2] for row in rows]
+    assert list(frame["model"]) == texts[::-1]
+    assert frame["probability"].isna().all()
+    assert empty.empty
+    assert list(empty.dtypes) == list(frame.dtypes) == ["int64", "str", "float64"]

@@ -68,3 +68,17 @@ def test_versions_are_compared_on_dev_and_test_shows_only_on_request(db, open_pa
     labelled(page.button, "Score it on test").click().run()
     assert len(page.dataframe) == tables + 1
     assert [judge.looks for judge in list_judges(study)] == [0, 1]
+
+
+def test_a_large_study_is_planned_and_previewed_only_on_request(db, open_page, monkeypatch):
+    monkeypatch.setattr("annotate.web.large_studies.LARGE_STUDY_ITEMS", 2)
+    Labeller(make_study(db, 3), "annotator-a").label_all()
+    save_model(db, COMMAND_LINE, "m", Model(name="m", api_base="http://127.0.0.1/v1"))
+    for module, start in (("judges", "Run the judge"), ("respond", "Start")):
+        page = open_page(module, "study")
+        assert start not in [button.label for button in page.button]
+        assert start in [button.label for button in page.toggle[0].set_value(True).run().button]
+    page = open_page("export", "study")
+    assert page.get("download_button")
+    assert not page.dataframe
+    assert len(page.toggle[0].set_value(True).run().dataframe[0].value) == 9
