@@ -26,6 +26,8 @@ from tests.studies.making import make_study
 
 DISK_SIZE = "400m"
 OUTAGE_SECONDS = 5
+START_UP_SECONDS = 15
+"""A new server is still loading its pages, and its worker LiteLLM."""
 
 
 @contextmanager
@@ -71,6 +73,14 @@ def cause_faults(team: Team, servers: list[Server], cluster: Cluster | None, kil
         team.wait_for_saves(len(team.people))
 
 
+def stolen_seconds() -> float:
+    """How long each core of this virtual machine has waited for its host. Only Linux tells."""
+    with suppress(OSError):
+        ticks = int(Path("/proc/stat").read_text().split()[8])
+        return ticks / os.sysconf("SC_CLK_TCK") / (os.cpu_count() or 1)
+    return 0.0
+
+
 def run(kind: str, options: Namespace) -> tuple[dict[str, object], bool]:
     with ExitStack() as stack:
         disk = stack.enter_context(small_disk() if options.faults else nullcontext())
@@ -80,7 +90,8 @@ def run(kind: str, options: Namespace) -> tuple[dict[str, object], bool]:
         servers = [stack.enter_context(Server(db, **quiet)) for _ in range(options.servers)]
         team = Team(study, options.people, [server.port for server in servers])
         db.close()  # from here on, only the servers have it open
-        start, load = time.monotonic(), os.getloadavg()[0]
+        time.sleep(START_UP_SECONDS)
+        start, stolen = time.monotonic(), stolen_seconds()
         with team.at_work(options.pace):
             if disk:
                 cause_faults(team, servers, cluster, options.kills)
@@ -88,9 +99,10 @@ def run(kind: str, options: Namespace) -> tuple[dict[str, object], bool]:
                 team.wait_for_saves(2 * options.people)
             else:
                 time.sleep(options.seconds)
-        seconds, faults = time.monotonic() - start, team.faults()
+        seconds, stolen = time.monotonic() - start, stolen_seconds() - stolen
+        faults = team.faults()
     figures: dict[str, object] = {
-        "load average at the start": f"{load:.1f}",
+        "CPU taken by other machines": f"{stolen / seconds:.0%}",
         "seconds": f"{seconds:.0f}",
         "labels saved": f"{team.saved:,}",
         "labels a second": f"{team.saved / seconds:.1f}",

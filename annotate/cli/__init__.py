@@ -1,5 +1,6 @@
 """The `annotate` command. Each module parses, calls and prints; heavy imports wait for a call."""
 
+import gc
 import sys
 
 import typer
@@ -69,6 +70,7 @@ app.command()(upkeep.doctor)
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # The default of 700 spends a tenth of a short command collecting.
     try:
         app()
     except UserError as error:

@@ -33,6 +33,11 @@ class Database:
             _check_path(self.path, create)
         self.engine = make_engine(self.url, writing=False)
         self._writer = make_engine(self.url, writing=True)
+        self._bare = (
+            self.engine
+            if self.path
+            else self.engine.execution_options(isolation_level="AUTOCOMMIT")
+        )
         # SQLite makes a blocked writer sleep and poll; threads queue here instead.
         self._turn = threading.RLock() if self.path else nullcontext()
         if upgrade:
@@ -57,6 +62,12 @@ class Database:
     def read(self) -> Iterator[Session]:
         """All of its queries see the database as it was at the first."""
         with explained(self.name), Session(self.engine, expire_on_commit=False) as session:
+            yield session
+
+    @contextmanager
+    def glance(self) -> Iterator[Session]:
+        """For one query, which needs no transaction. That spares PostgreSQL two round trips."""
+        with explained(self.name), Session(self._bare) as session:
             yield session
 
     @contextmanager

@@ -101,7 +101,7 @@ class OpenStudy:
 
 def signed_in(db: Database, digest: str) -> Actor:
     """Whoever holds the sign-in with this digest."""
-    with db.read() as session:
+    with db.glance() as session:
         found = _SIGNED_IN.first(session, digest=digest, now=time.time())
     if found is None:
         raise SignedOutError
@@ -110,7 +110,7 @@ def signed_in(db: Database, digest: str) -> Actor:
 
 
 def open_study(db: Database, actor: Actor, name: str, role: Role = "researcher") -> OpenStudy:
-    with db.read() as session:
+    with db.glance() as session:
         found = _STUDY.first(
             session, name=storable(name), digest=actor.sign_in, person=actor.person_id
         )

@@ -3,11 +3,12 @@ import pytest
 from annotate.studies import people
 from annotate.studies.guidelines import reworded
 from annotate.studies.labelling import stages
+from annotate.studies.labelling.claiming import harm_domains
 from annotate.studies.labelling.scoring import Score, score
 from annotate.studies.manage import change_settings, revise_task
 from annotate.studies.progress import study_progress
 from tests.studies.crowding import RIGHT, WRONG, set_aside
-from tests.studies.making import Labeller, make_study
+from tests.studies.making import Labeller, make_study, response_item
 
 
 def score_of(study, name, purpose):
@@ -98,3 +99,10 @@ def test_new_guidelines_are_shown_before_the_next_item(db):
     assert worker.claim()["stage"] == "welcome"
     stages.accept(worker.study, guidelines=2)
     assert worker.claim()["stage"] == "working"
+
+
+def test_a_domain_that_is_imported_later_can_be_opted_out_of(db):
+    study = make_study(db, [response_item(0, metadata={"domain": "Privacy"})])
+    assert harm_domains(study) == ["Privacy"]
+    make_study(db, [response_item(1, metadata={"domain": "Fraud"})])
+    assert harm_domains(study) == ["Fraud", "Privacy"]

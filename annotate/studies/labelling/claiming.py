@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlmodel import col, select
 
-from annotate.store.tables import Item, Lease
+from annotate.store.tables import Item, Lease, Study
 from annotate.studies.access import OpenStudy
 from annotate.studies.labelling.cards import Card, build_cards
 from annotate.studies.labelling.desk import Desk, Mode, open_desk
@@ -15,6 +15,9 @@ from annotate.studies.labelling.queue_queries import COUNT_LIMIT
 from annotate.studies.labelling.stages import Stage, crowd_of
 
 HISTORY_PAGE = 20
+
+_domains: dict[tuple[str, str], tuple[int, list[str]]] = {}
+"""Each study's, as of a revision. Finding them reads every item, and each newcomer asks."""
 
 
 def claim(
@@ -61,5 +64,10 @@ def earlier_cards(study: OpenStudy, mode: Mode = "label", have: Collection[str] 
 def harm_domains(study: OpenStudy) -> list[str]:
     """What a person can opt out of."""
     with study.read("annotator") as session:
-        domains = session.exec(select(Item.domain).where(Item.study_id == study.id).distinct())
-        return sorted(domain for domain in domains if domain)
+        revision = session.exec(select(Study.revision).where(Study.id == study.id)).one()
+        key = study.db.name, study.secret
+        known = _domains.get(key)
+        if known is None or known[0] != revision:
+            found = session.exec(select(Item.domain).where(Item.study_id == study.id).distinct())
+            known = _domains[key] = revision, sorted(domain for domain in found if domain)
+    return [*known[1]]

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
+from anyio import CapacityLimiter, to_thread
 from pydantic import BaseModel, Field, ValidationError
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Mount, Route
@@ -103,9 +103,16 @@ Body = TypeVar("Body", bound=CardRequest)
 
 
 def json_route(
-    path: str, shape: type[Body], handler: Callable[[OpenStudy, Body], dict[str, Any]]
+    path: str,
+    shape: type[Body],
+    handler: Callable[[OpenStudy, Body], dict[str, Any]],
+    at_once: int = 8,
 ) -> Route:
-    """A POST route that checks the sign-in, the study and the role before it calls `handler`."""
+    """A POST route that checks the sign-in, the study and the role before it calls `handler`.
+
+    Each route has its own queue and `at_once` threads, so a rush on one holds up no other.
+    """
+    threads = CapacityLimiter(at_once)
 
     def answer(token: str | None, body: bytes) -> Response:
         try:
@@ -130,7 +137,7 @@ def json_route(
                     return _json({"error": "The request is too large."}, 413)
         except ClientDisconnect:
             return Response(status_code=400)
-        return await run_in_threadpool(answer, token_of(request), body)
+        return await to_thread.run_sync(answer, token_of(request), body, limiter=threads)
 
     return Route(path, endpoint, methods=["POST"])
 
@@ -166,8 +173,9 @@ class _CardFiles(StaticFiles):
 mimetypes.add_type("text/javascript", ".js")
 
 ROUTES = [
-    json_route("/api/claim", Claim, _claim),
-    json_route("/api/save", Save, _save),
+    # Claims take turns anyway. More of them would only hold the connections that saves need.
+    json_route("/api/claim", Claim, _claim, at_once=2),
+    json_route("/api/save", Save, _save, at_once=4),
     json_route("/api/earlier", Claim, _earlier),
     json_route("/api/release", Claim, _release),
     json_route("/api/accept", Accept, _accept),
