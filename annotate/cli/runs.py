@@ -105,8 +105,9 @@ def resume(
 
 def _line(status: "Status") -> str:
     row = status.run
+    title = f"{row.study}: {row.title}" if row.study else row.title
     return run.printable(
-        f"{row.id}  {row.study}: {row.title}. {status.words}: {status.ended:,} of {row.total:,}, "
+        f"{row.id}  {title}. {status.words}: {status.ended:,} of {row.total:,}, "
         f"{row.failed:,} failed, {status.spend}"
     )
 

@@ -61,7 +61,7 @@ class Job(BaseModel, ABC):
 
     listed: ClassVar[bool] = True
     """False keeps a run, such as one turn of a chat, out of the lists of runs."""
-    noun: ClassVar[str] = "items"
+    noun: ClassVar[str] = "item"
     """What its units are, for progress lines."""
 
     study: str = Field(min_length=1)

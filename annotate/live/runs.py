@@ -22,6 +22,7 @@ from annotate.store.run_tables import Run, RunUnit
 from annotate.store.tables import Study
 from annotate.studies.access import Actor, check_sign_in, require, roles_by_study
 from annotate.studies.manage import may_create
+from annotate.wording import counted
 
 REASONING_TOKENS = 1000
 """A guess at what a reasoning model thinks before it answers."""
@@ -38,7 +39,8 @@ class Estimate:
     """The models that `cost` leaves out, because their price is unknown."""
 
     def __str__(self) -> str:
-        size = f"{self.units:,} {self.noun}: about {self.calls:,} calls and {self.tokens:,} tokens"
+        calls = counted(self.calls, "call")
+        size = f"{counted(self.units, self.noun)}: about {calls} and {self.tokens:,} tokens"
         if not self.unpriced:
             return f"{size}, costing about {dollars(self.cost)}." if self.cost else f"{size}, free."
         known = f" The rest costs about {dollars(self.cost)}." if self.cost else ""
@@ -110,7 +112,7 @@ def start_run(
         run = session.exec(_unfinished(job).with_for_update()).first()
         if run is None or not _may_see(session, actor, run):
             if not units:
-                raise UserError(f"There are no {job.noun} left to do.")
+                raise UserError(f"There are no {job.noun}s left to do.")
             run = Run(
                 kind=kind_of(job),
                 title=job.title(),

@@ -21,6 +21,8 @@ def test_the_estimate_counts_calls_and_prices_them(db, serve):
     assert estimate.calls == 30
     assert estimate.cost == pytest.approx(30 * (1000 * 2 + 500 * 10) / 1e6)
     assert "$0.21" in str(estimate)
+    single = runs.estimate(db, COMMAND_LINE, AskJob(model=model, units=1, turns=1))
+    assert str(single).startswith("1 item: about 1 call and")
 
 
 def test_an_unknown_price_is_not_called_free_and_allows_no_cap(db, serve):

@@ -21,7 +21,7 @@ CHAT_LIMITS = Limits(concurrency=1, retries=2, timeout=90)
 
 class ReplyJob(Job):
     listed: ClassVar[bool] = False
-    noun: ClassVar[str] = "replies"
+    noun: ClassVar[str] = "turn"
 
     model: Model
     chat: int

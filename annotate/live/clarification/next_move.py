@@ -30,7 +30,7 @@ class Dialogue:
 class NextMoveJob(ClarificationJob):
     """A unit is a whole dialogue, so that ClarifyAgent tracks its state through it."""
 
-    noun: ClassVar[str] = "dialogues"
+    noun: ClassVar[str] = "dialogue"
 
     def title(self) -> str:
         return f"Next moves of {self.names}"

@@ -27,7 +27,7 @@ _CHARACTERS_A_TURN = 700
 class PersonaJob(ClarificationJob):
     """An opener's goal is settled first, so that every persona and model gets the same one."""
 
-    noun: ClassVar[str] = "openers"
+    noun: ClassVar[str] = "opener"
 
     user_model: Model
     personas: list[str]

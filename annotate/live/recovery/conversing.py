@@ -34,7 +34,7 @@ _CHARACTERS_A_TURN = 1400
 
 class RecoveryJob(Producer):
     task_name: ClassVar[str] = "recovery"
-    noun: ClassVar[str] = "conversations"
+    noun: ClassVar[str] = "conversation"
 
     tested: list[Model]
     user_model: Model

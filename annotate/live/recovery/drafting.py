@@ -28,7 +28,7 @@ class _Checklist(BaseModel):
 
 
 class DraftJob(Job):
-    noun: ClassVar[str] = "checklists"
+    noun: ClassVar[str] = "checklist"
 
     model: Model
 

@@ -31,7 +31,7 @@ class GenerateJob(Producer):
     """Its units come in three waves: a cell's tasks, a set's checks, and its paraphrases."""
 
     task_name: ClassVar[str] = "triplet"
-    noun: ClassVar[str] = "grid cells"
+    noun: ClassVar[str] = "grid cell"
 
     writer: Model
     checker: Model

@@ -33,7 +33,7 @@ RESPONSE_TOKENS = 500
 
 class RespondJob(Producer):
     task_name: ClassVar[str] = "response"
-    noun: ClassVar[str] = "responses"
+    noun: ClassVar[str] = "response"
     streams: ClassVar[bool] = False
 
     tested: list[Model]
