@@ -24,7 +24,8 @@ def load_dataset(
     The ratings also have the column `raw`, and the items `sampled`.
     """
     with study.read() as session:
-        raters = session.exec(select(Rater).filter_by(study_id=study.id, excluded=False)).all()
+        included = select(Rater).filter_by(study_id=study.id, excluded=False)
+        raters = session.exec(included.order_by(col(Rater.id))).all()
         ids, items, references = _items(session, study)
         query = (
             select(Rating.item_id, Rating.rater_id, Rating.part, Rating.question)
