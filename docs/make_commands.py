@@ -20,6 +20,7 @@ tests, and `./run install-local` adds what [models without a key](models.md) nee
 Every command takes `--help`, and those that use a database take `--db` (or `ANNOTATE_DB`): a SQLite
 file or a `postgresql://` URL, by default `annotate.db`. Results go to standard output. Progress,
 warnings and errors go to standard error, and bad input exits with a status other than 0.
+`annotate --version` names the installed release.
 """
 
 
