@@ -4,13 +4,15 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import Any
 
 from sqlmodel import Session
 
 from annotate.errors import UserError
-from annotate.store.engines import database_url, make_engine
+from annotate.store.engines import database_url, make_engine, make_lookup_engine
 from annotate.store.faults import explained
 from annotate.store.json_changes import watch_json
+from annotate.store.prepared import Prepared
 from annotate.store.schema import prepare
 
 
@@ -33,11 +35,7 @@ class Database:
             _check_path(self.path, create)
         self.engine = make_engine(self.url, writing=False)
         self._writer = make_engine(self.url, writing=True)
-        self._bare = (
-            self.engine
-            if self.path
-            else self.engine.execution_options(isolation_level="AUTOCOMMIT")
-        )
+        self._lookups = self.engine if self.path else make_lookup_engine(self.url)
         # SQLite makes a blocked writer sleep and poll; threads queue here instead.
         self._turn = threading.RLock() if self.path else nullcontext()
         if upgrade:
@@ -64,11 +62,16 @@ class Database:
         with explained(self.name), Session(self.engine, expire_on_commit=False) as session:
             yield session
 
-    @contextmanager
-    def glance(self) -> Iterator[Session]:
-        """For one query, which needs no transaction. That spares PostgreSQL two round trips."""
-        with explained(self.name), Session(self._bare) as session:
-            yield session
+    def look_up(self, query: Prepared, **values: Any) -> Any:
+        """One row or None, without the cost of a session. Every request starts with two."""
+        dialect = self._lookups.dialect
+        with explained(self.name), self._lookups.raw_connection() as connection:
+            try:
+                return next(iter(query.rows_on(connection, dialect, values)), None)
+            except dialect.loaded_dbapi.OperationalError:
+                connection.invalidate()  # the database may have restarted since its last use
+        with self.read() as session:
+            return query.first(session, **values)
 
     @contextmanager
     def write(self) -> Iterator[Session]:
@@ -84,6 +87,7 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
         self._writer.dispose()
+        self._lookups.dispose()
 
 
 def _check_path(path: Path, create: bool) -> None:

@@ -36,9 +36,25 @@ def database_url(location: str | Path) -> URL:
 
 def make_engine(url: URL, *, writing: bool) -> Engine:
     """Reads and writes have a pool each, so that neither can starve the other."""
-    make = _sqlite_engine if url.drivername == "sqlite" else _postgresql_engine
     # Last in, first out: the connection that was just used has the warm caches.
-    return make(url, writing, pool_use_lifo=True, json_serializer=json_text)
+    options = {"pool_use_lifo": True, "json_serializer": json_text}
+    if url.drivername == "sqlite":
+        return _sqlite_engine(url, writing, **options)
+    return _postgresql_engine(
+        url,
+        isolation_level="READ COMMITTED" if writing else "REPEATABLE READ",
+        pool_pre_ping=True,
+        pool_size=6,
+        max_overflow=0 if writing else 8,
+        **options,
+    )
+
+
+def make_lookup_engine(url: URL) -> Engine:
+    """For PostgreSQL's single queries: with no ping and no transaction, each is one round trip."""
+    return _postgresql_engine(
+        url, isolation_level="AUTOCOMMIT", pool_size=4, max_overflow=0, pool_use_lifo=True
+    )
 
 
 def use_write_ahead_log(engine: Engine) -> None:
@@ -75,14 +91,10 @@ def _sqlite_engine(url: URL, writing: bool, **options: Any) -> Engine:
     return engine
 
 
-def _postgresql_engine(url: URL, writing: bool, **options: Any) -> Engine:
+def _postgresql_engine(url: URL, **options: Any) -> Engine:
     engine = create_engine(
         url,
-        isolation_level="READ COMMITTED" if writing else "REPEATABLE READ",
         connect_args={"connect_timeout": 10, "client_encoding": "utf8"},
-        pool_pre_ping=True,
-        pool_size=6,
-        max_overflow=0 if writing else 8,
         pool_timeout=BUSY_SECONDS,
         **options,
     )

@@ -9,11 +9,15 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sqlalchemy import BindParameter, ClauseElement, Connection, Select, bindparam, literal_column
+from sqlalchemy import BindParameter, ClauseElement, Dialect, Select, bindparam, literal_column
 from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.pool import PoolProxiedConnection
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 from sqlmodel import Session
+
+_KEPT_ROWS = 1000
+"""A kept cursor holds on to its last result, so one with more rows than this is let go."""
 
 
 class Prepared:
@@ -22,10 +26,18 @@ class Prepared:
         self._compiled: dict[str, tuple[str, dict[str, Any]]] = {}
 
     def rows(self, session: Session, **values: Any) -> list[Any]:
-        connection, sql, constants = self._ready(session)
-        cursor: Any = connection.connection.cursor()
-        cursor.execute(sql, constants | _for_driver(connection, values))
-        return list(cursor.fetchall())
+        return self.rows_on(*_connection_of(session), values)
+
+    def rows_on(
+        self, connection: PoolProxiedConnection, dialect: Dialect, values: Mapping[str, Any]
+    ) -> list[Any]:
+        sql, constants = self._compile(dialect)
+        cursor = _kept_cursor(connection, sql)
+        cursor.execute(sql, constants | _for_driver(dialect, values))
+        rows = list(cursor.fetchall())
+        if len(rows) > _KEPT_ROWS:
+            connection.info.pop(sql).close()
+        return rows
 
     def first(self, session: Session, **values: Any) -> Any:
         return next(iter(self.rows(session, **values)), None)
@@ -37,26 +49,24 @@ class Prepared:
         self.run_each(session, [values])
 
     def run_each(self, session: Session, rows: Iterable[Mapping[str, Any]]) -> None:
-        connection, sql, constants = self._ready(session)
-        cursor: Any = connection.connection.cursor()
-        values = [constants | _for_driver(connection, row) for row in rows]
+        connection, dialect = _connection_of(session)
+        sql, constants = self._compile(dialect)
+        cursor = _kept_cursor(connection, sql)
+        values = [constants | _for_driver(dialect, row) for row in rows]
         if len(values) == 1:
             cursor.execute(sql, values[0])
         elif values:
             cursor.executemany(sql, values)
 
-    def _ready(self, session: Session) -> tuple[Connection, str, dict[str, Any]]:
-        session.flush()
-        connection = session.connection()
-        kind = connection.dialect.name
-        if kind not in self._compiled:
-            style = "named" if kind == "sqlite" else "pyformat"
-            dialect = type(connection.dialect)(paramstyle=style)  # type: ignore[call-arg]
-            compiled: Any = self._statement.compile(dialect=dialect)
+    def _compile(self, dialect: Dialect) -> tuple[str, dict[str, Any]]:
+        if dialect.name not in self._compiled:
+            style = "named" if dialect.name == "sqlite" else "pyformat"
+            by_name = type(dialect)(paramstyle=style)  # type: ignore[call-arg]
+            compiled: Any = self._statement.compile(dialect=by_name)
             names = compiled.bind_names.items()
             constants = {name: bind.value for bind, name in names if not bind.required}
-            self._compiled[kind] = compiled.string, constants
-        return connection, *self._compiled[kind]
+            self._compiled[dialect.name] = compiled.string, constants
+        return self._compiled[dialect.name]
 
 
 def given(name: str) -> BindParameter[Any]:
@@ -89,7 +99,20 @@ def _compile_among(element: _Among, compiler: SQLCompiler, **options: Any) -> st
     return f"({value} = ANY({values}))"
 
 
-def _for_driver(connection: Connection, values: Mapping[str, Any]) -> dict[str, Any]:
-    if connection.dialect.name != "sqlite":
+def _connection_of(session: Session) -> tuple[PoolProxiedConnection, Dialect]:
+    session.flush()
+    connection = session.connection()
+    return connection.connection, connection.dialect
+
+
+def _kept_cursor(connection: PoolProxiedConnection, sql: str) -> Any:
+    """psycopg sets up its converters once for a cursor that keeps to one statement."""
+    if sql not in connection.info:
+        connection.info[sql] = connection.cursor()
+    return connection.info[sql]
+
+
+def _for_driver(dialect: Dialect, values: Mapping[str, Any]) -> dict[str, Any]:
+    if dialect.name != "sqlite":
         return dict(values)
     return {name: json.dumps(v) if isinstance(v, list) else v for name, v in values.items()}

@@ -101,8 +101,7 @@ class OpenStudy:
 
 def signed_in(db: Database, digest: str) -> Actor:
     """Whoever holds the sign-in with this digest."""
-    with db.glance() as session:
-        found = _SIGNED_IN.first(session, digest=digest, now=time.time())
+    found = db.look_up(_SIGNED_IN, digest=digest, now=time.time())
     if found is None:
         raise SignedOutError
     name, person_id, owner, only_study = found
@@ -110,15 +109,13 @@ def signed_in(db: Database, digest: str) -> Actor:
 
 
 def open_study(db: Database, actor: Actor, name: str, role: Role = "researcher") -> OpenStudy:
-    with db.glance() as session:
-        found = _STUDY.first(
-            session, name=storable(name), digest=actor.sign_in, person=actor.person_id
-        )
-        if found is None and actor.owner:
+    found = db.look_up(_STUDY, name=storable(name), digest=actor.sign_in, person=actor.person_id)
+    if found is None and actor.owner:
+        with db.read() as session:
             check_sign_in(session, actor)
             names = ", ".join(session.exec(select(Study.name).order_by(Study.name)))
-            remedy = f"The studies are: {names}." if names else "Import a file to start one."
-            raise UserError(f"There is no study {name!r} in {db.name}. {remedy}")
+        remedy = f"The studies are: {names}." if names else "Import a file to start one."
+        raise UserError(f"There is no study {name!r} in {db.name}. {remedy}")
     if found is None:
         raise _not_allowed()
     study_id, version, secret, settings, task, expiry, held = found

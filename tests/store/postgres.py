@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from sqlalchemy import NullPool, create_engine
+from sqlalchemy import NullPool, create_engine, text
 
 from annotate.store import Database
 from annotate.store.engines import database_url
@@ -95,3 +95,12 @@ class Cluster:
         if self.is_running():
             self.crash()
         shutil.rmtree(self.folder)
+
+
+def end_connections(db):
+    """What a restart of PostgreSQL does to the app, on a server that other tests share."""
+    with db.read() as session:
+        others = (
+            "FROM pg_stat_activity WHERE datname = current_database() AND pid != pg_backend_pid()"
+        )
+        session.exec(text(f"SELECT pg_terminate_backend(pid) {others}"))

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from sqlalchemy import text
 
 from tests.browser.harness import Server
+from tests.store.postgres import end_connections
 from tests.store.simulated_team import Team
 from tests.studies.making import make_study
 
@@ -20,15 +21,6 @@ def no_room(server):
     resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (0, limits[1]))
     yield
     resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, limits)
-
-
-def end_connections(db):
-    """What a restart of PostgreSQL does to the app, on a server that other tests share."""
-    with db.read() as session:
-        others = (
-            "FROM pg_stat_activity WHERE datname = current_database() AND pid != pg_backend_pid()"
-        )
-        session.exec(text(f"SELECT pg_terminate_backend(pid) {others}"))
 
 
 def test_two_servers_lose_no_label_through_a_kill_and_a_database_fault(db, tmp_path):

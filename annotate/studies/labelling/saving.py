@@ -19,8 +19,13 @@ from annotate.studies.tallies import retally_item
 from annotate.tasks import AnswerError, Form, check_answers, slot_answers
 from annotate.tasks.answers import MAX_TEXT_CHARACTERS, Ratings, check_value
 
+_counted = (
+    select(func.count())
+    .where(Submission.item_id == Item.id, Submission.rater_id == given("author"))
+    .where(col(Submission.current), col(Submission.counts))
+)
 _LEASED = Prepared(
-    select(Lease.id, Item.id, Item.purpose)
+    select(Lease.id, Item.id, Item.purpose, _counted.scalar_subquery())
     .add_columns(cast(ItemText.content, Text), cast(ItemText.hidden, Text))
     .where(col(Lease.token) == given("token"), col(Item.id) == Lease.item_id)
     .where(col(Lease.rater_id) == given("rater"), col(Lease.mode) == given("mode"))
@@ -28,11 +33,6 @@ _LEASED = Prepared(
     .with_for_update(of=Item, key_share=True)
 )
 _END_LEASE = Prepared(update(Lease).filter_by(id=given("lease")).values(expires_at=0))
-_COUNTED = Prepared(
-    select(func.count())
-    .where(Submission.item_id == given("item"), Submission.rater_id == given("rater"))
-    .where(col(Submission.current), col(Submission.counts))
-)
 _ADD_DONE = Prepared(
     update(Member).filter_by(id=given("member")).values(done=Member.done + given("more"))
 )
@@ -63,12 +63,13 @@ def save(study: OpenStudy, answer: Answer, mode: Mode = "label") -> dict[str, An
     """
     with open_desk(study, mode) as desk:
         session, author = desk.session, desk.author()
-        found = _LEASED.first(session, token=answer.token, rater=desk.rater.id, mode=mode)
+        found = _LEASED.first(
+            session, token=answer.token, rater=desk.rater.id, author=author.id, mode=mode
+        )
         if found is None:
             raise AnswerError("This item was never given to you in this study.")
-        lease, item, purpose, content, hidden = found
+        lease, item, purpose, counted, content, hidden = found
         form = desk.form(item, json.loads(content))
-        (counted,) = _COUNTED.first(session, item=item, rater=author.id)
         saved = submit(
             session,
             study,
