@@ -173,8 +173,8 @@ class _CardFiles(StaticFiles):
 mimetypes.add_type("text/javascript", ".js")
 
 ROUTES = [
-    # Claims take turns anyway. More of them would only hold the connections that saves need.
-    json_route("/api/claim", Claim, _claim, at_once=2),
+    # Claims take turns anyway. A second would only take the interpreter from the saves.
+    json_route("/api/claim", Claim, _claim, at_once=1),
     json_route("/api/save", Save, _save, at_once=4),
     json_route("/api/earlier", Claim, _earlier),
     json_route("/api/release", Claim, _release),
