@@ -77,7 +77,7 @@ def run_job(
     elif units:
         tell(str(estimate(db, COMMAND_LINE, job, units)))
     else:
-        print(f"There are no {job.noun}s left to do.")
+        print(job.nothing_left())
         return None
     if any(model.is_local for model in job.models()):
         tell("A local model is downloaded on its first use, and loaded before its first call.")

@@ -62,7 +62,7 @@ class Job(BaseModel, ABC):
     listed: ClassVar[bool] = True
     """False keeps a run, such as one turn of a chat, out of the lists of runs."""
     noun: ClassVar[str] = "item"
-    """What its units are, for progress lines."""
+    """What one of its units is, in the singular. The plural adds an s."""
 
     study: str = Field(min_length=1)
     """The study that it reads, or else the one that it will create. Decides who sees the run."""
@@ -74,6 +74,9 @@ class Job(BaseModel, ABC):
     @abstractmethod
     def plan(self, db: Database, actor: Actor) -> list[Unit]:
         """Called for estimates too, so it writes nothing. Raises UserError for bad parameters."""
+
+    def nothing_left(self) -> str:
+        return f"There are no {self.noun}s left to do."
 
     def load(self, session: Session, payload: Json) -> Json:
         """Fill a payload out just before its work, so that the run need not copy a study."""

@@ -112,7 +112,7 @@ def start_run(
         run = session.exec(_unfinished(job).with_for_update()).first()
         if run is None or not _may_see(session, actor, run):
             if not units:
-                raise UserError(f"There are no {job.noun}s left to do.")
+                raise UserError(job.nothing_left())
             run = Run(
                 kind=kind_of(job),
                 title=job.title(),

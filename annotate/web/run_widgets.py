@@ -68,7 +68,7 @@ def run_launcher(actor: Actor, job: Job, key: str, label: str = "Start") -> runs
                     st.session_state[f"{key}-run"] = runs.start_run(database(), actor, job, limits)
                     st.rerun()
             else:
-                st.caption(f"There are no {job.noun}s left to do.")
+                st.caption(job.nothing_left())
     return run_progress(actor, run_id) if run_id else None
 
 
