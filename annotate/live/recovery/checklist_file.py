@@ -37,4 +37,11 @@ def read_checklists(data: bytes, name: str) -> dict[str, list[str]]:
             f"{name}{where}: each query needs its `id`, and a `checklist` that is a list of texts. "
             "Put quotes around an entry that holds a colon."
         ) from None
-    return {row.id: row.checklist for row in rows}
+    checklists: dict[str, list[str]] = {}
+    for number, row in enumerate(rows, 1):
+        if checklists.setdefault(row.id, row.checklist) != row.checklist:
+            raise UserError(
+                f"{name}, query {number}: the id {row.id!r} is further up too, with another "
+                "checklist. Keep one of them."
+            )
+    return checklists

@@ -110,5 +110,8 @@ def test_the_checklist_file_keeps_text_as_text_and_names_a_mistake(db):
     assert read_checklists(edited.encode(), "f") == {query.id: ["007", "no"]}
     with pytest.raises(UserError, match=r"f, query 1: .* holds a colon"):
         read_checklists(text.replace("Who to call", "Call: whom").encode(), "f")
+    assert read_checklists((text + text).encode(), "f") == {query.id: query.checklist}
+    with pytest.raises(UserError, match=r"f, query 2: .* with another checklist"):
+        read_checklists((text + edited).encode(), "f")
     with pytest.raises(UserError, match="from 1 to 20 entries"):
         set_checklists(study, {query.id: [" "]})
