@@ -15,6 +15,7 @@ from annotate.studies.raters import ensure_rater
 from annotate.studies.submissions import submit
 from annotate.studies.tallies import chunks
 from annotate.tasks import NONE, Form, Question, Slot, Task
+from annotate.wording import counted
 
 OPENING_CHARACTERS = 200
 FEWEST_CLEAR_WORDS = 6
@@ -64,7 +65,8 @@ def judge_by_rules(
         progress(done := done + len(some), len(ids))
     if not ids:
         return f"{BASELINE} has judged these items already."
-    summary = f"{BASELINE} judged {done:,} items by rule, on {', '.join(sorted(answered))}."
+    questions = ", ".join(sorted(answered))
+    summary = f"{BASELINE} judged {counted(done, 'item')} by rule, on {questions}."
     with study.write() as session:
         record(session, study, "judge", summary)
     return summary

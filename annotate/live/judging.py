@@ -26,6 +26,7 @@ from annotate.studies.history import record
 from annotate.studies.raters import ensure_rater
 from annotate.studies.submissions import submit
 from annotate.tasks import Form, Task
+from annotate.wording import counted
 
 MAX_INSTRUCTION_CHARACTERS = 100_000
 
@@ -92,7 +93,7 @@ class JudgeJob(Job):
 
     def finish(self, db: Database, actor: Actor, outcomes: list[Outcome]) -> str:
         causes = Counter(outcome.cause for outcome in outcomes if outcome.result is None)
-        summary = f"{self.name} judged {len(outcomes):,} items."
+        summary = f"{self.name} judged {counted(len(outcomes), 'item')}."
         study = open_study(db, actor, self.study)
         with study.write() as session:
             record(session, study, "judge", summary)
