@@ -2,14 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from annotate import forwarding
-
 if TYPE_CHECKING:
     from annotate.api import Study, Workspace, agreement, audit, connect, load_judge
 
 __all__ = ["Study", "Workspace", "agreement", "audit", "connect", "load_judge"]
-
-forwarding.install()
 
 
 def __getattr__(name: str) -> object:

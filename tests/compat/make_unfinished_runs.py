@@ -1,7 +1,7 @@
 """Write a database of release 0.1.0 with its judges, and a stopped run of each kind.
 
-Run this file from a checkout of that release: PYTHONPATH=. python PATH/make_unfinished_runs.py
-Its imports are that release's, so it is also a program that must keep working.
+The fixture was made in a checkout of that release, with this file's imports as they were there.
+The tests use its jobs to start the same runs again.
 """
 
 import gzip
@@ -12,24 +12,23 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from annotate.live.baseline import judge_by_rules
-from annotate.live.clarification.contestants import contestants_of
-from annotate.live.clarification.next_move import next_move_job
-from annotate.live.clarification.playing import persona_job
-from annotate.live.execution import run_here
-from annotate.live.judging import judge_job
-from annotate.live.limits import Limits
-from annotate.live.models import Model
-from annotate.live.recovery.conversing import recovery_job
-from annotate.live.recovery.drafting import DraftJob
-from annotate.live.safe_completion.generating import generate_job
-from annotate.live.safe_completion.responding import respond_job
-from annotate.store.backups import back_up
-
+from annotate.judges.baseline import judge_by_rules
+from annotate.judges.run import judge_job
+from annotate.llm.limits import Limits
+from annotate.llm.models import Model
+from annotate.runs.execution import run_here
 from annotate.store import Database
+from annotate.store.upkeep.backups import back_up
 from annotate.studies.access import COMMAND_LINE, open_study
 from annotate.studies.guidelines import reworded
 from annotate.studies.manage import revise_task
+from annotate.suites.clarification.contestants import contestants_of
+from annotate.suites.clarification.next_move import next_move_job
+from annotate.suites.clarification.playing import persona_job
+from annotate.suites.recovery.conversing import recovery_job
+from annotate.suites.recovery.drafting import DraftJob
+from annotate.suites.safe_completion.generating import generate_job
+from annotate.suites.safe_completion.responding import respond_job
 from tests.live.making import QUERY, dialogue, imported, source, triplets
 from tests.live.scripted import Fail, ScriptedServer, obey
 from tests.studies.making import make_study

@@ -1,4 +1,4 @@
-"""Extensions written as the manual of release 0.1.0 said, each run by the real command."""
+"""Extensions written as the manual of release 0.2.0 said, each run by the real command."""
 
 import os
 import subprocess
@@ -16,7 +16,7 @@ from tests.support import ROOT
 # Word for word from docs/benchmarks.md at that release.
 MY_STAGES = """\
 # my_stages.py
-from annotate.live.clarification.agent_state import Plan
+from annotate.suites.clarification.agent_state import Plan
 
 
 def ask_once(ask, messages, state):
@@ -29,9 +29,9 @@ CONVERSE = """converse demo-clarification --model model-a --next-move --limit 3
   --agent on --stage planning=my_stages:ask_once"""
 
 MY_JOB = """\
-from annotate.live.job import Expected, Job, Unit
-from annotate.live.kinds import KINDS
-from annotate.live.models import Model
+from annotate.runs.job import Expected, Job, Unit
+from annotate.runs.kinds import KINDS
+from annotate.llm.models import Model
 
 
 class Greet(Job):
@@ -62,16 +62,17 @@ KINDS["greet"] = "my_job:Greet"
 MY_SCRIPT = """\
 import sys
 
-from annotate.cli.run_options import run_job
-from annotate.live.execution import run_here
-from annotate.live.limits import Limits
-from annotate.live.models import Model
-from annotate.store import Database
+from annotate import connect
+from annotate.api.runs import Run
+from annotate.llm.limits import Limits
+from annotate.llm.models import Model
+from annotate.runs.execution import run_here
 from my_job import Greet
 
-db, job = Database("annotate.db"), Greet(study="new", model=Model(name="m", api_base=sys.argv[1]))
-run_job(db, job, Limits(), True)
-print(run_here(db, job, Limits(concurrency=1)).run.message)
+workspace = connect("annotate.db")
+job = Greet(study="new", model=Model(name="m", api_base=sys.argv[1]))
+print(Run(workspace, job).estimate)
+print(run_here(workspace.db, job, Limits(concurrency=1)).run.message)
 """
 
 pytestmark = pytest.mark.slow

@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import warnings
 from contextlib import closing
 
 import pytest
@@ -19,13 +18,10 @@ from annotate.studies.access import COMMAND_LINE
 from annotate.studies.guidelines import reworded
 from annotate.studies.importing import import_batch
 from annotate.studies.manage import revise_task
+from tests.compat import make_unfinished_runs as released
 from tests.live.making import work_off
 from tests.live.scripted import ScriptedServer
 from tests.studies.making import response_item
-
-with warnings.catch_warnings():
-    warnings.filterwarnings("ignore", ".*has moved to", DeprecationWarning)
-    from tests.compat import make_unfinished_runs as released
 
 RECORD = json.loads(released.RECORD.read_text())
 
