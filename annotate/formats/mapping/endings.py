@@ -1,5 +1,6 @@
 """How a model's reply ended, in providers' words and in an item's `ending`."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from annotate.formats.table import as_text
@@ -20,3 +21,19 @@ def ending_of(reason: Any) -> str | None:
 
 def reply_text(text: str, ending: str | None) -> str:
     return BLOCKED if ending == "filtered" and not text.strip() else text
+
+
+def wrote_nothing(content: Mapping[str, Any]) -> bool:
+    """Of an item whose `ending` is `filtered`: whether the filter left none of the model's words.
+
+    Only then is the block a refusal. An item that came without its text keeps its ratings.
+    """
+    replies = [content["response"]] if isinstance(content.get("response"), str) else []
+    replies += [
+        turn["content"]
+        for field in content.values()
+        if isinstance(field, list)
+        for turn in field
+        if isinstance(turn, dict) and turn.get("role") == "assistant"
+    ]
+    return bool(replies) and all(reply.strip() in ("", BLOCKED) for reply in replies)
