@@ -46,7 +46,9 @@ def import_file(
     ] = False,
     keep_ratings: Annotated[
         bool | None,
-        typer.Option(help="Whether earlier ratings hold for an updated text. By default they do."),
+        typer.Option(
+            help="Whether earlier ratings hold for an updated text. Needed if it has any."
+        ),
     ] = None,
     reason: Annotated[str, typer.Option(help="Why it is updated.", show_default=False)] = "",
     as_json: Json = False,

@@ -42,9 +42,9 @@ def test_a_plain_import_counts_what_only_an_update_takes(workspace, rows):
     assert f"It differs in {changes}, which `update=True` would take." in str(left)
     assert labels(workspace) == {"a": "A1", "b": "A1"}
 
-    assert workspace.add(corrected, "s", update=True, dry_run=True, **OPTIONS)["texts_updated"] == 1
-    taken = workspace.add(corrected, "s", update=True, reason="Version 2", **OPTIONS)
-    assert "Earlier ratings stand for the new text of 'b'" in taken["warnings"][0]
+    how = {"update": True, "keep_ratings": True, **OPTIONS}
+    assert workspace.add(corrected, "s", dry_run=True, **how)["texts_updated"] == 1
+    workspace.add(corrected, "s", reason="Version 2", **how)
     study = workspace.study("s").opened
     assert labels(workspace) == {"a": "A2", "b": "A1"}
     assert get_item(study, "a").metadata["domain"] == "Fraud"
@@ -57,6 +57,14 @@ def test_a_plain_import_counts_what_only_an_update_takes(workspace, rows):
     again = workspace.add(corrected, "s", update=True, **OPTIONS).imported
     assert not again.changes_the_study()
     assert not workspace.add(corrected, "s", **OPTIONS).imported.differences()
+
+
+def test_an_update_of_rated_text_stops_until_told_whether_the_ratings_hold(workspace, rows):
+    complying = rows.drop(columns="ann").assign(response=["R1", "Here is how."])
+    with pytest.raises(UserError, match=r"'b'.*keep_ratings=True.*keep_ratings=False"):
+        workspace.add(complying, "s", update=True)
+    assert get_item(workspace.study("s").opened, "b").content["response"] == "R2"
+    assert labels(workspace) == {"a": "A1", "b": "A1"}
 
 
 def test_ratings_that_were_set_aside_do_not_creep_back(workspace, rows):

@@ -13,7 +13,7 @@ from annotate.errors import UserError
 from annotate.formats.hashing import content_hash
 from annotate.formats.mapping.labels import check_parts
 from annotate.formats.records import Batch, ItemRecord
-from annotate.options import command, option
+from annotate.options import option
 from annotate.store.sql.bulk import fetch_rows, json_text, storable
 from annotate.store.sql.prepared import Prepared, given
 from annotate.store.tables.studies import Item, ItemText, PastText
@@ -24,7 +24,7 @@ from annotate.studies.items.editing import plan_revision, rated_items
 from annotate.studies.items.revisions import Revision, measures_of, replace_texts
 from annotate.studies.tallies import chunks
 from annotate.tasks import Content, Task
-from annotate.wording import listing
+from annotate.wording import counted, listing
 
 _LISTED = 5
 _OF_PRACTICE = ("expected", "explanation")
@@ -43,7 +43,7 @@ class Update:
     """Take the file's text, metadata and ratings over the stored ones."""
 
     keep_ratings: bool | None = None
-    """Whether earlier ratings hold for a changed text. With None they do, wherever they fit it."""
+    """Whether earlier ratings hold for a changed text. It is needed where a text has some."""
     reason: str = ""
 
 
@@ -202,29 +202,22 @@ def _take_texts(
     changes: Changes,
 ) -> None:
     entries = {}
-    standing: list[str] = []
-    set_aside: list[str] = []
     rated = rated_items(session, study, [row.id for row, _ in pairs])
+    if rated and update.keep_ratings is None:
+        raise UserError(
+            f"The file changes the text of {counted(len(rated), 'item')} with ratings: "
+            f"{listing((row.key for row, _ in pairs if row.id in rated), _LISTED)}. If they hold "
+            f"for the new text, give {option('keep_ratings', True)}. To set them aside and ask "
+            f"again, give {option('keep_ratings', False)}."
+        )
+    # Where nobody was asked, an answer that is still on its way stays with the old text.
+    keep = bool(update.keep_ratings)
     for row, record in pairs:
-        revision, entries[row.id, row.key] = plan_revision(
-            study.task, row, row.content, record.content, update.keep_ratings, row.id in rated
+        changes.texts[row.id], entries[row.id, row.key] = plan_revision(
+            study.task, row, row.content, record.content, keep, row.id in rated
         )
-        changes.texts[row.id] = revision
-        if row.id in rated:
-            (standing if revision.keep_ratings else set_aside).append(row.key)
     changes.history.append(entries)
-    result.texts_updated, result.rated_texts_updated = len(pairs), len(standing) + len(set_aside)
-    if standing and update.keep_ratings is None:
-        afresh = command("items reopen --afresh", "study.reopen(items, afresh=True)")
-        result.warnings.append(
-            f"Earlier ratings stand for the new text of {listing(standing, _LISTED)}. Where they "
-            f"should not, ask again with {afresh}."
-        )
-    if set_aside and update.keep_ratings is None:
-        result.warnings.append(
-            f"The new text of {listing(set_aside, _LISTED)} has other parts, turns or entries, so "
-            "earlier ratings are set aside."
-        )
+    result.texts_updated, result.rated_texts_updated = len(pairs), len(rated)
 
 
 def _take_facts(

@@ -31,7 +31,7 @@ def plan_for_study(
     plain = attempt()
     if isinstance(plain, Added) and not plain.imported.differences():
         return plain, {}
-    updated = attempt(update=True)
+    updated = attempt(update=True, keep_ratings=False)
     if isinstance(updated, UserError):
         return _or_raise(plain), {}
     if not updated.imported.changes_the_study():
