@@ -21,6 +21,7 @@ def read(table: Table, request: ReadOptions) -> Reading | None:
     samples = list(table.rows())
     has_epochs = any(sample.get("epoch", 1) != 1 for _, sample in samples)
     as_dialogue = request.task is not None and request.task.dialogue is not None
+    parts = _score_parts(samples)
     rows: list[Row] = []
     labels: list[Label] = []
     origins, failed = [], []
@@ -35,7 +36,7 @@ def read(table: Table, request: ReadOptions) -> Reading | None:
             continue
         epoch = f"#{as_text(sample.get('epoch'))}" if has_epochs else ""
         content = {"prompt": as_prompt(messages[:-1]), "response": messages[-1]["content"]}
-        labels += _labels(sample, len(rows), request, place)
+        labels += _labels(sample, len(rows), request, parts, place)
         origins.append(position)
         rows.append(
             {
@@ -88,12 +89,26 @@ def _resolved(value: Any, attachments: Row) -> Any:
     return value
 
 
-def _labels(sample: Row, row: int, request: ReadOptions, place: str) -> Iterator[Label]:
+def _score_parts(samples: list[tuple[str, Row]]) -> dict[str, Row]:
+    """For each scorer that gives several values at once: those values, unscored."""
+    parts: dict[str, Row] = {}
+    for place, sample in samples:
+        scores = section(sample, "scores", place)
+        for scorer in scores:
+            if isinstance(value := section(scores, scorer, place).get("value"), dict):
+                parts.setdefault(scorer, {}).update(dict.fromkeys(value))
+    return parts
+
+
+def _labels(
+    sample: Row, row: int, request: ReadOptions, parts: dict[str, Row], place: str
+) -> Iterator[Label]:
     task, scores = request.task, section(sample, "scores", place)
     for scorer in scores:
         # Scorers can measure different things: only the user can say that they answer the same.
         is_own_question = scorer in task.by_name if task else not request.columns.question
         for rater, kind, value in _versions(section(scores, scorer, place), scorer, place):
+            value = parts.get(scorer) if value is None else value
             named = value if isinstance(value, dict) else {scorer if is_own_question else "": value}
             for question, answer in named.items():
                 unscored = answer is None and kind == "judge"
