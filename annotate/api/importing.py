@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -53,8 +53,8 @@ class Importing(WorkspaceBase):
     ) -> Added:
         """Add a DataFrame's, file's or URL's items and ratings to a study, new or not.
 
-        With `update`, its text, metadata and ratings replace the stored ones. Earlier ratings
-        stand for a changed text where they fit it, unless `keep_ratings` is False.
+        With `update`, its text, metadata and ratings replace the stored ones. Where a changed
+        text has ratings, `keep_ratings` says whether they hold for it.
 
         >>> workspace.add(frame, study="pilot", human=["first", "second"])
         """
@@ -68,7 +68,7 @@ class Importing(WorkspaceBase):
             )
         how: dict[str, Any] = {"update": Update(keep_ratings, reason) if update else None}
         if isinstance(data, Batch):
-            batch = data
+            batch = replace(data, sample=options.get("sample") or data.sample)
         else:
             batch = read(data, task or self.task_of(study), columns_of(options))
         given = {"wanted": wanted, "provenance": provenance}

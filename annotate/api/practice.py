@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Unpack
 
 from annotate.api.base import StudyBase
-from annotate.api.reading import ColumnOptions, Data, columns_of, contents, many
+from annotate.api.reading import ColumnOptions, Data, columns_of, contents, many, options_of
 from annotate.api.summary import Summary
 from annotate.errors import UserError
-from annotate.options import option
+from annotate.options import option, refuse
 from annotate.wording import counted
 
 if TYPE_CHECKING:
@@ -65,6 +65,9 @@ class Practice(StudyBase):
                 f"{option('expect')} and {option('explanation')} are for practice items named by "
                 "their keys."
             )
+        refuse("practice items", sample=columns.sample)
+        if file is None:
+            refuse("items that the study has", **options_of(columns))
         if draw is not None:
             return practice.draw_practice(study, draw, purpose, questions=questions)
         if file is not None:

@@ -43,6 +43,8 @@ class ColumnOptions(TypedDict, total=False):
     header: str | Iterable[str]
     raters_as_rows: bool
     join_by_text: bool
+    sample: Literal["random", "chosen"]
+    duplicates: Literal["first", "last"]
 
 
 class Options(ColumnOptions, total=False):
@@ -68,7 +70,7 @@ def check_options(options: Mapping[str, Any], known: type) -> None:
 
 def columns_of(options: Mapping[str, Any], known: type = ColumnOptions) -> Columns:
     from annotate.formats import Columns
-    from annotate.formats.records import KINDS, Lists
+    from annotate.formats.records import KINDS, Duplicates, Lists, Sample
     from annotate.tasks import Level
 
     check_options(options, known)
@@ -82,6 +84,8 @@ def columns_of(options: Mapping[str, Any], known: type = ColumnOptions) -> Colum
     for what, choices, allowed in (
         ("The level is", many(given.get("level")), get_args(Level)),
         ("Lists are", many(given.get("lists")), get_args(Lists)),
+        ("A sample is", many(given.get("sample")), get_args(Sample)),
+        ("The duplicate that counts is", many(given.get("duplicates")), get_args(Duplicates)),
         ("A rater's kind is", given["kinds"].values(), KINDS),
     ):
         if wrong := [choice for choice in choices if choice not in allowed]:

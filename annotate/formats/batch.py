@@ -107,7 +107,7 @@ def table_batch(table: Table, request: ReadOptions) -> Batch:
     unsaid = [] if EVERYONE in columns.kinds else reading.presumed
     presumed = [name for name in unsaid if name and name not in columns.kinds]
     try:
-        ratings = read_ratings(labels, answers, task, table.warnings)
+        ratings = read_ratings(labels, answers, task, columns, table.warnings)
     except OffScaleError as error:
         if presumed:
             error.args = (
@@ -119,6 +119,7 @@ def table_batch(table: Table, request: ReadOptions) -> Batch:
         _mention_label_columns(table.without(fields.values()))
     check_parts(ratings, items, task)
     batch = Batch(reading.format, task, items, ratings, table.warnings, fields, request.name)
+    batch.sample = columns.sample
     batch.rationales = read_rationales(labels)
     batch.replies = replies.by_key(items, positions) if replies else {}
     rating = set(ratings["rater"].unique()) if presumed else set()

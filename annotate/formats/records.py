@@ -12,6 +12,8 @@ from annotate.tasks.marks import sentence_counts
 BATCH_RATING_COLUMNS = [*RATING_COLUMNS, "raw", "place"]
 
 Lists = Literal["sets", "votes", "counts"]
+Sample = Literal["random", "chosen"]
+Duplicates = Literal["first", "last"]
 KINDS = ("human", "judge", "gold")
 
 
@@ -50,6 +52,10 @@ class Columns:
     raters_as_rows: bool = False
     join_by_text: bool = False
     """Items are told apart by their text, and the file's ids are ignored."""
+    sample: Sample | None = None
+    """How the items that people labelled were picked, where others have no label."""
+    duplicates: Duplicates | None = None
+    """Which of one rater's differing answers on an item counts."""
 
     @property
     def by_columns(self) -> tuple[str, ...]:
@@ -109,6 +115,14 @@ class Batch:
     """The raters whose kind neither the file nor the user gave."""
     replies: dict[str, list[str]] = field(default_factory=dict)
     """By key: a model's turns, for items without content whose prompts a study has to supply."""
+    sample: Sample | None = None
+    """How the items that people labelled were picked, if the user said."""
+
+    @property
+    def is_partly_labelled(self) -> bool:
+        """Some items have a person's or a gold label, and some have none."""
+        labelled = self.ratings["item"][self.ratings["kind"] != "judge"].nunique()
+        return 0 < labelled < len(self.items)
 
     def dataset(self) -> Dataset:
         """The batch as the statistics take it."""

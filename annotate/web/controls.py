@@ -16,6 +16,8 @@ _LABELS = {
     "records": "Where the records are",
     "raters_as_rows": "A row for each rater",
     "join_by_text": "Join items by their text",
+    "sample": "How were the labelled items picked?",
+    "duplicates": "Of a rater's repeated answers, keep",
     "update": "Take the file over what is stored",
     "contact": "How participants can reach you",
     "agent": "ClarifyAgent",

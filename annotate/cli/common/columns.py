@@ -21,6 +21,8 @@ def _option(name: str, metavar: str | None, text: str) -> Any:
 _ONE, _MANY = str | None, list[str] | None
 _LEVEL = Literal["nominal", "ordinal", "interval"] | None
 _LISTS = Literal["sets", "votes", "counts"] | None
+_SAMPLE = Literal["random", "chosen"] | None
+_DUPLICATES = Literal["first", "last"] | None
 _OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "item": (_MANY, "COLUMN", "The item's id. Repeatable, for an id of several columns."),
     "human": (_MANY, "COLUMN", "One person's labels. Repeatable."),
@@ -34,6 +36,8 @@ _OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "rater": (_ONE, "NAME", "Who gave the labels. It goes before the names of several raters."),
     "kind": (_MANY, "[RATER=]KIND", "human, judge or gold, for one rater or all. Repeatable."),
     "lists": (_LISTS, None, "A list in a cell: one rater's labels, votes, or votes counted."),
+    "sample": (_SAMPLE, None, "How the labelled items were picked, where others have no label."),
+    "duplicates": (_DUPLICATES, None, "Which of one rater's repeated answers counts."),
     "raters_as_rows": (bool, None, "Each row is a rater, and each column an item."),
     "join_by_text": (bool, None, "Tell items apart by their text, and not by the file's ids."),
     "records": (_ONE, "PATH", "Where a nested file has its records, as in results.results."),

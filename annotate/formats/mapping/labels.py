@@ -76,7 +76,7 @@ def _check_numbers(answers: pd.DataFrame) -> None:
 
 
 def read_ratings(
-    labels: pd.DataFrame, answers: pd.DataFrame, task: Task, warnings: list[str]
+    labels: pd.DataFrame, answers: pd.DataFrame, task: Task, columns: Columns, warnings: list[str]
 ) -> pd.DataFrame:
     """`labels` has the key of each one's `item`."""
     answers = _parsed(_with_questions(answers, task, warnings), task, warnings)
@@ -85,7 +85,7 @@ def read_ratings(
         question=chosen["question"], value=chosen["stored"], raw=labels["raw"].fillna(chosen["raw"])
     )[chosen["kept"]]
     _check_raters(ratings, warnings)
-    return _without_repeats(ratings[BATCH_RATING_COLUMNS], warnings)
+    return _without_repeats(ratings[BATCH_RATING_COLUMNS], columns, warnings)
 
 
 def _with_questions(answers: pd.DataFrame, task: Task, warnings: list[str]) -> pd.DataFrame:
@@ -200,19 +200,20 @@ def _check_raters(ratings: pd.DataFrame, warnings: list[str]) -> None:
         )
 
 
-def _without_repeats(ratings: pd.DataFrame, warnings: list[str]) -> pd.DataFrame:
-    repeated = ratings.duplicated(_IDENTITY)
+def _without_repeats(ratings: pd.DataFrame, columns: Columns, warnings: list[str]) -> pd.DataFrame:
+    repeated = ratings.duplicated(_IDENTITY, keep=columns.duplicates or "first")
     if not repeated.any():
         return ratings.reset_index(drop=True)
     conflicts = ratings[repeated & ~ratings.duplicated([*_IDENTITY, "value"])]
-    if conflicts.size:
+    if conflicts.size and not columns.duplicates:
         row = conflicts.iloc[0]
         first = ratings[(ratings[_IDENTITY] == row[_IDENTITY]).all(axis=1)].iloc[0]
         here, there = (str(r["raw"] if pd.isna(r["value"]) else r["value"]) for r in (row, first))
         raise UserError(
             f"{row['place']}: {row['rater']!r} answers {row['question']!r} twice for the item "
             f"{row['item']!r}: {here[:40]!r} here, and {there[:40]!r} in {first['place']}. Keep "
-            f"one, or name all the columns that tell items apart with {option('item')}. If the "
+            f"one with {option('duplicates', 'last')} or {option('duplicates', 'first')}, "
+            f"or name all the columns that tell items apart with {option('item')}. If the "
             f"rows together are one set of labels, give {option('lists', 'sets')}."
         )
     warnings.append(

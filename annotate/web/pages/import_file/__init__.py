@@ -10,6 +10,7 @@ import streamlit as st
 from annotate.errors import UserError
 from annotate.formats import Batch, Columns, limits
 from annotate.formats.preview import item_rows, rater_rows
+from annotate.formats.records import Sample
 from annotate.options import spelled
 from annotate.studies.access import Actor, open_study
 from annotate.studies.importing.result import Imported
@@ -29,6 +30,10 @@ from annotate.wording import counted
 PREVIEW_ROWS = 20
 _RECOGNISE, _OWN = "Recognise it from the file", "My own task file"
 _WHO_STARTS = "Only the owner, or a researcher whom they invited, starts a study."
+_SAMPLES: dict[Sample, tuple[str, str]] = {
+    "random": ("At random", "Their labels can stand for the other items."),
+    "chosen": ("Some other way", "Such as the first rows, or those that a judge flagged."),
+}
 _FORMS = """
 | File | What it needs |
 |---|---|
@@ -97,6 +102,9 @@ def _prepare(actor: Actor, upload: Upload, own: list[str], may_start: bool) -> N
             "The file has responses and their ids, and no prompts. Under “Add to”, choose the "
             "study that has the prompts. If the file has them, name their column as “Prompt”."
         )
+    if batch.is_partly_labelled:
+        columns = replace(columns, sample=_choose_sample(upload))
+        batch = replace(batch, sample=columns.sample)
     plan = Imported(name, len(batch.items), len(batch.items), len(batch.ratings))
     plan.warnings = batch.warnings
     how: dict[str, Any] = {}
@@ -106,6 +114,19 @@ def _prepare(actor: Actor, upload: Upload, own: list[str], may_start: bool) -> N
     _preview(batch, plan)
     with explained():
         _finish(actor, batch, plan, is_new, how)
+
+
+def _choose_sample(upload: Upload) -> Sample | None:
+    return st.radio(
+        "How were the labelled items picked?",
+        list(_SAMPLES),
+        None,
+        format_func=lambda each: _SAMPLES[each][0],
+        captions=[meaning for _, meaning in _SAMPLES.values()],
+        horizontal=True,
+        help="People labelled only some of the file's items.",
+        key=f"{upload.id}-sample",
+    )
 
 
 def _known_kinds(actor: Actor, name: str) -> dict[str, str]:
