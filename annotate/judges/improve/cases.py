@@ -21,7 +21,6 @@ from annotate.tasks import Task
 
 FEWEST_CASES = 10
 DEFAULT_CASES = 200
-SOURCES = {"decision": "Adjudicator", "review": "Review"}
 
 Answer = tuple[str, str, str | None]
 """A question, a part and a value."""
@@ -56,8 +55,7 @@ def dev_cases(study: OpenStudy, dataset: Dataset, spec: JudgeSpec, limit: int) -
     reasons = defaultdict(list)
     for reason in list_reasons(study, "dev"):
         if reason.question in asked:
-            about = ", ".join(filter(None, (reason.question, reason.cause)))
-            reasons[reason.item].append(f"{SOURCES[reason.source]} ({about}): {reason.text}")
+            reasons[reason.item].append(reason.line)
     readable = select(Item.key, Item.id).where(Item.study_id == study.id, col(Item.has_text))
     with study.read() as session:
         ids, revisions = dict(session.exec(readable).all()), revisions_of(session, study.id)

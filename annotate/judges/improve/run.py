@@ -26,6 +26,7 @@ from annotate.store.tables.runs import RunUnit
 from annotate.store.tables.studies import Rater, Submission
 from annotate.studies.access import Actor, OpenStudy, open_study
 from annotate.studies.history.events import record
+from annotate.studies.review.reasons import unerased
 from annotate.tasks import Form
 from annotate.wording import counted
 
@@ -87,8 +88,13 @@ class ImproveJob(Job):
         def item(at: int) -> Json:
             return planned_item(session, self.cases[at].item, self.cases[at].revision)
 
+        def explained(at: int) -> Json:
+            # A worker's copy of the job may be older than an erasure.
+            reasons = unerased(session, self.cases[at].item, self.cases[at].reasons)
+            return item(at) | {"reasons": list(filter(None, reasons))}
+
         if _REWRITE in payload:
-            return payload | {"items": [item(each["case"]) for each in payload[_REWRITE]]}
+            return payload | {"items": [explained(each["case"]) for each in payload[_REWRITE]]}
         return payload | item(payload["case"])
 
     def work(self, calls: Calls, payload: Json) -> Json:
@@ -164,7 +170,10 @@ class ImproveJob(Job):
     def _revise(self, calls: Calls, spec: JudgeSpec, payload: Json) -> Json:
         examples = [
             revising.example(
-                self.cases[each["case"]], self._form(item), each["said"], is_right=each["is_right"]
+                self.cases[each["case"]].model_copy(update={"reasons": item["reasons"]}),
+                self._form(item),
+                each["said"],
+                is_right=each["is_right"],
             )
             for each, item in zip(payload[_REWRITE], payload["items"], strict=True)
             if not item["gone"]

@@ -1,16 +1,22 @@
 """Why gold is what it is, in the words of adjudicators and researchers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from sqlmodel import col, select
+from sqlmodel import Session, col, select
 
 from annotate.stats.core.split import Split, split_of
 from annotate.stats.dataset import ADJUDICATION
+from annotate.store.tables.review import Remark
+from annotate.store.tables.runs import Run
 from annotate.store.tables.studies import IS_MEASURED, Item, Rater, Submission
 from annotate.studies.access import OpenStudy
 from annotate.studies.gold.decisions import read_record
 from annotate.studies.review.remarks import read_remarks
+
+_SOURCES = {"decision": "Adjudicator", "review": "Review"}
+_BEFORE_TEXT = "): "
 
 
 @dataclass(frozen=True)
@@ -22,6 +28,12 @@ class Reason:
     text: str
     cause: str = ""
     """The tag that it has in Review."""
+
+    @property
+    def line(self) -> str:
+        """As a tuning run keeps and sends it."""
+        about = ", ".join(filter(None, (self.question, self.cause)))
+        return f"{_SOURCES[self.source]} ({about}{_BEFORE_TEXT}{self.text}"
 
 
 def list_reasons(study: OpenStudy, split: Split | None = None) -> list[Reason]:
@@ -60,3 +72,27 @@ def list_reasons(study: OpenStudy, split: Split | None = None) -> list[Reason]:
                     cause = remarks[place].cause if place in remarks else ""
                     found.append(Reason(*place, "decision", text, cause))
     return found
+
+
+def unerased(session: Session, item_id: int, lines: Sequence[str]) -> list[str]:
+    """Copies of `Reason.line`, with an empty one for each whose words the item no longer has."""
+    if not any(lines):
+        return list(lines)
+    said = select(Submission.note, Submission.rationale).filter_by(item_id=item_id)
+    texts = {text for row in session.exec(said) for text in row}
+    texts.update(filter(None, session.exec(select(Remark.comment).filter_by(item_id=item_id))))
+    return [line if line.partition(_BEFORE_TEXT)[2] in texts else "" for line in lines]
+
+
+def erase_copied_reasons(session: Session) -> None:
+    """Take erased notes and comments out of every tuning run.
+
+    An empty line stays in each one's place, since a resumed search must take the same course.
+    """
+    for run in session.exec(select(Run).filter_by(kind="improve").with_for_update()).all():
+        cases = [
+            case | {"reasons": unerased(session, case["item"], case["reasons"])}
+            for case in run.parameters["cases"]
+        ]
+        if cases != run.parameters["cases"]:
+            run.parameters = run.parameters | {"cases": cases}
