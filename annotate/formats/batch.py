@@ -30,7 +30,7 @@ from annotate.formats.mapping.raters import EVERYONE, renamed, with_kinds
 from annotate.formats.mapping.replies import replies_without_prompts
 from annotate.formats.paths import spread_records, with_paths
 from annotate.formats.preview import guess_label_columns
-from annotate.formats.reading import Reading, ReadOptions
+from annotate.formats.reading import Purpose, Reading, ReadOptions
 from annotate.formats.records import Batch, Columns
 from annotate.formats.table import Table
 from annotate.options import option
@@ -40,10 +40,19 @@ from annotate.wording import listing
 USUAL = Columns()
 
 
-def read_batch(data: bytes, name: str, task: Task | None = None, columns: Columns = USUAL) -> Batch:
+def read_batch(
+    data: bytes,
+    name: str,
+    task: Task | None = None,
+    columns: Columns = USUAL,
+    *,
+    purpose: Purpose = "import",
+) -> Batch:
     """Read a file in any dialect. A fault in it is a `UserError` with its place and cause."""
     with reading_file(name):
-        return table_batch(read_table(data, name, columns), ReadOptions(name, task, columns))
+        return table_batch(
+            read_table(data, name, columns), ReadOptions(name, task, columns, purpose)
+        )
 
 
 def read_columns(data: bytes, name: str, columns: Columns = USUAL) -> Table:
@@ -52,14 +61,20 @@ def read_columns(data: bytes, name: str, columns: Columns = USUAL) -> Table:
         return read_table(data, name, columns)
 
 
-def read_frame(frame: pd.DataFrame, task: Task | None = None, columns: Columns = USUAL) -> Batch:
+def read_frame(
+    frame: pd.DataFrame,
+    task: Task | None = None,
+    columns: Columns = USUAL,
+    *,
+    purpose: Purpose = "import",
+) -> Batch:
     """Read a DataFrame as if it were a file. Its rows are counted from 1."""
     with reading_file("The table"):
         if frame.empty:
             raise UserError("it has no rows of data.")
         table = Table.of_frame(frame)
         table = spread_records(table, columns.records) if columns.records else table
-        return table_batch(table, ReadOptions("", task, columns))
+        return table_batch(table, ReadOptions("", task, columns, purpose))
 
 
 @contextmanager
@@ -115,7 +130,7 @@ def table_batch(table: Table, request: ReadOptions) -> Batch:
             )
             error.presumed = presumed
         raise
-    if not rated and reading.format == PLAIN:
+    if not rated and reading.format == PLAIN and request.purpose != "items":
         _mention_label_columns(table.without(fields.values()))
     check_parts(ratings, items, task)
     batch = Batch(reading.format, task, items, ratings, table.warnings, fields, request.name)

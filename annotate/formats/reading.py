@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import pandas as pd
 
 from annotate.formats.records import Columns
 from annotate.formats.table import Table
 from annotate.tasks import Task
+
+Purpose = Literal["items", "import", "labels"]
+"""What a file is read for. For its `items` alone, no labels are looked for or asked about."""
 
 
 class Label(NamedTuple):
@@ -41,6 +44,7 @@ class ReadOptions:
     name: str
     task: Task | None
     columns: Columns
+    purpose: Purpose = "import"
 
 
 @dataclass
