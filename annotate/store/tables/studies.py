@@ -20,6 +20,9 @@ def _number(default: int) -> Any:
 
 
 class Study(Row, table=True):
+    # Pages and open tabs know a study by its id, so a deleted study's is never given again.
+    __table_args__ = ({"sqlite_autoincrement": True},)
+
     name: str = Field(unique=True)
     task_name: str
     task_version: int = 1

@@ -161,7 +161,7 @@ def import_practice(
 def _read(task: Task, data: bytes | pd.DataFrame, name: str, columns: Columns) -> Batch:
     """Where a file has no labels of another kind, columns named after questions are its gold."""
     read = partial(read_batch, data, name) if isinstance(data, bytes) else partial(read_frame, data)
-    batch = read(task, columns)
+    batch = read(task, columns, purpose="items")
     others = {column for item in batch.items for column in (*item.metadata, *item.hidden)}
     named = tuple(question for question in task.by_name if snake(question) in others)
     if named and batch.ratings.empty:
