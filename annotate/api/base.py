@@ -74,7 +74,7 @@ class WorkspaceBase(Subject):
 
         opened = open_study(self.db, self.actor, name)
         self.feedback.warn_of(place_warnings(opened.task))
-        return Study(self, opened.name)
+        return Study(self, opened.name)._bound_to(opened)
 
     def studies(self) -> list[str]:
         """The names of the studies that this person is a researcher in, oldest first."""
@@ -113,10 +113,21 @@ class StudyBase(Subject):
         self.workspace: Workspace = workspace  # type: ignore[assignment]
         self.name = name
         self.feedback = workspace.feedback
+        self._id: int | None = None
+
+    def _bound_to(self, study: OpenStudy) -> Self:
+        self._id, self.name = study.id, study.name
+        return self
 
     @property
     def opened(self) -> OpenStudy:
-        """The study as it is now, for the layers below. The role is checked each time."""
-        from annotate.studies.access import open_study
+        """The study as it is now, for the layers below. The role is checked each time.
 
-        return open_study(self.workspace.db, self.workspace.actor, self.name)
+        It stays the same study through a rename, and is never another that takes its name.
+        """
+        from annotate.studies.access import open_study, reopen_study
+
+        db, actor = self.workspace.db, self.workspace.actor
+        study = reopen_study(db, actor, self._id) if self._id else open_study(db, actor, self.name)
+        self._bound_to(study)
+        return study

@@ -32,7 +32,7 @@ class Checklists(StudyBase):
         from annotate.suites.recovery.drafting import DraftJob
 
         check_options(options, RunOptions)
-        job = DraftJob(study=self.name, model=self.workspace._one_of_several(model, options))
+        job = DraftJob(study=self.opened.name, model=self.workspace._one_of_several(model, options))
         return launch(Run(self.workspace, job), options)
 
     def set_checklists(self, checklists: Mapping[str, Iterable[str]] | Data) -> int:

@@ -66,20 +66,29 @@ class People(StudyBase):
         role: Role | None = None,
         days: float | None = None,
         email: str | None = None,
+        same_as: str | None = None,
         base_url: str | None = None,
     ) -> str:
         """Add a person, or give a member another link, and return their sign-in link.
 
         Without `role`, a newcomer is an annotator, and anyone else has the role they last had.
+        Someone of the same name in another study is another person, unless the owner names that
+        study in `same_as`, or gives both the same `email`.
         """
         from annotate.studies.people import members, sign_in
 
         _check_role(role or "annotator")
         days = sign_in.LINK_DAYS if days is None else days
-        token = members.invite(self.opened, name, role, days=days, email=email)
+        token = members.invite(self.opened, name, role, days=days, email=email, same_as=same_as)
         self.feedback.tell(
             f"Send this link to {name} alone. It signs in as them, for {days:g} days."
         )
+        is_owner = self.workspace.actor.owner
+        if is_owner and (others := members.other_studies(self.opened, name).namesakes):
+            self.feedback.tell(
+                f"The {name} in {listing(others, 5)} counts as someone else. If they are one "
+                f"person, invite them again with {option('same_as', others[0])}."
+            )
         return sign_in.link_url(self.workspace._address(base_url), token)
 
     def invite_newcomers(
@@ -100,11 +109,22 @@ class People(StudyBase):
             {
                 "name": each.name,
                 "link": sign_in.link_url(address, each.token),
-                "opens_other_studies": each.opens_other_studies,
+                "opens_other_studies": False,
             }
             for each in members.invite_newcomers(self.opened, many(names), role, days)
         ]
         return Summary({"people": rows}, "\n".join(f"{r['name']}\t{r['link']}" for r in rows), rows)
+
+    def separate(self, name: str, *, reason: str = "") -> Summary:
+        """Say, as the owner, that a member is not the person of that name in other studies."""
+        from annotate.studies.people import members
+
+        members.separate(self.opened, name, reason)
+        text = (
+            f"The {name} in {self.name} is now a person of their own. Each keeps the links that "
+            "were made for their studies. An address for sign-in must be given again."
+        )
+        return Summary({"name": name}, text)
 
     def revoke(self, name: str, *, everywhere: bool = False, reason: str = "") -> None:
         """Close this study to a person's links and sign-ins at once. Their labels stay.

@@ -30,7 +30,7 @@ class Overview(WorkspaceBase):
 class Settings(StudyBase):
     def status(self) -> Summary:
         """How far the study has come."""
-        every = self.workspace.status(self.name)
+        every = self.workspace.status(self.opened.name)
         return Summary(every["studies"][0], every.text)
 
     def configure(self, /, *, task: TaskChoice = None, **changes: Any) -> Summary:

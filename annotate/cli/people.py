@@ -13,6 +13,7 @@ from annotate.cli.common.options import (
     StudyOption,
     print_json,
     study_at,
+    tell,
     workspace_at,
 )
 from annotate.errors import UserError
@@ -37,10 +38,18 @@ def invite(
     base_url: BaseUrl = LOCAL_URL,
     days: Annotated[float | None, typer.Option(help="How long the link works: 60 days.")] = None,
     email: Annotated[str | None, typer.Option(help="Their address, for OIDC sign-in.")] = None,
+    same_as: Annotated[
+        str | None,
+        typer.Option(metavar="STUDY", help="They are the person of this name in that study."),
+    ] = None,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Add a person to a study, and print their sign-in link."""
-    print(study_at(db, study).invite(name, role=role, days=days, email=email, base_url=base_url))
+    print(
+        study_at(db, study).invite(
+            name, role=role, days=days, email=email, same_as=same_as, base_url=base_url
+        )
+    )
 
 
 def people(
@@ -59,13 +68,16 @@ def people(
         bool | None, typer.Option("--excluded/--included", help="Whether their ratings count.")
     ] = None,
     remove: Annotated[bool, typer.Option("--remove", help="End their access.")] = False,
+    separate: Annotated[
+        bool, typer.Option("--separate", help="They are not their namesake in other studies.")
+    ] = False,
     reason: Reason = "",
     as_json: Json = False,
     db: Db = DEFAULT_DB,
 ) -> None:
     """List a study's people, find one, or change one's standing."""
     opened = study_at(db, study)
-    changes = sum(change is not None for change in (role, paused, excluded)) + remove
+    changes = sum(change is not None for change in (role, paused, excluded)) + remove + separate
     if changes > 1 or (changes and not name):
         raise UserError("Name one person, and make one change at a time.")
     if role:
@@ -76,6 +88,8 @@ def people(
         opened.set_excluded(name, excluded, reason=reason)
     elif remove:
         opened.remove_person(name, reason=reason)
+    elif separate:
+        tell(opened.separate(name, reason=reason).text)
     found = opened.people(find=name)
     if as_json:
         print_json(found)

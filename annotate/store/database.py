@@ -13,7 +13,13 @@ from sqlmodel import Session
 
 from annotate.errors import UserError
 from annotate.options import option
-from annotate.store.engines import database_url, large_cache, make_engine, make_lookup_engine
+from annotate.store.engines import (
+    create_private,
+    database_url,
+    large_cache,
+    make_engine,
+    make_lookup_engine,
+)
 from annotate.store.faults import explained
 from annotate.store.opening import prepare
 from annotate.store.sql.bulk import SLICE_START
@@ -38,6 +44,8 @@ class Database:
         self.path = Path(self.url.database or "") if self.url.drivername == "sqlite" else None
         if self.path:
             _check_path(self.path, create)
+            if upgrade:
+                create_private(self.path)
         self.engine = make_engine(self.url, writing=False)
         self._writer = make_engine(self.url, writing=True)
         self._lookups = self.engine if self.path else make_lookup_engine(self.url)

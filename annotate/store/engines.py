@@ -4,10 +4,11 @@ A read sees one moment of the database throughout. A write is on disk once it co
 """
 
 import os
+import shutil
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +68,17 @@ def sqlite_address(path: Path) -> str:
     """In a read-only folder SQLite cannot make its log, and needs none if nobody has it open."""
     is_frozen = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
     return path.resolve().as_uri() + "?mode=ro&immutable=1" * is_frozen
+
+
+def create_private(path: Path, like: Path | None = None) -> None:
+    """Make a missing SQLite file, for its owner alone or with the mode of `like`.
+
+    SQLite would let everyone read it. It gives its log and shared memory the file's own mode.
+    """
+    with suppress(OSError):  # It exists, or SQLite will say why it cannot.
+        path.touch(0o600, exist_ok=False)
+        if like:
+            shutil.copymode(like, path)
 
 
 def use_write_ahead_log(engine: Engine) -> None:

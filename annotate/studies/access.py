@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import ValidationError
 from sqlalchemy import Text, cast
@@ -42,18 +42,23 @@ _held = select(Member.role).where(Member.person_id == given("person"), ~_barred.
 _EXPIRY = Prepared(_expiry)
 _STANDING = Prepared(
     select(
-        _expiry.scalar_subquery(), _held.where(Member.study_id == given("study")).scalar_subquery()
+        _expiry.scalar_subquery(),
+        _held.where(Member.study_id == given("study")).scalar_subquery(),
+        select(Study.id).where(Study.id == given("study")).exists(),
     )
 )
-_STUDY = Prepared(
-    select(Study.id, Study.task_version, Study.secret, Study.archived)
+_desk = select(Member.desk).where(Member.person_id == given("person"), Member.study_id == Study.id)
+_study = (
+    select(Study.id, Study.name, Study.task_version, Study.secret)
+    .add_columns(col(Study.archived), _desk.scalar_subquery())
     .add_columns(cast(Study.settings, Text), cast(TaskVersion.definition, Text))
     .add_columns(
         _expiry.scalar_subquery(), _held.where(Member.study_id == Study.id).scalar_subquery()
     )
-    .where(col(Study.name) == given("name"), col(TaskVersion.study_id) == Study.id)
-    .where(col(TaskVersion.version) == Study.task_version)
+    .where(col(TaskVersion.study_id) == Study.id, col(TaskVersion.version) == Study.task_version)
 )
+_STUDY = Prepared(_study.where(col(Study.name) == given("name")))
+_STUDY_BY_ID = Prepared(_study.where(col(Study.id) == given("id")))
 _TASK = Prepared(
     select(cast(TaskVersion.definition, Text)).where(
         TaskVersion.study_id == given("study"), TaskVersion.version == given("version")
@@ -91,6 +96,8 @@ class OpenStudy:
     settings: Settings
     secret: str
     archived: bool = False
+    desk: str = ""
+    """The actor's `Member.desk`."""
 
     @contextmanager
     def read(self, role: Role = "researcher") -> Iterator[Session]:
@@ -125,7 +132,19 @@ def open_study(db: Database, actor: Actor, name: str, role: Role = "researcher")
         raise UserError(f"There is no study {name!r} in {db.name}. {remedy}")
     if found is None:
         raise _not_allowed()
-    study_id, version, secret, archived, settings, task, expiry, held = found
+    return _as_found(db, actor, found, role)
+
+
+def reopen_study(db: Database, actor: Actor, study_id: int, role: Role = "researcher") -> OpenStudy:
+    """The study that was open before, whatever it is called now, and never its namesake."""
+    found = db.look_up(_STUDY_BY_ID, id=study_id, digest=actor.sign_in, person=actor.person_id)
+    if found is None:
+        raise _deleted()
+    return _as_found(db, actor, found, role)
+
+
+def _as_found(db: Database, actor: Actor, found: Any, role: Role) -> OpenStudy:
+    study_id, name, version, secret, archived, desk, settings, task, expiry, held = found
     _check_expiry(actor, expiry)
     return OpenStudy(
         db=db,
@@ -138,6 +157,7 @@ def open_study(db: Database, actor: Actor, name: str, role: Role = "researcher")
         settings=parsed_settings(settings),
         secret=secret,
         archived=bool(archived),
+        desk=desk or "",
     )
 
 
@@ -180,13 +200,20 @@ def parsed_settings(stored: str) -> Settings:
 
 def roles_by_study(db: Database, actor: Actor) -> dict[str, Role]:
     """The studies that `actor` is in, oldest first."""
+    return dict(studies_of(db, actor).values())
+
+
+def studies_of(db: Database, actor: Actor) -> dict[int, tuple[str, Role]]:
+    """The name of each and the role there, by its id, oldest first."""
     held = _held.where(Member.study_id == Study.id).scalar_subquery()
     query = select(Study.id, Study.name, held).where(IS_FINISHED).order_by(col(Study.id))
     who = {"person": actor.person_id, "digest": actor.sign_in}
     with db.read() as session:
         check_sign_in(session, actor)
         studies = session.exec(query, params=who).all()
-    return {name: role for id_, name, stored in studies if (role := _role(actor, id_, stored))}
+    return {
+        id_: (name, role) for id_, name, stored in studies if (role := _role(actor, id_, stored))
+    }
 
 
 def require(session: Session, actor: Actor, study_id: int, needed: Role) -> Role:
@@ -194,10 +221,12 @@ def require(session: Session, actor: Actor, study_id: int, needed: Role) -> Role
     if isinstance(session, WriteSession):
         lock = lock_study if needed == "researcher" else share_study
         lock(session.connection(), study_id)
-    expiry, held = _STANDING.first(
+    expiry, held, exists = _STANDING.first(
         session, digest=actor.sign_in, person=actor.person_id, study=study_id
     )
     _check_expiry(actor, expiry)
+    if not exists and study_id:  # A study that is only planned has the id 0.
+        raise _deleted()
     return _at_least(needed, _role(actor, study_id, held))
 
 
@@ -234,6 +263,10 @@ def _at_least(needed: Role, role: Role | None) -> Role:
     if role is None or ROLES.index(role) < ROLES.index(needed):
         raise _not_allowed()
     return role
+
+
+def _deleted() -> ForbiddenError:
+    return ForbiddenError("This study has been deleted, so nothing was done.")
 
 
 def _not_allowed() -> ForbiddenError:

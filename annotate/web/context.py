@@ -62,7 +62,8 @@ def workspace_of(actor: Actor) -> Workspace:
 
 def study_of(study: OpenStudy) -> Study:
     """The API for a page's study, as whoever opened it."""
-    return Study(Workspace(study.db, study.actor, OnPage()), study.name, dataset_of)
+    workspace = Workspace(study.db, study.actor, OnPage())
+    return Study(workspace, study.name, dataset_of)._bound_to(study)
 
 
 def dataset_of(study: OpenStudy) -> Dataset:

@@ -30,7 +30,8 @@ def upgrade():
 """
 OPEN_ON_CUE = """
 import pathlib, sys
-from annotate.store import Database, schema, upgrading
+from annotate.store import Database, schema
+from annotate.store.migrations import upgrading
 schema.MIGRATIONS = pathlib.Path(sys.argv[2])
 print(flush=True)
 input()

@@ -29,9 +29,9 @@ def make_study(db, items=3, task="response", name="study", **settings):
 class Labeller:
     """An invited, signed-in person who has read the guidelines."""
 
-    def __init__(self, study, name, role="annotator", mode="label"):
+    def __init__(self, study, name, role="annotator", mode="label", same_as=None):
         self.db, self.study_name, self.name, self.mode = study.db, study.name, name, mode
-        self.token, _ = redeem(study.db, invite(study, name, role))
+        self.token, _ = redeem(study.db, invite(study, name, role, same_as=same_as))
         stages.accept(self.study, guidelines=study.task_version)
 
     @property

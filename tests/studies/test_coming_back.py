@@ -90,9 +90,9 @@ def test_work_is_counted_in_every_study_and_opens_where_it_is_ready(db):
     for mode in ("A1", "A2"):
         Labeller(disputed, mode).label_all(mode, 1, 0)
     Labeller(capped, "rater").label_all()
-    Labeller(held, "rater")
-    Labeller(disputed, "rater", "adjudicator")
-    actor = Labeller(make_study(db, 4, name="fresh"), "rater").study.actor
+    Labeller(held, "rater", same_as="capped")
+    Labeller(disputed, "rater", "adjudicator", same_as="capped")
+    actor = Labeller(make_study(db, 4, name="fresh"), "rater", same_as="capped").study.actor
     assert [(w.study, w.mode, w.done, w.left, w.obstacle) for w in workload(db, actor)] == [
         ("capped", "label", 1, 2, "resting"),
         ("held", "label", 0, 1, "waiting"),

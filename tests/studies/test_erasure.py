@@ -43,7 +43,7 @@ def two_people(db):
     study = make_study(db)
     invited = Labeller(study, NAME)
     people.invite(study, NAME, email=ADDRESS)
-    people.invite(make_study(db, name="other"), NAME)
+    people.invite(make_study(db, name="other"), NAME, email=ADDRESS)
     invited.save(invited.cards()[0], *RIGHT, note=NOTE * 1000)
     participant = Participant(study, crowd_link(study), PARTICIPANT)
     participant.label_all()

@@ -88,7 +88,7 @@ def test_deleting_needs_the_name_and_a_backup(db, tmp_path):
 def test_deleting_empties_every_table_of_the_study_and_of_no_other(db, tmp_path, monkeypatch):
     monkeypatch.setattr(deleting, "FEW_ROWS", 2)
     stored, workspace = fill(db)["ratings"], Workspace(db)
-    assert all(rows(db).values())
+    assert {name for name, count in rows(db).items() if not count} <= {"safety_copy", "erasure"}
     backup = workspace.study("responses").delete("responses", backup=tmp_path)["backup"]
     assert ratings_of(open_study(db, COMMAND_LINE, "chats")) == stored["chats"]
     assert rows(db)["chat"] == 1

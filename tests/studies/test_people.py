@@ -38,12 +38,6 @@ def test_one_unusable_name_invites_nobody(db, second):
     assert [(m.name, m.role) for m in list_members(study)] == [("rater-1", "researcher")]
 
 
-def test_an_invitation_says_when_the_name_opens_another_study(db):
-    people.invite(make_study(db, name="first"), "rater-1")
-    invited = people.invite_newcomers(make_study(db), ["rater-1", "rater-2"], "annotator")
-    assert [each.opens_other_studies for each in invited] == [True, False]
-
-
 def test_a_researcher_cannot_change_their_own_role_by_any_way(db):
     own = Labeller(make_study(db), "lead", "researcher").study
     for change in (people.invite, people.set_role):
@@ -94,9 +88,10 @@ def test_a_judge_can_be_excluded_but_not_the_adjudications(db):
 
 
 def two_studies(db):
-    """`lead` runs the first on a link from the owner, and `other` the second."""
+    """`lead` runs the first on a link from the owner, and labels the second, which `other` runs."""
     first, second = make_study(db, name="first"), make_study(db, name="second")
     link = people.invite(first, "lead", "researcher", email="lead@example.org")
+    people.invite(second, "lead", same_as="first")
     return first, Labeller(second, "other", "researcher").study, link
 
 
@@ -107,7 +102,6 @@ def opens(db, link):
 def test_revoking_in_one_study_leaves_the_others_open(db):
     _, second, link = two_studies(db)
     signed_in = actor_for(db, redeem(db, link)[0])
-    people.invite(second, "lead")
     assert opens(db, link) == {"first": "researcher", "second": "annotator"}
     people.revoke(second, "lead")
     assert roles_by_study(db, signed_in) == opens(db, link) == {"first": "researcher"}
@@ -119,7 +113,6 @@ def test_revoking_in_one_study_leaves_the_others_open(db):
 
 def test_a_revoked_link_stays_revoked_whatever_links_come_after(db):
     first, second, link = two_studies(db)
-    people.invite(second, "lead")
     people.revoke(second, "lead")
     assert opens(db, people.invite(first, "lead")) == {"first": "researcher"}
     assert opens(db, people.invite(second, "lead")) == {"second": "annotator"}
@@ -129,8 +122,7 @@ def test_a_revoked_link_stays_revoked_whatever_links_come_after(db):
 
 
 def test_a_revoked_researcher_starts_no_study_through_another_one(db):
-    first, second, link = two_studies(db)
-    people.invite(second, "lead")
+    first, _, link = two_studies(db)
     people.revoke(first, "lead")
     with db.read() as session:
         assert not may_create(session, actor_for(db, redeem(db, link)[0]))
@@ -138,7 +130,6 @@ def test_a_revoked_researcher_starts_no_study_through_another_one(db):
 
 def test_only_the_owner_revokes_everywhere_and_each_history_says_so(db):
     first, second, link = two_studies(db)
-    people.invite(second, "lead")
     with pytest.raises(ForbiddenError):
         people.revoke(second, "lead", everywhere=True)
     people.revoke(first, "lead", "It leaked", everywhere=True)

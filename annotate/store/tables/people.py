@@ -1,5 +1,6 @@
 """People, their roles in studies, and what lets them sign in."""
 
+import secrets
 from typing import Any
 
 from sqlalchemy import JSON, UniqueConstraint
@@ -12,7 +13,12 @@ NEVER = 2.0**40
 
 
 class Person(Row, table=True):
-    name: str = Field(unique=True)
+    __table_args__ = ({"sqlite_autoincrement": True},)
+
+    name: str = Field(index=True)
+    """Two people in different studies may share it."""
+    key: str = Field(default_factory=lambda: secrets.token_hex(16), unique=True)
+    """Says who they are in a backup too, where their id may differ."""
     owner: bool = False
     """Runs the installation: a researcher in every study."""
     email: str | None = Field(default=None, unique=True)
@@ -47,8 +53,11 @@ class Member(Row, table=True):
     links_from: float = Field(default=0.0, sa_column_kwargs={"server_default": "0"})
     """A credential for all the person's studies opens this one only if it is at least this new.
     Revoking sets it to NEVER, which leaves their other studies alone."""
+    desk: str = Field(default="", sa_column_kwargs={"server_default": ""})
+    """The name of their outbox in the browser, kept here once `person_id` has changed."""
     paused: bool = False
     consented_at: float | None = None
+    """When they accepted the present consent text."""
     guidelines_seen: int = 0
     """The task version whose guidelines they last accepted."""
     qualified: bool | None = None

@@ -69,7 +69,7 @@ def join(
         holders = _holders(session, study, sign_in, ticket)
         member = _admit(session, crowd, token, study, sent["id"], holders)
         if member is None:
-            member = _enrol(session, db, study, sent["id"])
+            member = _enrol(session, db, study, sent)
             member.crowd_id = crowd.id
             member.participant = {name: value for name, value in sent.items() if is_id(value)}
             _keep_ticket(session, member, ticket)
@@ -135,16 +135,26 @@ def _admit(
     return None
 
 
-def _enrol(session: Session, db: Database, study: Study, participant_id: str) -> Member:
-    # One person across studies, so that nobody rates a set after seeing its paraphrases.
-    earlier = select(Person).where(Person.id == Member.person_id, is_participant(participant_id))
-    person = session.exec(earlier).first() or Person(name=f"participant-{secrets.token_hex(4)}")
+def _enrol(session: Session, db: Database, study: Study, sent: Mapping[str, str]) -> Member:
+    earlier = session.exec(
+        select(Person, Member).where(Person.id == Member.person_id, is_participant(sent["id"]))
+    ).all()
+    # A platform gives each id to one person. A typed id is only a name, which two may choose.
+    same = [one for one, at in earlier if _from_platform(sent) and _from_platform(at.participant)]
+    # Namesakes are kept blind as one: neither rates a set after the other saw its paraphrases.
+    name = earlier[0][0].name if earlier else f"participant-{secrets.token_hex(4)}"
+    person = same[0] if same else Person(name=name)
     session.add(person)
     session.flush()
-    if session.exec(select(Member).filter_by(person_id=person.id, study_id=study.id)).first():
+    namesake = select(Member).where(Member.person_id == Person.id, Person.name == person.name)
+    if session.exec(namesake.where(Member.study_id == study.id)).first():
         raise ForbiddenError("You have been invited to this study. Open your personal link.")
     as_them = opened(session, db, Actor(person.name, person.id), study, "annotator")
     return enrol(session, as_them, person.id, "annotator")
+
+
+def _from_platform(sent: Mapping[str, str]) -> bool:
+    return any(is_id(sent.get(name, "")) for name in ("study", "session"))
 
 
 def _keep_ticket(session: Session, member: Member, ticket: str) -> None:

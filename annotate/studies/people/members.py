@@ -7,14 +7,16 @@ from typing import Any
 
 from sqlalchemy import delete, func, update
 from sqlmodel import Session, col, select
+from sqlmodel.sql.expression import SelectOfScalar
 
 from annotate.errors import ForbiddenError, UserError
 from annotate.stats.dataset import ADJUDICATION
 from annotate.store.tables.people import NEVER, Credential, Member, Person
-from annotate.store.tables.studies import Event, Lease, Rater
+from annotate.store.tables.studies import Event, Lease, Rater, Study
 from annotate.studies.access import REMOVED, ROLES, OpenStudy, Role, require_owner
 from annotate.studies.gold.decisions import follow_exclusion
 from annotate.studies.history.events import record
+from annotate.studies.people import identity
 from annotate.studies.people.sign_in import LINK_DAYS, OWNER_NAME, issue
 from annotate.studies.raters import ensure_rater, give_pseudonym
 from annotate.studies.tallies import Outlook, count_ahead
@@ -26,11 +28,14 @@ ERASED_PREFIX = "erased-"
 ROLE_SET = "Role set to "
 
 
+class NobodyError(UserError):
+    """No rater of the study has the name."""
+
+
 @dataclass(frozen=True)
 class Invitation:
     name: str
     token: str
-    opens_other_studies: bool = False
 
 
 def check_name(name: str, what: str) -> None:
@@ -47,17 +52,28 @@ def invite(
     *,
     days: float = LINK_DAYS,
     email: str | None = None,
+    same_as: str | None = None,
 ) -> str:
     """Add a person, or give a member another link, and return the link's token.
 
     Without `role`, a newcomer is an annotator, and anyone else has the role that they last had. A
-    link from anyone but the owner opens this study alone, or inviting a name would open that
-    person's other studies.
+    newcomer is a new person, unless the owner gives an address that someone has, or `same_as`: the
+    study in which they are already. A link from anyone but the owner opens this study alone.
     """
+    address = (email or "").strip().lower()
     with study.write() as session:
-        person = _person_called(session, name)
-        if email:
-            _set_email(session, study, person, email)
+        if (address or same_as) and not study.actor.owner:
+            raise ForbiddenError(
+                "Only the owner ties a person to an address or to another study: that opens all "
+                "their studies."
+            )
+        person = _member_called(session, study, name)
+        for known in (_in_study(session, same_as, name), _with_address(session, address, name)):
+            if person and known and known is not person:
+                identity.merge(session, study, person, known)
+            person = known or person
+        person = person or _new_person(session, name)
+        person.email = address or person.email
         return _invitation(session, study, person, role, days).token
 
 
@@ -70,15 +86,25 @@ def invite_newcomers(
     with study.write() as session:
         invitations = []
         for name in names:
-            person = _person_called(session, name)
-            member = _membership(session, study, person.id)
-            if member and member.role != REMOVED:
+            if _member_called(session, study, name):
                 raise UserError(
-                    f"{name!r} is in this study or this list already. Give someone else another "
-                    "name; a member gets a new link under their own."
+                    f"{name!r} is or was in this study, or is in this list already. Give someone "
+                    "else another name; the same person is picked below for a new link."
                 )
-            invitations.append(_invitation(session, study, person, role, days))
+            invitations.append(_invitation(session, study, _new_person(session, name), role, days))
         return invitations
+
+
+def other_studies(study: OpenStudy, name: str) -> identity.Elsewhere:
+    with study.read() as session:
+        return identity.elsewhere(session, study, find_member(session, study, name).person_id)
+
+
+def separate(study: OpenStudy, name: str, reason: str = "") -> None:
+    """Say that this member is not the person of that name in other studies."""
+    with study.write() as session:
+        person = session.get_one(Person, _other_member(session, study, name).person_id)
+        identity.split_off(session, study, person, reason)
 
 
 def check_days(days: float) -> None:
@@ -86,13 +112,40 @@ def check_days(days: float) -> None:
         raise UserError(f"A link must last more than 0 days, and {MAX_LINK_DAYS:,} at most.")
 
 
-def _person_called(session: Session, name: str) -> Person:
+def _member_called(session: Session, study: OpenStudy, name: str) -> Person | None:
     check_name(name, "A person's name")
     if name == OWNER_NAME:
         raise UserError("The owner is in every study already. `annotate owner` prints their link.")
     if name.startswith(ERASED_PREFIX):
         raise UserError(f"Names that start with {ERASED_PREFIX!r} are kept for erased people.")
-    person = session.exec(select(Person).where(Person.name == name)).first() or Person(name=name)
+    return session.exec(_called(name).where(Member.study_id == study.id)).first()
+
+
+def _called(name: str) -> SelectOfScalar[Person]:
+    return select(Person).where(Person.name == name, Member.person_id == Person.id)
+
+
+def _in_study(session: Session, other: str | None, name: str) -> Person | None:
+    if not other:
+        return None
+    there = _called(name).where(Member.study_id == Study.id, Study.name == other)
+    if (person := session.exec(there).first()) is None:
+        raise UserError(f"No study called {other!r} has a member called {name!r}.")
+    return person
+
+
+def _with_address(session: Session, address: str, name: str) -> Person | None:
+    holder = session.exec(select(Person).filter_by(email=address)).first() if address else None
+    if holder and holder.name != name:
+        raise UserError(
+            f"{holder.name!r} is already invited with the address {address}. If this is the same "
+            "person, use that name."
+        )
+    return holder
+
+
+def _new_person(session: Session, name: str) -> Person:
+    person = Person(name=name)
     session.add(person)
     session.flush()
     return person
@@ -114,7 +167,7 @@ def _invitation(
     token = issue(
         session, "link", person.id, None if everywhere else study.id, days, landing=study.name
     )
-    return Invitation(person.name, token, everywhere and bool(_open_elsewhere(session, member)))
+    return Invitation(person.name, token)
 
 
 def _open_elsewhere(session: Session, member: Member) -> Sequence[Member]:
@@ -258,7 +311,7 @@ def find_rater(session: Session, study: OpenStudy, name: str) -> Rater:
     by_id = raters.where(Member.rater_id == Rater.id, is_participant(name))
     rater = session.exec(raters.where(Rater.name == name)).first() or session.exec(by_id).first()
     if rater is None:
-        raise UserError(f"Nobody called {name!r} is in the study {study.name!r}.")
+        raise NobodyError(f"Nobody called {name!r} is in the study {study.name!r}.")
     return rater
 
 
@@ -297,15 +350,3 @@ def _other_member(session: Session, study: OpenStudy, name: str) -> Member:
 
 def _own_access() -> UserError:
     return UserError("You cannot change your own access. Ask another researcher.")
-
-
-def _set_email(session: Session, study: OpenStudy, person: Person, email: str) -> None:
-    if not study.actor.owner:
-        raise ForbiddenError(
-            "Only the owner ties an address to a person: it opens all their studies."
-        )
-    address = email.strip().lower()
-    holder = session.exec(select(Person).where(Person.email == address)).first()
-    if holder not in (None, person):
-        raise UserError(f"Someone else is already invited with the address {address}.")
-    person.email = address

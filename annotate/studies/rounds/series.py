@@ -46,12 +46,18 @@ def earlier_rounds(session: Session, study: OpenStudy) -> list[Round]:
 
 
 def all_rounds(study: OpenStudy) -> list[Round]:
-    """Every round that goes back to the same first one, oldest first."""
+    """Every round that goes back to the same first one, earliest first."""
     with study.read() as session:
         every = links(session)
-        first = _back_from(every, study.id)[-1]
-        related = [each for each in every if _back_from(every, each)[-1] == first]
+        related = sorted(series_of(session, study.id), key=lambda id_: (every[id_].number, id_))
         return _opened(session, study, every, related)
+
+
+def series_of(session: Session, study_id: int) -> set[int]:
+    """The ids of the study and its other rounds."""
+    every = links(session)
+    first = _back_from(every, study_id)[-1]
+    return {each for each in every if _back_from(every, each)[-1] == first}
 
 
 def _back_from(every: dict[int, Link], study_id: int) -> list[int]:

@@ -10,7 +10,6 @@ from annotate.studies.people.members import Invitation
 from annotate.studies.people.sign_in import LINK_DAYS, link_url
 from annotate.web.context import base_url, done, explained, study_of
 from annotate.web.widgets.drafts import Draft
-from annotate.web.widgets.text import escape
 from annotate.wording import counted
 
 ROLE_HELP = (
@@ -39,16 +38,13 @@ def invitation_form(study: OpenStudy) -> None:
         with explained():
             names = [" ".join(line.split()) for line in lines.splitlines() if line.strip()]
             made = study_of(study).invite_newcomers(names, role=role, days=days)
-            kept_links(study).extend(
-                Invitation(row["name"], _token(row["link"]), row["opens_other_studies"])
-                for row in made["people"]
-            )
+            keep_links(study, {row["name"]: row["link"] for row in made["people"]})
             draft.clear()
             done(f"Invited {counted(len(names), 'person', 'people')}.")
 
 
-def new_link(study: OpenStudy, name: str) -> None:
-    kept_links(study).append(Invitation(name, _token(study_of(study).invite(name))))
+def new_link(study: OpenStudy, name: str, same_as: str | None = None) -> None:
+    keep_links(study, {name: study_of(study).invite(name, same_as=same_as)})
 
 
 def keep_links(study: OpenStudy, links: dict[str, str]) -> None:
@@ -84,12 +80,6 @@ def show_links(invitations: list[Invitation]) -> None:
         if len(links) > 1:
             with st.expander("All in one list", expanded=len(links) > LISTED_ONE_BY_ONE):
                 st.code("\n".join(map("\t".join, links)), language=None)
-        if known := [each.name for each in invitations if each.opens_other_studies]:
-            st.info(
-                f"Already in another study under the same name: {escape(', '.join(known))}. "
-                "Their link opens that study too. If this is someone else, do not send it: "
-                "remove them here, and invite them under another name."
-            )
         warn_if_local()
         if st.button("I have copied them"):
             invitations.clear()

@@ -6,7 +6,7 @@ import streamlit as st
 
 from annotate.reports.layout.times import utc
 from annotate.studies.access import REMOVED, ROLES, OpenStudy
-from annotate.studies.people.members import latest_event
+from annotate.studies.people.members import latest_event, other_studies
 from annotate.studies.progress import (
     MemberRow,
     OtherRater,
@@ -26,6 +26,7 @@ from annotate.web.pages.people.invitations import (
 from annotate.web.widgets.next_step import show_next_step
 from annotate.web.widgets.team import action, pick_row
 from annotate.web.widgets.text import escape
+from annotate.wording import listing
 
 SEARCHED_FROM = 10
 _KINDS = {"human": "Imported person", "judge": "Judge", "gold": "Imported gold"}
@@ -132,6 +133,8 @@ def _manage(study: OpenStudy, member: MemberRow, reason: str) -> None:
             qualification_menu(study, member, reason)
         if member.role != REMOVED and not member.fixed:
             _access(study, member, reason)
+            if study.actor.owner:
+                _other_studies(study, name, reason)
         if not member.fixed:
             _erasure(study, name)
 
@@ -201,6 +204,38 @@ def _access(study: OpenStudy, member: MemberRow, reason: str) -> None:
         remove = partial(api.remove_person, name, reason=reason)
         key = _key(study, name, "remove")
         action("Remove from the study", remove, f"{name} is removed.", type="primary", key=key)
+
+
+def _other_studies(study: OpenStudy, name: str, reason: str) -> None:
+    found, called = other_studies(study, name), f"**{escape(name)}**"
+    if not found.own and not found.namesakes:
+        return
+    with st.popover("Other studies"):
+        if found.own:
+            st.markdown(
+                f"{called} is also in {escape(listing(found.own))}. A link from you opens those "
+                "too, and erasing reaches them."
+            )
+            action(
+                "That is someone else",
+                partial(study_of(study).separate, name, reason=reason),
+                f"The {name} here is now a person of their own.",
+                key=_key(study, name, "separate"),
+                help="Each keeps the links that were made for their studies. An address for "
+                "sign-in must be given again.",
+            )
+        if found.namesakes:
+            st.markdown(
+                f"Someone else is called {called} too. If they are one person, join them: "
+                "either's links then open the studies of both."
+            )
+        for other in found.namesakes:
+            action(
+                f"Same person as in {escape(other)}",
+                partial(new_link, study, name, other),
+                f"{name} is one person in both studies.",
+                key=_key(study, name, f"same-as-{other}"),
+            )
 
 
 def _erasure(study: OpenStudy, name: str) -> None:
