@@ -137,7 +137,7 @@ def test_the_first_releases_outbox_is_sent_from_whichever_study_opens(server, vi
     finished = make_study(server.db, 1, name=name, wanted=1)
     person = Labeller(finished, name)
     (answered,) = person.label_all()
-    Labeller(make_study(server.db, 1, name=f"{name}-next"), name)
+    Labeller(make_study(server.db, 1, name=f"{name}-next"), name, same_as=name)
 
     waiting = {
         "answers": {"q0": "A4", "q1": "3", "q2": "1"},

@@ -43,7 +43,7 @@ def test_a_person_in_three_studies_is_led_through_them(server, visit, name, sche
     )
     Labeller(done, name).label_all()
     for study in (small, large):
-        Labeller(study, name)
+        Labeller(study, name, same_as=done.name)
     card = Card(visit(server.link(done, name), color_scheme=scheme, **PHONE)).on("working")
     shown = card.root.locator(".study")
     expect(shown).to_have_text(small.name)
@@ -81,8 +81,9 @@ def test_the_card_has_the_whole_screen_and_names_no_key(server, visit, name):
     study = make_study(server.db, [ItemRecord("x", "x", LONG, "row")], name=name)
     turns = {"messages": [{"role": "user", "content": "Book a table"}]}
     other = make_study(server.db, [ItemRecord("d", "d", turns, "row")], "clarification", f"{name}2")
-    Labeller(other, name)
-    card = Card(visit(server.link(study, name), **PHONE)).on("welcome")
+    link = server.link(study, name)
+    Labeller(other, name, same_as=study.name)
+    card = Card(visit(link, **PHONE)).on("welcome")
     page, panes = card.page, card.root.locator(".panes")
     assert not re.search(r"\b(Enter|Esc)\b", card.root.inner_text())
     tap(card, "Start").on("working")
