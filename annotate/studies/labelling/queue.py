@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import update
+from sqlalchemy.orm import aliased
 from sqlmodel import select
 
 from annotate.store.sql.bulk import storable
 from annotate.store.sql.prepared import Prepared, given
-from annotate.store.tables.people import Member
+from annotate.store.tables.people import Member, Person
 from annotate.store.tables.studies import Study
 from annotate.studies.access import stored_task
 from annotate.studies.labelling.desk import Desk
@@ -22,9 +23,12 @@ _MOVE_CURSOR = Prepared(
     .filter_by(id=given("member"))
     .values(cursor=given("start"), cursor_revision=given("revision"))
 )
+_namesake = aliased(Person)
+# By name: whoever was invited to each study separately may well be one reader.
 _MEMBERSHIPS = Prepared(
     select(Member.study_id, Member.rater_id, Study.task_name, Study.task_version)
-    .where(Member.person_id == given("person"), Study.id == Member.study_id)
+    .where(Person.id == given("person"), _namesake.name == Person.name)
+    .where(Member.person_id == _namesake.id, Study.id == Member.study_id)
     .where(Study.task_name != given("task"))
 )
 
