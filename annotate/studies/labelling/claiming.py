@@ -44,7 +44,22 @@ def claim(
             "returning": desk.member.guidelines_seen > 0,
             "preferences": desk.preferences.model_dump(mode="json"),
             "completion_code": code,
+            "skipped": skipped_disputes(desk) if hand.stage == "finished" else [],
         }
+
+
+def skipped_disputes(desk: Desk) -> list[str]:
+    """The tokens of the disputes that this adjudicator passed over, once no other is left."""
+    if desk.mode != "adjudicate":
+        return []
+    skipped = (
+        select(Lease.token)
+        .where(Lease.rater_id == desk.rater.id, Lease.mode == desk.mode)
+        .where(Item.id == Lease.item_id, col(Item.disputed))
+        .where(col(Item.domain).not_in(desk.preferences.avoid))
+        .order_by(col(Lease.claimed_at))
+    )
+    return [*desk.session.exec(skipped)]
 
 
 def _completion_code(desk: Desk, stage: Stage) -> str:

@@ -51,7 +51,7 @@ class Answer(BaseModel):
     note: Annotated[str, AfterValidator(storable), Field(max_length=MAX_TEXT_CHARACTERS)] = ""
     seconds: float | None = Field(default=None, ge=0)
     base: Shown | None = None
-    """Of a correction. Only what differs from it is changed."""
+    """Of a correction. Only what differs from it is changed. Without one, the card began empty."""
 
 
 def save(study: OpenStudy, answer: Answer, mode: Mode = "label") -> dict[str, Any]:
@@ -59,11 +59,13 @@ def save(study: OpenStudy, answer: Answer, mode: Mode = "label") -> dict[str, An
 
     An answer is kept though its lease has expired, or its author has been paused meanwhile.
     It lands on the text that was shown, even if the item has been edited since.
+    `merged` tells a card that did not know of it that the person had answered the item elsewhere.
     """
     with open_desk(study, mode) as desk:
         session, author = desk.session, desk.author()
         shown = find_leased(desk, answer.token, author.id)
         item, purpose, form = shown.item, shown.purpose, desk.form(shown.item, shown.content)
+        unaware = mode == "label" and answer.base is None and shown.answered and shown.counted
         answer = _beside_what_is_saved(desk, shown, answer)
         details: dict[str, Any] = {
             "uid": answer.id,
@@ -95,7 +97,7 @@ def save(study: OpenStudy, answer: Answer, mode: Mode = "label") -> dict[str, An
         if saved and (saved.current or mode == "adjudicate"):
             retally_item(session, study, item)
     if purpose != "training" or answer.skipped or mode != "label":
-        return {}
+        return {"merged": True} if unaware and saved and not saved.outdated else {}
     hidden = json.loads(shown.hidden)
     expected = slot_answers(form, expected_values(hidden))
     return {"feedback": {"expected": expected, "why": hidden.get("explanation", "")}}
@@ -108,8 +110,12 @@ def _sides(form: Form, answer: Answer, values: Ratings) -> list[list[Any]]:
 
 
 def _beside_what_is_saved(desk: Desk, shown: Leased, answer: Answer) -> Answer:
-    """A skip erases no answer, and a correction undoes no other."""
-    base = Shown() if answer.skipped and shown.counted else answer.base
+    """A skip erases no answer, and a second answer changes only what it touched."""
+    base = answer.base
+    if answer.skipped and shown.counted:
+        base = Shown(flagged=base.flagged, note=base.note) if base else Shown()
+    elif base is None and desk.mode == "label" and shown.answered:
+        base = Shown()
     if base is None or shown.outdated:
         return answer
     answers = {} if answer.skipped else answer.answers

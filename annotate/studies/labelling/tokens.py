@@ -13,10 +13,13 @@ from annotate.studies.labelling.desk import Desk
 from annotate.tasks import AnswerError, Content
 
 _theirs = (Submission.item_id == Item.id, Submission.rater_id == given("author"))
-_counted = select(func.count()).where(*_theirs, col(Submission.current), col(Submission.counts))
+_current = select(func.count()).where(*_theirs, col(Submission.current))
+_counted = _current.where(col(Submission.counts))
+_from_a_card = _current.where(col(Submission.person_id).is_not(None))
 _LEASED = Prepared(
     select(Lease.id, Item.id, Item.purpose, _counted.scalar_subquery())
     .add_columns(cast(ItemText.content, Text), cast(ItemText.hidden, Text), col(Item.text_revision))
+    .add_columns(_from_a_card.scalar_subquery())
     .where(col(Lease.token) == given("token"), col(Item.id) == Lease.item_id)
     .where(col(Lease.rater_id) == given("rater"), col(Lease.mode) == given("mode"))
     .where(col(ItemText.item_id) == Item.id)
@@ -37,6 +40,8 @@ class Leased:
     text_revision: int
     outdated: bool = False
     """The text was replaced since, and its ratings were set aside."""
+    answered: bool = False
+    """The author has already answered or skipped it on a card."""
 
 
 def find_leased(desk: Desk, token: str, author_id: int) -> Leased:
@@ -47,8 +52,9 @@ def find_leased(desk: Desk, token: str, author_id: int) -> Leased:
 
 
 def _leased(*row: Any) -> Leased:
-    lease, item, purpose, counted, content, hidden, revision = row
-    return Leased(lease, item, purpose, counted, json.loads(content), hidden, revision)
+    lease, item, purpose, counted, content, hidden, revision, answered = row
+    shown = (json.loads(content), hidden, revision)
+    return Leased(lease, item, purpose, counted, *shown, answered=bool(answered))
 
 
 def _before_an_edit(desk: Desk, token: str, whose: dict[str, Any]) -> Leased:
@@ -70,4 +76,4 @@ def _before_an_edit(desk: Desk, token: str, whose: dict[str, Any]) -> Leased:
         )
         counted = int(desk.session.exec(earlier).first() is not None)
     shown = (dict(past.content), now.hidden, past.revision, outdated)
-    return Leased(now.lease, now.item, now.purpose, counted, *shown)
+    return Leased(now.lease, now.item, now.purpose, counted, *shown, now.answered)

@@ -8,6 +8,7 @@ from annotate.store import Database
 from annotate.store.tables.people import Member
 from annotate.store.tables.studies import Study
 from annotate.studies.access import Actor, OpenStudy, open_study, roles_by_study
+from annotate.studies.labelling.claiming import skipped_disputes
 from annotate.studies.labelling.desk import Mode, desk_id, open_desk
 from annotate.studies.labelling.leases import items_left
 from annotate.studies.labelling.queue import Queue
@@ -30,6 +31,8 @@ class Work:
     """Up to COUNT_LIMIT."""
     obstacle: str = ""
     """Why they cannot go on now: `paused`, `not_qualified`, `resting` or `waiting`."""
+    skipped: int = 0
+    """Where nothing is left: the disputes that they passed over."""
 
     @property
     def is_ready(self) -> bool:
@@ -74,5 +77,7 @@ def _work(study: OpenStudy, mode: Mode) -> Work:
             elif left and not (assigned or queue.held(until=desk.now) or queue.take([], 1)):
                 obstacle = "waiting"
         done = member.done if mode == "label" else None
+        skipped = 0 if left or obstacle else len(skipped_disputes(desk))
     title = study.task.title or study.task.name
-    return Work(study.name, title, mode, desk_id(study), study.archived, done, left, obstacle)
+    progress = (done, left, obstacle, skipped)
+    return Work(study.name, title, mode, desk_id(study), study.archived, *progress)

@@ -2,6 +2,10 @@ import { applyChanges, changesFrom } from "./correction.js";
 import { byTouch } from "./device.js";
 import { Draft } from "./draft.js";
 import { ItemView } from "./item_view.js";
+import { TypedNumber } from "./typed_number.js";
+
+export const DOUBLE_TAP_MS = 500;
+const FINGER_PX = 40;
 
 // What keys and clicks do while one item is on screen.
 export class Answering {
@@ -14,10 +18,24 @@ export class Answering {
     const changes = revisiting && desk.corrections.get(card.token);
     if (changes) applyChanges(this.draft, changes);
     this.reported = card.revealed?.step ?? 0;
+    this.number = new TypedNumber(this.draft);
     this.actions = this.commands();
     this.view = new ItemView(this.draft, briefing, this.actions, state.preferences.hide_text);
-    this.view.action = () => (this.forwards ? "Forward" : revisiting && !fresh ? "Save" : null);
+    this.view.action = () => (this.forwards || this.passes ? "Forward" : revisiting && !fresh ? "Save" : null);
     this.view.skip.hidden = !fresh;
+    this.view.element.addEventListener("click", (event) => this.dropSecondTap(event), true);
+  }
+
+  // A tap can show the next turn, whose answers then lie under the finger.
+  dropSecondTap(event) {
+    if (!event.detail) return; // a key made this click
+    const tap = { at: event.timeStamp, x: event.clientX, y: event.clientY, step: this.draft.step };
+    const last = this.lastTap;
+    const again = last && tap.at - last.at < DOUBLE_TAP_MS && Math.hypot(tap.x - last.x, tap.y - last.y) < FINGER_PX;
+    if (!again || last.step === tap.step) return void (this.lastTap = tap);
+    last.at = tap.at;
+    event.preventDefault();
+    event.stopPropagation();
   }
 
   commands() {
@@ -25,6 +43,7 @@ export class Answering {
     const editable = () => !this.sent && !this.view.veiled;
     const edit = (change) => (...values) => {
       if (!editable()) return;
+      this.number.end();
       change(...values);
       this.changed();
       this.view.focus();
@@ -36,11 +55,17 @@ export class Answering {
     };
     return {
       pick,
-      digit: (key) => {
-        const option = draft.cursor?.options.find((each) => each.key === key);
+      digit: (key, at) => {
+        if (!editable()) return;
+        const { digits, option } = this.number.add(key, at);
+        const { begun } = this.number;
         if (option) pick(draft.cursor, option.value);
-        else if (editable()) this.view.say(`${key} is not an option here.`);
+        else if (digits !== key) this.changed();
+        this.number.begun = begun;
+        if (!option) this.view.say(`${digits} is not an option here.`);
+        else if (digits !== key && key !== "0") this.view.say(`That is ${digits}. For each digit, type ${[...digits]}.`);
       },
+      endNumber: () => this.number.end(),
       move: edit((by) => draft.move(by)),
       clear: edit(() => draft.cursor && !draft.cursor.control.typed && draft.write(draft.cursor, "")),
       browse: (by) => this.view.browse(by),
@@ -63,7 +88,8 @@ export class Answering {
         if (this.sent) return;
         draft.flagged = !draft.flagged;
         this.changed();
-        this.view.focus();
+        if (draft.cursor?.control.typed) this.view.text.focus(); // or the next key would be typed
+        else this.view.focus();
       },
       unveil: () => {
         if (this.view.veiled) this.view.unveil();
@@ -89,6 +115,12 @@ export class Answering {
   // Whether Enter only moves on to the next answer.
   get forwards() {
     return this.revisiting && !this.unsaved && (!this.card.saved.skipped || this.draft.missing().length > 0);
+  }
+
+  // Whether Enter only leaves an item that was answered on another device.
+  get passes() {
+    const { answers, flagged, note } = this.draft.submission();
+    return Boolean(this.answeredElsewhere) && !Object.keys(answers).length && !flagged && !note;
   }
 
   mayLeave() {
@@ -129,6 +161,7 @@ export class Answering {
     if (view.veiled) return this.actions.unveil();
     if (this.sent) return view.feedback && desk.next();
     if (this.forwards) return desk.goForward();
+    if (this.passes) return desk.pass(this);
     const before = draft.cursor;
     if (!draft.finishStep()) {
       this.changed();

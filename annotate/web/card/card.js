@@ -45,14 +45,14 @@ function listen(desk) {
     if (!desk.root.isConnected) return;
     const command = commandFor(event, desk.root);
     if (!command) return desk.countTime();
-    if (!desk.run(...command)) return;
+    if (!desk.run(command[0], command[1], event.timeStamp)) return;
     event.preventDefault();
     event.stopImmediatePropagation();
   });
   for (const type of ["click", "wheel"]) on(desk.root, type, () => desk.countTime());
   on(document, "visibilitychange", () => {
     desk.countTime();
-    if (!document.hidden) desk.catchUp();
+    if (!document.hidden) desk.comeBack();
   });
   on(window, "online", () => (desk.outbox.send(), desk.catchUp()));
   // The menu's link to this very page would keep the focus, and Enter would follow it again.

@@ -1,5 +1,5 @@
 import { AnswerList } from "./answer_list.js";
-import { Answering } from "./answering.js";
+import { Answering, DOUBLE_TAP_MS } from "./answering.js";
 import { Api } from "./api.js";
 import { Clock } from "./clock.js";
 import { Deck } from "./deck.js";
@@ -14,7 +14,8 @@ import { Trail } from "./trail.js";
 
 const WITH_ITEMS = ["working", "training", "qualification"];
 const MAY_CORRECT = ["working", "waiting", "finished", "resting"];
-const DOUBLE_TAP_MS = 500;
+
+const remarks = ({ saved: { flagged, note } }) => ({ answers: {}, flagged, note });
 
 // Decides what is on screen. An item that shows is never swapped for another by the server's word:
 // the next key press would land on something that the person has not read.
@@ -23,7 +24,7 @@ export class Desk {
     this.mode = data.mode;
     this.api = new Api(data);
     this.outbox = new Outbox(this.api, (results) => this.acknowledged(results));
-    this.deck = new Deck(this.api, this.outbox, () => this.render());
+    this.deck = new Deck(this.api, this.outbox, () => this.dealt());
     this.trail = new Trail(this.api, this.outbox);
     this.drafts = new Shelf(data, "draft");
     this.corrections = new Shelf(data, "correction");
@@ -72,6 +73,31 @@ export class Desk {
     if (!this.answering || !this.places.all.length) this.places.refresh();
   }
 
+  comeBack() {
+    this.catchUp();
+    if (!this.away) this.deck.claim();
+  }
+
+  // The item on screen stays though the server no longer deals it, so say if it has been answered.
+  async dealt() {
+    this.render();
+    const { current, deck, trail } = this;
+    if (!current || current.sent || current.answeredElsewhere || this.mode !== "label") return;
+    const { token } = current.card;
+    if (deck.problem || deck.cards.some((card) => card.token === token)) return;
+    await trail.sync([token]).catch(() => {});
+    const saved = trail.cards.get(token)?.saved;
+    if (current.sent || !saved || saved.skipped) return;
+    current.answeredElsewhere = true;
+    current.view.update();
+    this.render();
+  }
+
+  pass({ card }) {
+    this.drafts.delete(card.token);
+    this.next();
+  }
+
   get answering() {
     return this.earlier ?? this.current;
   }
@@ -82,7 +108,7 @@ export class Desk {
   }
 
   // Returns whether the command means anything on this screen.
-  run(name, argument) {
+  run(name, argument, at) {
     this.countTime();
     const commands = {
       ignore: () => {},
@@ -95,7 +121,10 @@ export class Desk {
     if (name === "escape" && this.clock.breakDue(this.deck.briefing?.break_minutes)) {
       this.clock.dismissBreak();
       this.render();
-    } else if (commands[name]) commands[name](argument);
+    } else if (name === "escape" && this.merged) {
+      this.merged = 0;
+      this.render();
+    } else if (commands[name]) commands[name](argument, at);
     else return false;
     return true;
   }
@@ -111,9 +140,10 @@ export class Desk {
       sequence: Math.max(Date.now(), card.sequence + 1),
       version: answering.version,
       skipped,
-      ...(answering.revisiting && !card.saved.skipped && { base: draft.base }),
+      ...(answering.revisiting && { base: card.saved.skipped ? remarks(card) : draft.base }),
       seconds: Math.round(draft.seconds * 100) / 100,
     };
+    this.merged = 0;
     this.outbox.add(answer);
     if (!skipped || draft.step === draft.steps[0]) this.drafts.delete(card.token);
     answering.sent = answer.id;
@@ -129,7 +159,10 @@ export class Desk {
     const mine = results.find(({ id }) => id === this.current?.sent);
     if (mine?.feedback) this.current.showFeedback(mine.feedback);
     else if (mine) this.current = null;
-    if (results.length) this.deck.refillIfLow();
+    const merged = results.filter(({ merged }) => merged).length;
+    this.merged = (this.merged ?? 0) + merged;
+    if (merged) this.deck.claim();
+    else if (results.length) this.deck.refillIfLow();
     this.render();
   }
 
@@ -250,8 +283,8 @@ export class Desk {
     if (this.covering) return this.covering;
     if (answering) return [answering, () => answering.view.element, answering.actions];
     if (state.stage === "consent") {
-      const agree = () => this.accept({ consent: true });
-      return ["consent", () => consentScreen(briefing, agree), { agree }];
+      const agree = () => this.accept({ consent: true, consent_version: briefing.consent_version });
+      return [`consent:${briefing.consent_version}`, () => consentScreen(briefing, agree), { agree }];
     }
     if (state.stage === "welcome") {
       const title = state.returning ? "The guidelines have changed" : "Before you start";
@@ -273,8 +306,10 @@ export class Desk {
       list: () => this.listAnswers(),
       // A completion code must be copied first.
       enter: places.next && !state.completion_code && (() => location.assign(places.next.address)),
+      reopen: state.skipped?.length > 0 && (() => this.history.open(state.skipped[0])),
     };
-    const screen = `${state.stage}:${places.elsewhere.length}:${Boolean(places.next)}`;
+    commands.enter ||= commands.reopen;
+    const screen = `${state.stage}:${places.elsewhere.length}:${Boolean(places.next)}:${state.skipped}`;
     return [screen, () => endScreen(state, this.mode, places, commands), commands];
   }
 

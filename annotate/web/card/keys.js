@@ -26,6 +26,7 @@ const COMMANDS = {
   arrowleft: ["browse", -1],
   arrowright: ["browse", 1],
   delete: ["clear"],
+  ",": ["endNumber"],
   pageup: ["scroll", -0.85],
   pagedown: ["scroll", 0.85],
   k: ["scroll", -0.3],

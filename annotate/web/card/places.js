@@ -7,7 +7,7 @@ import { Outbox } from "./outbox.js";
 /**
  * @typedef {import("./api.js").Identity & {
  *   title: string, address: string, archived: boolean, obstacle: string,
- *   done: number | null, left: number, left_is_more: boolean }} Place
+ *   done: number | null, left: number, skipped: number, left_is_more: boolean }} Place
  */
 
 /** @type {Record<string, string>} */
@@ -80,7 +80,7 @@ export class Places {
 
   /** @param {Place} place */
   row(place) {
-    const { study, title, mode, done, left, obstacle } = place;
+    const { study, title, mode, done, left, skipped, obstacle } = place;
     const number = `${left.toLocaleString("en")}${place.left_is_more ? "+" : ""}`;
     const waiting = mode === "adjudicate" ? `${number} dispute${left === 1 ? "" : "s"}` : `${number} left`;
     const about = [
@@ -102,7 +102,7 @@ export class Places {
         h(
           "span",
           { class: "count", "data-ready": isReady(place) },
-          OBSTACLES[obstacle] ?? (left ? waiting : "Nothing left"),
+          OBSTACLES[obstacle] ?? (left ? waiting : skipped ? `${skipped} skipped` : "Nothing left"),
         ),
       ),
     );

@@ -89,12 +89,17 @@ export function workScreen(places, close) {
   return page("Your work", body, signOut(), button("Close", "Esc", close));
 }
 
-export function endScreen({ stage, completion_code: code }, mode, places, { list, enter }) {
+export function endScreen({ stage, completion_code: code, skipped = [] }, mode, places, { list, enter, reopen }) {
   const nothingDisputed = ["Nothing to adjudicate", "Disputes show up here once an item has all its labels."];
   const ending = code && stage === "waiting" ? "finished" : stage;
   const doneHere = ["Done here", "More work is waiting for you."];
   const finished = places.next ? doneHere : mode === "adjudicate" ? nothingDisputed : ENDINGS.finished;
-  const [title, text] = ending === "finished" ? finished : ENDINGS[ending];
+  const [them, have] = skipped.length > 1 ? ["them", "They have"] : ["it", "It has"];
+  const passedOver = [
+    `You skipped ${skipped.length} dispute${skipped.length > 1 ? "s" : ""}`,
+    `${have} no gold until you or another adjudicator settles ${them}.`,
+  ];
+  const [title, text] = ending !== "finished" ? ENDINGS[ending] : reopen ? passedOver : finished;
   const mayGoBack = ["finished", "waiting", "resting"].includes(stage);
   return messageScreen(
     title,
@@ -105,7 +110,8 @@ export function endScreen({ stage, completion_code: code }, mode, places, { list
     h(
       "div",
       { class: "row" },
-      enter && button("Continue", "Enter", enter, { class: "primary" }),
+      enter && button(enter === reopen ? `Go back to ${them}` : "Continue", "Enter", enter, { class: "primary" }),
+      reopen && enter !== reopen && h("button", { type: "button", onclick: reopen }, `Go back to ${them}`),
       mayGoBack && button("Review your answers", "L", list),
       signOut(),
     ),

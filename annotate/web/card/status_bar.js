@@ -4,6 +4,8 @@ const STAGE_NOTES = {
   training: "Training: you see the expected answer after each item.",
   qualification: "Qualification: these answers are marked, and cannot be changed.",
 };
+const ANSWERED_ELSEWHERE =
+  "You have already answered this item on another device. Submit changes only what you touch here.";
 const number = (value) => value.toLocaleString("en");
 
 // Progress, what is unsaved and why, and reminders.
@@ -30,7 +32,7 @@ export class StatusBar {
     this.alert = h("div", { class: "alert", hidden: true }, this.alertText, " ", this.download, this.dismiss);
   }
 
-  update({ deck, outbox, trail, places, mode }, shown, commands, { breakDue, correcting }) {
+  update({ deck, outbox, trail, places, mode, merged }, shown, commands, { breakDue, correcting }) {
     const { card, revisiting, unsaved } = shown ?? {};
     const { briefing, state } = deck;
     const pending = outbox.pending().length;
@@ -38,8 +40,9 @@ export class StatusBar {
     setText(this.title, mode === "adjudicate" ? `Adjudicate: ${title}` : title);
     const place = trail.whole && `Your answer ${trail.order.indexOf(card?.token) + 1} of ${trail.order.length}`;
     const earlier = revisiting && (place || "An earlier answer");
-    setText(this.context, earlier || STAGE_NOTES[card?.stage] || briefing?.notice || "");
-    this.strip.toggleAttribute("data-strong", Boolean(earlier || STAGE_NOTES[card?.stage]));
+    const note = earlier || (shown?.answeredElsewhere && ANSWERED_ELSEWHERE) || STAGE_NOTES[card?.stage];
+    setText(this.context, note || briefing?.notice || "");
+    this.strip.toggleAttribute("data-strong", Boolean(note));
     this.strip.hidden = !this.context.textContent;
     this.leave.hidden = !revisiting;
     setText(this.leave.firstChild, unsaved ? "Drop the change" : "Return to work");
@@ -55,10 +58,10 @@ export class StatusBar {
     this.list.hidden = !commands.list || !counted;
     this.work.hidden = !briefing || !places.elsewhere.length;
     this.help.hidden = !briefing;
-    this.showAlert(outbox, outbox.problem ?? deck.problem, pending, breakDue);
+    this.showAlert(outbox, outbox.problem ?? deck.problem, pending, breakDue, merged);
   }
 
-  showAlert(outbox, problem, pending, breakDue) {
+  showAlert(outbox, problem, pending, breakDue, merged) {
     const refused = outbox.refused.values();
     const lines = [];
     if (problem && !problem.lockedOut) {
@@ -69,8 +72,12 @@ export class StatusBar {
       lines.push(`The server refused ${refused.length} of your answers: ${refused[0].refused}`);
       this.download.href = `data:application/json,${encodeURIComponent(JSON.stringify(refused))}`;
     }
+    if (merged) {
+      const items = merged > 1 ? `${merged} of those items` : "that item";
+      lines.push(`You had already answered ${items} on another device. Only what you touched here was changed.`);
+    }
     if (breakDue) lines.push("You have been at this for a while. Take a few minutes off.");
-    this.dismiss.hidden = !breakDue;
+    this.dismiss.hidden = !breakDue && !merged;
     this.download.hidden = !refused.length;
     this.alert.hidden = !lines.length;
     setText(this.alertText, lines.join(" "));
