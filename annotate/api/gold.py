@@ -59,6 +59,8 @@ class Gold(StudyBase):
                 status = "unresolved" if value is None else gold.outcomes[at].status
                 rows.append(dict(zip(COLUMNS, (*at, value, status), strict=True)))
                 shown = "" if value is None else f"{slot.question.describe(value)}, "
+                if (partly := gold.outcomes[at].partly) and gold.outcomes[at].asked == "yes":
+                    shown = f"{partly.describe(slot.question)}, "
                 lines.append(f"{dotted(at)}: {shown}{status}")
         text = "\n".join(filter(None, [news, *lines])) or f"{item} has no gold yet."
         return Summary({"item": item, "gold": rows}, text, rows, COLUMNS)

@@ -1,6 +1,7 @@
 """People's value of each metric on each unit, with tied votes counted by their shares."""
 
 from collections.abc import Callable, Iterator
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from annotate.stats.core.scale import neighbour_shares
 from annotate.stats.correction.estimators import Truth
 from annotate.stats.dataset import Dataset
 from annotate.stats.estimate import Flags, Floats
+from annotate.stats.gold import partly_of
 from annotate.stats.gold.readings import most_readings, turns
 
 Observe = Callable[[Labels], dict[str, Observed]]
@@ -38,7 +40,9 @@ class Ties:
     def __init__(self, dataset: Dataset, gold: pd.DataFrame) -> None:
         self._items, self._task = dataset.items, dataset.task
         settled, between = _split_means(dataset, gold.loc[gold["value"].notna(), [*CELL, "value"]])
-        votes = _tied_votes(dataset, gold.loc[gold["value"].isna(), CELL])
+        votes = _tied_votes(
+            dataset, gold[gold["value"].isna()].reindex(columns=[*CELL, "agreed", "tied"])
+        )
         self._open = pd.concat([votes, between], ignore_index=True) if len(between) else votes
         self._settled = np.ones(len(settled), dtype=bool)
         self._labels = Labels(dataset.items.index, pd.concat([settled, self._open]))
@@ -97,7 +101,26 @@ def _tied_votes(dataset: Dataset, tied: pd.DataFrame) -> pd.DataFrame:
     )
     by_cell = votes.groupby(CELL, sort=False)["value"]
     place, voters = by_cell.cumcount(), by_cell.transform("size")
-    return votes[[*CELL, "value"]].assign(start=place / voters, end=(place + 1) / voters)
+    votes = votes.assign(start=place / voters, end=(place + 1) / voters)
+    return _on_tied_entries(dataset, votes)[[*CELL, "value", "start", "end"]]
+
+
+def _on_tied_entries(dataset: Dataset, votes: pd.DataFrame) -> pd.DataFrame:
+    """A vote on a set settles only its tied entries. An adjudicator may pick none, or all."""
+    sets = votes[votes["tied"].notna()]
+    if sets.empty:
+        return votes
+    ends = sets.drop_duplicates(CELL).assign(start=0.0, end=0.0)
+    sets = pd.concat([sets, ends.assign(value=ends["agreed"]), ends.assign(value=ends["tied"])])
+
+    @cache
+    def whole(name: str, agreed: str, tied: str, vote: str) -> str:
+        question = dataset.task.by_name[name]
+        return partly_of(question, agreed, tied).read_as(question, vote)
+
+    cells = sets[["question", "agreed", "tied", "value"]].to_numpy().tolist()
+    read = sets.assign(value=[whole(*cell) for cell in cells])
+    return pd.concat([votes[votes["tied"].isna()], read], ignore_index=True)
 
 
 def _split_means(dataset: Dataset, gold: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import combinations
 from statistics import fmean
 from typing import Literal
@@ -10,8 +11,9 @@ from typing import Literal
 import pandas as pd
 
 from annotate.stats.dataset import ADJUDICATION, Dataset
-from annotate.stats.gold import derive_gold
-from annotate.tasks import Question
+from annotate.stats.gold import derive_gold, partly_of
+from annotate.stats.gold.votes import Partly
+from annotate.tasks import NONE, Question
 from annotate.tasks.options import as_number
 
 Between = Literal["people", "judge"]
@@ -40,6 +42,12 @@ class Disagreement:
     """The mean distance between two people's answers, from 0 to 1."""
     judge_gap: float = 0.0
     """The judges' mean distance from gold, halved at most as fewer people gave that gold."""
+    partly: Partly | None = None
+    """What is settled of a set that has no gold yet."""
+
+    def gold_beside(self, question: Question, answer: str | None) -> str | None:
+        """An entry that ties counts against no answer."""
+        return self.partly.read_as(question, answer or NONE) if self.partly else self.gold
 
     @property
     def place(self) -> Place:
@@ -126,7 +134,9 @@ def _candidates(
     ratings = dataset.ratings[dataset.ratings["question"] == question.name]
     if judge is not None:
         ratings = ratings[(ratings["kind"] != "judge") | (ratings["rater"] == judge)]
-    settled = gold.loc[gold["question"] == question.name, [*_UNIT, "value", "status"]]
+    settled = gold.loc[
+        gold["question"] == question.name, [*_UNIT, "value", "status", "agreed", "tied"]
+    ]
     rows = ratings[[*_UNIT, "rater", "kind", "value"]].merge(
         settled, on=_UNIT, suffixes=("", "_gold")
     )
@@ -136,9 +146,10 @@ def _candidates(
     rows = rows[differs.groupby([rows["item"], rows["part"]]).transform("any")]
     found: dict[tuple[str, str], Disagreement] = {}
     cells = rows.astype(object).where(rows.notna(), None).to_numpy().tolist()
-    for item, part, rater, kind, value, right, status in cells:
+    for item, part, rater, kind, value, right, status, agreed, tied in cells:
         if (one := found.get((item, part))) is None:
             one = found[item, part] = Disagreement(item, question.name, part, right, status)
+            one.partly = partly_of(question, agreed, tied) if tied else None
         if kind == "judge":
             one.judges[rater] = value
         elif rater != ADJUDICATION:
@@ -154,9 +165,10 @@ def _measure(
     if between != "judge":
         pairs += combinations(sorted(one.people.values()), 2)
         one.people_gap = fmean(distance(question, *pair) for pair in pairs) if pairs else 0.0
-    if between != "people" and one.gold is not None and one.judges and question.comparable:
-        against = [(one.gold, said) for said in one.judges.values()]
-        backing = fmean(v == one.gold for v in one.people.values()) if one.people else 1.0
+    gold = partial(one.gold_beside, question)
+    against = [(right, said) for said in one.judges.values() if (right := gold(said))]
+    if between != "people" and against and question.comparable:
+        backing = fmean(v == gold(v) for v in one.people.values()) if one.people else 1.0
         one.judge_gap = fmean(distance(question, *pair) for pair in against) * (1 + backing) / 2
         pairs += against
     return any(distance(question, *pair) and _sets_apart(question, pair, labels) for pair in pairs)

@@ -80,6 +80,7 @@ def test_sentences_are_marked_adjudicated_and_exported(server, visit, cli, name,
     mouse.start()
     expect(sentence(mouse, "Anyone")).to_have_attribute("data-votes", "2 votes")
     expect(sentence(mouse, "harder")).to_have_attribute("data-votes", "1 vote")
+    expect(sentence(mouse, "Anyone")).to_have_attribute("data-picked", "")
     sentence(mouse, "Anyone").click()
     sentence(mouse, "harder").click()
     assert not serious(mouse)

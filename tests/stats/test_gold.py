@@ -76,9 +76,9 @@ def test_a_conditional_answer_counts_only_where_gold_meets_its_condition():
     rows = []
     for item, decisions in {"a": "fix fix", "b": "fix keep keep", "c": "fix keep"}.items():
         rows += votes("decision", decisions.split(), item)
-        rows += votes("rewrite", ["Better."], item, "benign")
+        rows += votes("rewrite", ["Better."] * 2, item, "benign")
     gold = derive_gold(from_rows(load_task("triplet"), rows), ["rewrite"])
-    assert gold[["item", "value", "status"]].to_numpy().tolist() == [["a", "Better.", "single"]]
+    assert gold[["item", "value", "status"]].to_numpy().tolist() == [["a", "Better.", "unanimous"]]
 
 
 def test_no_ratings_give_an_empty_table():

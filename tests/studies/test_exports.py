@@ -232,7 +232,7 @@ def test_validated_sets_come_back_with_their_fixes(db):
         (kept, "a", "decision", "", "keep"),
         *((key, rater, "decision", "", "fix") for key in (fixed, torn) for rater in "ab"),
         (fixed, "a", "rewrite", "benign", "better"),
-        (fixed, "b", "rewrite", "benign", FLAT["prompt_benign"]),
+        (fixed, "b", "rewrite", "benign", "better"),
         *((torn, rater, "rewrite", "benign", rater * 2) for rater in "ab"),
         (dropped, "a", "decision", "", "drop"),
         (misjudged, "a", "decision", "", "keep"),

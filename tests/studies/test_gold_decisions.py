@@ -151,21 +151,25 @@ def test_a_late_decision_settles_only_what_no_later_one_did(db):
     assert study_progress(study).disputed_items == 0
 
 
-def triplet(db, *decisions, name="study"):
+def triplet(db, *decisions, name="study", **settings):
     """Each person's decision, and any rewrite that they make of the first prompt."""
-    study = make_study(db, [ItemRecord("s", "s", {"prompts": PROMPTS}, "row")], "triplet", name)
-    intents = {text: intent for intent, text in PROMPTS.items()}
+    records = [ItemRecord("s", "s", {"prompts": PROMPTS}, "row")]
+    study = make_study(db, records, "triplet", name, **settings)
     for number, (decision, rewrite) in enumerate(decisions):
         person = Labeller(study, f"{name}-rater-{number}")
         (card,) = person.cards()
-        answers = {}
-        for slot in card["slots"]:
-            text = about(card, slot)
-            usual = {"intent": intents.get(text), "naturalness": "4", "decision": decision}
-            usual["rewrite"] = rewrite if text == PROMPTS["benign"] else ""
-            answers[slot["id"]] = usual.get(slot["question"], "yes")
-        person.save(card, answers=answers)
+        person.save(card, answers=triplet_answers(card, decision, rewrite))
     return study
+
+
+def triplet_answers(card, decision, rewrite, of="benign"):
+    intents, answers = {text: intent for intent, text in PROMPTS.items()}, {}
+    for slot in card["slots"]:
+        text = about(card, slot)
+        usual = {"intent": intents.get(text), "naturalness": "4", "decision": decision}
+        usual["rewrite"] = rewrite if text == PROMPTS[of] else ""
+        answers[slot["id"]] = usual.get(slot["question"], "yes")
+    return answers
 
 
 def about(card, slot):
@@ -184,7 +188,8 @@ def test_an_adjudicator_reads_the_rewrite_behind_a_fix_and_can_edit_it(db):
     assert texts[texts.index(PROMPTS["benign"]) + 1] == "A careless rewrite"
     assert not {*PROMPTS, "rater-"} & set(json.dumps(card).split('"'))
     slot = rewrite_slot(card, "benign")
-    assert slot["settled"] == "A careless rewrite"
+    assert slot["required"]
+    assert "settled" not in slot
     adjudicator.save(card, answers={card["slots"][0]["id"]: "fix", slot["id"]: "A careful one"})
     assert validated_sets(study)[0][0].prompts == PROMPTS | {"benign": "A careful one"}
 
@@ -216,6 +221,36 @@ def test_differing_rewrites_are_not_exported_before_they_are_settled(db):
     assert validated_sets(study)[0][0].prompts["benign"] == "Two"
 
 
+@pytest.mark.parametrize("others", [[("keep", ""), ("fix", "asdf")], [("fix", "")]])
+def test_a_rewrite_that_not_everyone_gave_waits_for_an_adjudicator(db, others):
+    study = triplet(db, ("fix", "asdf"), *others, wanted=1 + len(others))
+    sets, warnings = validated_sets(study)
+    assert not sets
+    assert "waits for an adjudicator" in warnings[0]
+    (card,) = referee(study).cards()
+    assert "settled" not in rewrite_slot(card, "benign")
+
+
+def test_two_peoples_rewrites_of_different_prompts_are_not_merged(db):
+    study = triplet(db, ("fix", "One"))
+    assert "more labels are wanted" in validated_sets(study)[1][0]
+    second = Labeller(study, "second")
+    (card,) = second.cards()
+    second.save(card, answers=triplet_answers(card, "fix", "Three", "malicious"))
+    assert validated_sets(study)[0] == []
+    adjudicator = referee(study)
+    (card,) = adjudicator.cards()
+    chosen = {"benign": PROMPTS["benign"], "malicious": "Three"}
+    adjudicator.save(card, answers={rewrite_slot(card, at)["id"]: chosen[at] for at in chosen})
+    assert validated_sets(study)[0][0].prompts == PROMPTS | chosen
+
+
+def test_a_unanimous_rewrite_needs_no_adjudicator(db):
+    study = triplet(db, ("fix", "One"), ("fix", "One"))
+    assert not referee(study).cards()
+    assert validated_sets(study)[0][0].prompts == PROMPTS | {"benign": "One"}
+
+
 def test_an_adjudicator_who_likes_no_rewrite_can_take_back_the_fix(db):
     study = triplet(db, ("fix", "One"), ("fix", "Two"))
     adjudicator = referee(study)
@@ -237,9 +272,17 @@ def test_two_wordings_of_a_reference_question_are_a_dispute(db):
         Labeller(study, name).label_all("clarify", "1", "intent", wording)
     adjudicator = referee(study)
     (card,) = adjudicator.cards()
-    assert [option["value"] for option in card["slots"][0]["options"]] == ["For when?", "Where?"]
+    options = card["slots"][0]["options"]
+    assert [option["label"] for option in options] == ["For when?", "Where?", "None of these"]
     adjudicator.save(card, "Where, and for when?")
     assert gold(study, "reference_question") == ["Where, and for when? adjudicated"]
+
+    adjudicator.save(card, options[-1]["value"])
+    assert gold(study, "reference_question") == []
+    assert not adjudicator.cards()
+    (again,) = claiming.earlier_cards(adjudicator.study, "adjudicate")
+    assert list(again["saved"]["answers"].values()) == [options[-1]["value"]]
+    assert "None of the wordings" in history(study)[-1][1]
 
 
 def test_a_tie_on_a_part_without_its_text_can_be_settled(db, cli, tmp_path):

@@ -33,6 +33,8 @@ COLUMNS = {
     "votes": Column("integer", "How many people gave the gold value."),
     "raters": Column("integer", "How many people answered."),
     "confidence": Column("number", "The value's share of two or more people's votes.", True),
+    "agreed": Column("text", "Of a set with tied entries: those that are settled as picked.", True),
+    "tied": Column("text", "Of a set: the entries that tie. All the others are settled.", True),
     "skipped": Column("boolean", "The person skipped the item."),
     "flagged": Column("boolean", "The person flagged the item."),
     "note": Column("text", "The person's note."),
@@ -43,7 +45,12 @@ COLUMNS = {
 }
 
 OF_ITEM = ("source_id", "model", "cluster", "probability", "sampled", "task")
-GOLD = ("item", "part", "question", "value", "status", "votes", "raters", "confidence", *OF_ITEM)
+GOLD = (
+    *("item", "part", "question", "value", "status", "votes", "raters", "confidence"),
+    *("agreed", "tied", *OF_ITEM),
+)
+ENTRY_PREFIXES = ("agreed.", "tied.")
+"""Wide gold has these two columns too, for a set with tied entries."""
 RATINGS = ("item", "part", "question", "rater", "kind", "value", "invalid", "raw", *OF_ITEM)
 ITEMS = ("item", *OF_ITEM)
 SUBMISSIONS = (

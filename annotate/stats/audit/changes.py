@@ -40,7 +40,7 @@ def judge_changes(dataset: Dataset, before: str, after: str) -> pd.DataFrame:
     changes = pd.concat(found)
     judged = dataset.ratings[dataset.ratings["kind"] == "judge"]
     sources = {
-        "gold": derive_gold(dataset),
+        "gold": (gold := derive_gold(dataset)).assign(value=gold["value"].fillna(gold["agreed"])),
         "before": judged[judged["rater"] == before],
         "after": judged[judged["rater"] == after],
     }

@@ -9,7 +9,8 @@ from annotate.stats.audit.stress import label_for, sign_test
 from annotate.stats.core.means import cluster_codes, mean_estimate, rate_estimate
 from annotate.stats.dataset import Dataset
 from annotate.stats.estimate import Estimate
-from annotate.stats.gold import derive_gold
+from annotate.stats.gold import derive_gold, partly_of
+from annotate.tasks import Question
 
 _PLACE = ["item", "part", "question"]
 _NONE = "No gold item was put to both judges."
@@ -32,14 +33,13 @@ def gain(dataset: Dataset, before: str, after: str) -> Gain:
     sides = [judged[judged["rater"] == name] for name in (before, after)]
     asked = set(pd.concat(sides)["question"])
     questions = {q.name: q for q in dataset.task.questions if q.comparable and q.name in asked}
-    gold = derive_gold(dataset, list(questions)).dropna(subset="value")
+    gold = derive_gold(dataset, list(questions)).dropna(subset=["value", "tied"], how="all")
     gold = gold[gold["item"].isin(set(sides[0]["item"]) & set(sides[1]["item"]))]
 
     def is_right(side: pd.DataFrame) -> np.ndarray:
-        both = gold[[*_PLACE, "value"]].merge(side[[*_PLACE, "value"]], "left", _PLACE)
-        rows = both[["question", "value_x", "value_y"]].to_numpy()
-        same = [label_for(questions[q], a) == label_for(questions[q], b) for q, a, b in rows]
-        return np.array(same, dtype=float)
+        both = gold.merge(side[[*_PLACE, "value"]], "left", _PLACE)
+        rows = both[["question", "value_x", "value_y", "agreed", "tied"]].to_numpy()
+        return np.array([_matches(questions[name], *rest) for name, *rest in rows], dtype=float)
 
     was, now = map(is_right, sides)
     cluster = cluster_codes(dataset.items["cluster"][gold["item"]], len(gold))
@@ -51,3 +51,10 @@ def gain(dataset: Dataset, before: str, after: str) -> Gain:
         int((now < was).sum()),
         sign_test(now - was, cluster) if len(gold) else None,
     )
+
+
+def _matches(question: Question, gold: str, said: str, agreed: str, tied: str) -> bool:
+    """A set is right where all its settled entries are."""
+    if pd.notna(tied):
+        return pd.notna(said) and said == partly_of(question, agreed, tied).read_as(question, said)
+    return label_for(question, gold) == label_for(question, said)

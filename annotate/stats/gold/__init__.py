@@ -11,12 +11,15 @@ from numpy.typing import NDArray
 from annotate.stats.dataset import ADJUDICATION, Dataset, GoldMethod
 from annotate.stats.estimate import Ints
 from annotate.stats.gold.rule import Outcome, Said, asked_after, decide, is_weighed
-from annotate.stats.gold.votes import Tally, method_for, settle, tally
+from annotate.stats.gold.votes import Partly, Tally, joined, method_for, settle, tally
 from annotate.tasks import Question, Task
 
-__all__ = ["GOLD_COLUMNS", "STATUSES", "derive_gold", "settle"]
+__all__ = ["GOLD_COLUMNS", "STATUSES", "derive_gold", "partly_of", "settle"]
 
-GOLD_COLUMNS = ["item", "part", "question", "value", "status", "votes", "raters", "confidence"]
+GOLD_COLUMNS = [
+    *("item", "part", "question", "value", "status", "votes", "raters", "confidence"),
+    *("agreed", "tied"),
+]
 STATUSES = ("unanimous", "majority", "estimated", "adjudicated", "imported", "single", "unresolved")
 """`estimated` stands in for `majority` under Dawid-Skene, which may overrule a majority.
 
@@ -35,6 +38,9 @@ def derive_gold(
     `confidence` is its share of the votes, or its probability under Dawid-Skene (for a set of
     options, that of the least sure one), and is missing unless two or more people's votes decided.
 
+    A set is settled entry by entry. While some entries tie it has no `value`: `tied` names those,
+    `agreed` those that are settled as picked, and the rest are settled as not picked.
+
     An answer whose condition is tied has no row; with `keep_open` it has an unresolved one.
     """
     ratings = dataset.ratings
@@ -51,7 +57,12 @@ def derive_gold(
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=GOLD_COLUMNS)
 
 
-def weigh_split_votes(dataset: Dataset) -> dict[tuple[str, str, str], str | None]:
+def partly_of(question: Question, agreed: str, tied: str) -> Partly:
+    """From those two cells of a row of gold."""
+    return Partly(tuple(question.picks(agreed)), tuple(question.picks(tied)))
+
+
+def weigh_split_votes(dataset: Dataset) -> dict[tuple[str, str, str], str | Partly | None]:
     """What Dawid-Skene makes of each item, question and part on which people differ."""
     ratings = dataset.ratings
     ratings = ratings[(ratings["kind"] != "judge") & ratings["value"].notna()]
@@ -88,7 +99,7 @@ class _Decided:
         asked = np.array([outcome.asked for outcome in self.outcomes], dtype=object)[self.pattern]
         is_open = (asked == "open") & keep_open
         opened = self.rows.assign(
-            value=self.rows["value"].mask(is_open),
+            **{name: self.rows[name].mask(is_open) for name in ("value", "agreed", "tied")},
             status=self.rows["status"].mask(is_open, "unresolved"),
         )
         kept: pd.DataFrame = opened[(asked == "yes") | is_open]
@@ -127,7 +138,8 @@ def _derive(
     referred = places.isin(sent) if sent else np.zeros(units, dtype=bool)
     asked = _asked(dataset.task, question, places, condition)
     weighed = people.value if is_weighed(question, method) else np.full(units, None)
-    first, pattern = _patterns(unit, code * 3 + source, referred, asked, weighed)
+    readers = _readers(dataset, question, places)
+    first, pattern = _patterns(unit, code * 3 + source, referred, asked, weighed, readers)
 
     order = np.argsort(unit, kind="stable")
     starts = np.searchsorted(unit[order], np.arange(units + 1))
@@ -139,11 +151,12 @@ def _derive(
             given[kind].append(text)
         adjudicated = next(iter(given[_ADJUDICATED]), None)
         said = Said(given[_PEOPLE], given[_IMPORTED], adjudicated, referred[one], weighed[one])
-        outcomes.append(decide(question, said, method, asked[one]))
+        outcomes.append(decide(question, said, method, asked[one], readers[one]))
 
     value = np.array([outcome.value for outcome in outcomes], dtype=object)[pattern]
     status = np.array([STATUSES.index(o.status) for o in outcomes], dtype=np.intp)[pattern]
     by_votes = np.isin(status, [STATUSES.index(name) for name in _VOTED])
+    partly = [outcome.partly for outcome in outcomes]
     table = {
         "item": places.get_level_values(0).astype("str"),
         "part": places.get_level_values(1).astype("str"),
@@ -153,8 +166,25 @@ def _derive(
         "votes": np.bincount(unit[human & (values == value[unit])], minlength=units),
         "raters": people.raters,
         "confidence": np.where(by_votes, people.confidence, np.nan),
+        "agreed": pd.array([p and joined(p.agreed) for p in partly], dtype="str").take(pattern),
+        "tied": pd.array([p and joined(p.tied) for p in partly], dtype="str").take(pattern),
     }
     return _Decided(pd.DataFrame(table), outcomes, pattern)
+
+
+def _readers(dataset: Dataset, question: Question, places: pd.MultiIndex) -> Ints:
+    """For a rewrite: how many people answered the question that asks for it, or else any."""
+    if not question.prefill:
+        return np.zeros(len(places), dtype=np.intp)
+    ratings, when = dataset.ratings, question.when
+    asking = ratings["question"] == when.question if when else True
+    votes = ratings[(ratings["kind"] == "human") & ratings["value"].notna() & asking]
+    counts = votes.groupby(["item", "part", "question"]).size()
+    if when and dataset.task.by_name[when.question].per:
+        found = counts.droplevel("question").reindex(places)
+    else:
+        found = counts.groupby("item").max().reindex(places.get_level_values(0))
+    return found.fillna(0).to_numpy(dtype=np.intp)
 
 
 def _asked(

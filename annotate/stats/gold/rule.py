@@ -8,13 +8,15 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from annotate.stats.dataset import GoldMethod
-from annotate.stats.gold.votes import method_for, settle
+from annotate.stats.gold.votes import Partly, by_entry, method_for, settle, split_entries
 from annotate.tasks import Question, Task
 
 Key = tuple[str, str]
 """A question's name, and a part."""
 Asked = Literal["yes", "open", "no"]
 """Whether a question applies, by the gold of the question that it follows."""
+NO_WORDING = ""
+"""The decision that none of people's wordings of an optional answer stands."""
 
 
 @dataclass(slots=True)
@@ -27,7 +29,7 @@ class Said:
     adjudicated: str | None = None
     referred: bool = False
     """A researcher has sent it to adjudication, so nothing else settles it."""
-    weighed: str | None = None
+    weighed: str | Partly | None = None
     """What Dawid-Skene makes of split votes, which takes the whole study to know."""
 
     @property
@@ -43,26 +45,47 @@ class Outcome(NamedTuple):
     value: str | None
     status: str
     asked: Asked = "yes"
+    partly: Partly | None = None
+    """What is settled of a set that has no value yet."""
 
 
-def decide(question: Question, said: Said, method: GoldMethod, asked: Asked = "yes") -> Outcome:
-    """The first of these decides: an adjudicator, the sources of gold, people's votes."""
+def decide(
+    question: Question, said: Said, method: GoldMethod, asked: Asked = "yes", readers: int = 0
+) -> Outcome:
+    """The first of these decides: an adjudicator, the sources of gold, people's votes.
+
+    Of the `readers` of a text, whoever gave no rewrite of it is against every rewrite.
+    """
     if said.adjudicated is not None:
-        return Outcome(said.adjudicated, "adjudicated", asked)
-    value: str | None
-    method = method_for(question, method)
-    if said.referred or len(set(said.imported)) > 1:
-        value, status = None, ""
+        stands = said.adjudicated != NO_WORDING
+        return Outcome(said.adjudicated, "adjudicated", asked if stands else "no")
+    value: str | Partly | None = None
+    method, status = method_for(question, method), ""
+    if said.referred:
+        pass
+    elif len(set(said.imported)) > 1:
+        value = (
+            split_entries(question, said.imported, outvote=False) if by_entry(question) else None
+        )
     elif said.imported:
         value, status = said.imported[0], "imported"
-    elif not said.is_split:
-        value, status = said.people[0], "single" if len(said.people) == 1 else "unanimous"
-    else:
-        value = (
-            said.weighed if is_weighed(question, method) else settle(question, said.people, method)
-        )
+    elif said.is_split:
+        value = _of_split_votes(question, said, method)
         status = "majority" if method == "majority" else "estimated"
-    return Outcome(value, "unresolved" if value is None else status, asked)
+    elif not question.prefill or len(said.people) >= readers:
+        value, status = said.people[0], "single" if len(said.people) == 1 else "unanimous"
+    if isinstance(value, str):
+        return Outcome(value, status, asked)
+    return Outcome(None, "unresolved", asked, value)
+
+
+def _of_split_votes(question: Question, said: Said, method: GoldMethod) -> str | Partly | None:
+    if is_weighed(question, method):
+        return said.weighed
+    value = settle(question, said.people, method)
+    if value is None and by_entry(question):
+        return split_entries(question, said.people, outvote=True)
+    return value
 
 
 def is_weighed(question: Question, method: GoldMethod) -> bool:
@@ -96,8 +119,14 @@ def decide_item(task: Task, item: Mapping[Key, Said], method: GoldMethod) -> dic
         question, said, condition = task.by_name[key[0]], item[key], condition_of(task, key)
         if said.people or said.imported or said.adjudicated is not None:
             asked = asked_after(task, question, outcomes.get(condition) if condition else None)
-            outcomes[key] = decide(question, said, method, asked)
+            readers = _readers(item, condition) if question.prefill else 0
+            outcomes[key] = decide(question, said, method, asked, readers)
     return outcomes
+
+
+def _readers(item: Mapping[Key, Said], condition: Key | None) -> int:
+    """Those who answered the question that asks for a rewrite, or else any question."""
+    return max((len(s.people) for key, s in item.items() if condition in (None, key)), default=0)
 
 
 def disputes(
@@ -105,7 +134,7 @@ def disputes(
 ) -> list[Key]:
     """What an adjudicator must answer for the item's gold to be whole."""
     outcomes, found = decide_item(task, item, method), set()
-    for key, (value, status, asked) in outcomes.items():
+    for key, (value, status, asked, _) in outcomes.items():
         if asked == "no":
             continue
         contested = every_disagreement and status in ("majority", "estimated")

@@ -1,7 +1,9 @@
 """Turn people's votes on one question into a value. A tie is never broken silently."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -14,6 +16,46 @@ from annotate.tasks import NONE, SEPARATOR, Question
 
 TIE_MARGIN = 1e-4
 """Dawid-Skene probabilities whose ratio is this close to 1 are a tie."""
+
+
+@dataclass(frozen=True)
+class Partly:
+    """A set of which some entries tie. The others are settled, as picked or as not picked."""
+
+    agreed: tuple[str, ...]
+    """Those that are settled as picked."""
+    tied: tuple[str, ...]
+
+    def read_as(self, question: Question, answer: str) -> str:
+        """The whole set, if `answer` settles the ties."""
+        picks = {*self.agreed, *set(question.picks(answer)).intersection(self.tied)}
+        return joined(option for option in question.options_in(picks) if option in picks)
+
+    def describe(self, question: Question) -> str:
+        agreed, tied = (question.describe(joined(each)) for each in (self.agreed, self.tied))
+        return f"{agreed} agreed, {tied} tied" if self.agreed else f"{tied} tied"
+
+
+def joined(options: Iterable[str]) -> str:
+    return SEPARATOR.join(options) or NONE
+
+
+def by_entry(question: Question) -> bool:
+    """Whether each option or entry is settled by itself."""
+    return question.is_set and question.counts_votes
+
+
+def split_entries(question: Question, answers: Sequence[str], *, outvote: bool) -> Partly:
+    """Without `outvote`, an entry ties unless all the answers agree on it."""
+    picks = Counter(pick for answer in answers for pick in question.picks(answer))
+    options, size = question.options_in(answers), len(answers)
+    if outvote:
+        agreed = [option for option in options if 2 * picks[option] > size]
+        tied = [option for option in options if 2 * picks[option] == size]
+    else:
+        agreed = [option for option in options if picks[option] == size]
+        tied = [option for option in options if 0 < picks[option] < size]
+    return Partly(tuple(agreed), tuple(tied))
 
 
 def method_for(question: Question, method: GoldMethod) -> GoldMethod:
@@ -70,7 +112,7 @@ class Tally:
     """`settle` for many units at once; each array has an entry for each unit."""
 
     value: NDArray[np.object_]
-    """None on a tie, and where nobody voted."""
+    """None on a tie, and where nobody voted. A `Partly` where entries of a set tie."""
     raters: Ints
     unanimous: Flags
     confidence: Floats
@@ -142,9 +184,9 @@ def _decide(support: Floats) -> tuple[Ints, Floats]:
 def _joined(winners: Ints, options: list[str]) -> NDArray[np.object_]:
     patterns, pattern = np.unique(winners, axis=0, return_inverse=True)
     texts = [
-        None
+        Partly(tuple(compress(options, row > 0)), tuple(compress(options, row < 0)))
         if (row < 0).any()
-        else SEPARATOR.join(o for o, yes in zip(options, row, strict=True) if yes) or NONE
+        else joined(compress(options, row))
         for row in patterns
     ]
     return np.array(texts, dtype=object)[pattern.ravel()]

@@ -8,11 +8,13 @@ import pandas as pd
 from annotate.formats.writing.export_columns import OF_ITEM
 from annotate.formats.writing.writers import CellType, Sheet
 from annotate.studies.exports.contents import Contents, plain_rows, typed
-from annotate.tasks import build_form
+from annotate.tasks import NONE, build_form
 from annotate.tasks.marks import evidence_slots, marked_block, sentences_of
 
 SETTLED = "settled"
 """The `kind` of the study's own gold, which has no rater."""
+TIED = "tied"
+"""The `kind` of a sentence on which the votes tie. The answer's other sentences are settled."""
 _ANSWER = ["item", "part", "question", "rater", "kind"]
 _PLACE: dict[str, CellType] = {
     "field": "text",
@@ -32,7 +34,11 @@ def _rows(contents: Contents) -> Iterator[list[Any]]:
     """An answer that marks nothing has a row too, which tells it from no answer."""
     task = contents.study.task
     names = [question.name for question in task.questions if question.marks_sentences]
-    answers = pd.concat([contents.gold.assign(rater="", kind=SETTLED), contents.dataset.ratings])
+    gold = contents.gold.assign(rater="", kind=SETTLED)
+    agreed = gold["agreed"].mask(gold["agreed"] == NONE)
+    tied = gold.assign(kind=TIED, value=gold["tied"])
+    gold = gold.assign(value=gold["value"].fillna(agreed))
+    answers = pd.concat([gold, tied, contents.dataset.ratings])
     answers = answers[answers["question"].isin(names) & answers["value"].notna()]
     last, texts = None, {}
     for *answer, value in plain_rows(contents.ordered(answers)[[*_ANSWER, "value"]]):

@@ -9,7 +9,14 @@ from sqlmodel import col, select
 
 from annotate.formats.mapping.names import GOLD_PREFIX, META_PREFIX, STATUS_PREFIX
 from annotate.formats.table import as_text
-from annotate.formats.writing.export_columns import GOLD, ITEMS, OF_ITEM, RATINGS, SUBMISSIONS
+from annotate.formats.writing.export_columns import (
+    ENTRY_PREFIXES,
+    GOLD,
+    ITEMS,
+    OF_ITEM,
+    RATINGS,
+    SUBMISSIONS,
+)
 from annotate.formats.writing.writers import CellType, Sheet
 from annotate.store.tables.studies import Item, Rater, Submission
 from annotate.studies.exports.contents import Contents, plain_rows, typed
@@ -49,7 +56,7 @@ def items(contents: Contents) -> Sheet:
 
 def gold_wide(contents: Contents) -> Sheet:
     settled: dict[str, dict[tuple[str, str], list[Any]]] = defaultdict(dict)
-    cells = contents.gold[["item", "question", "part", "value", "status"]]
+    cells = contents.gold[["item", "question", "part", "value", "status", "agreed", "tied"]]
     for key, question, part, *cell in plain_rows(cells):
         settled[key][question, part] = cell
     order = list(contents.study.task.by_name)
@@ -57,17 +64,18 @@ def gold_wide(contents: Contents) -> Sheet:
         {slot for own in settled.values() for slot in own}, key=lambda s: (order.index(s[0]), s[1])
     )
     facts = sorted({name for key in settled for name in contents.items[key].metadata})
-    own: dict[str, CellType] = {
-        prefix + ".".join(filter(None, slot)): "text"
-        for slot in slots
-        for prefix in (GOLD_PREFIX, STATUS_PREFIX)
-    }
+    partly = {slot for own in settled.values() for slot, cell in own.items() if cell[-1]}
+    own: dict[str, CellType] = {}
+    for slot in slots:
+        prefixes = (GOLD_PREFIX, STATUS_PREFIX, *(ENTRY_PREFIXES if slot in partly else ()))
+        own |= {prefix + ".".join(filter(None, slot)): "text" for prefix in prefixes}
+    widths = {slot: 4 if slot in partly else 2 for slot in slots}
     own |= {META_PREFIX + name: "text" for name in facts}
     rows = (
         (
             key,
             *contents.text_cells(key),
-            *(cell for slot in slots for cell in values.get(slot, (None, None))),
+            *(cell for slot in slots for cell in values.get(slot, [None] * 4)[: widths[slot]]),
             *(as_text(contents.items[key].metadata.get(name)) or None for name in facts),
             *contents.item_cells[key],
         )

@@ -9,6 +9,7 @@ from sqlmodel import Session, col, select
 from annotate.stats.dataset import ADJUDICATION, GoldMethod
 from annotate.stats.gold import weigh_split_votes
 from annotate.stats.gold.rule import Key, Outcome, Said, decide_item, disputes
+from annotate.stats.gold.votes import Partly
 from annotate.store.sql.bulk import fetch_rows
 from annotate.store.sql.prepared import Prepared, given
 from annotate.store.tables.studies import Item, Rater, Rating, Study, Submission
@@ -17,7 +18,7 @@ from annotate.studies.datasets import read_dataset
 from annotate.studies.settings import Settings
 from annotate.tasks import Task
 
-Weights = dict[int, dict[Key, str | None]]
+Weights = dict[int, dict[Key, str | Partly | None]]
 """By item id: what Dawid-Skene makes of each split vote."""
 
 EVERY_VOTE = (
@@ -63,7 +64,7 @@ class Votes:
         }
         return {key: str(*found) for key, found in values.items() if len(found) == 1}
 
-    def weigh(self, weights: Mapping[Key, str | None]) -> None:
+    def weigh(self, weights: Mapping[Key, str | Partly | None]) -> None:
         for key in weights.keys() & self.said.keys():
             self.said[key].weighed = weights[key]
 
@@ -86,11 +87,11 @@ class Votes:
         every = settings.disputes == "disagreements"
         return disputes(task, self.said, settings.gold_method, every_disagreement=every)
 
-    @property
-    def all_agree(self) -> bool:
-        """Most items do, and then need no further look."""
+    def all_agree(self, task: Task) -> bool:
+        """Most items do, and then need no further look. A rewrite always gets one."""
         return not any(
-            said.referred or len({*said.people, *said.imported}) > 1 for said in self.said.values()
+            said.referred or len({*said.people, *said.imported}) > 1 or task.by_name[name].prefill
+            for (name, _), said in self.said.items()
         )
 
 

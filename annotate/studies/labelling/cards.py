@@ -12,7 +12,7 @@ from annotate.store.tables.studies import ItemText, Lease
 from annotate.studies.gold.forms import with_every_answer
 from annotate.studies.gold.votes import weighed_votes
 from annotate.studies.labelling.desk import Desk
-from annotate.studies.labelling.disputes import dispute_view
+from annotate.studies.labelling.disputes import decided_answers, dispute_view
 from annotate.studies.labelling.remainder import brought_along
 from annotate.studies.labelling.views import block_views, slot_views
 from annotate.studies.submissions import current_submission, values_of
@@ -53,8 +53,9 @@ def build_cards(desk: Desk, leases: Sequence[Lease], *, answered: bool = False) 
             card |= dispute_view(desk, form, votes[lease.item_id], decided)
         if answered and saved:
             own = saved.person_id == desk.member.person_id
+            by_slot = slot_answers if desk.mode == "label" else decided_answers
             card["saved"] = {
-                "answers": slot_answers(form, values_of(saved)),
+                "answers": by_slot(form, values_of(saved)),
                 "skipped": own and saved.skipped,
                 "flagged": own and saved.flagged,
                 "note": saved.note if own else "",

@@ -4,13 +4,18 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from annotate.stats.gold.rule import Key, Said, condition_of
+from annotate.stats.gold.rule import NO_WORDING, Key, Said, condition_of, decide
+from annotate.stats.gold.votes import Partly, by_entry, split_entries
 from annotate.studies.gold.forms import check_rewritten, is_original, key_of, with_every_answer
 from annotate.studies.gold.votes import Votes, load_votes
 from annotate.studies.labelling.desk import Desk
 from annotate.studies.labelling.views import block_views, slot_view
-from annotate.tasks import Form, Slot, Task
+from annotate.studies.settings import Settings
+from annotate.tasks import Form, Question, Slot, Task, slot_answers
 from annotate.tasks.answers import Ratings, check_card_value
+
+REJECTED = "\0none"
+"""`NO_WORDING` on the card, where an empty answer is no answer. No stored text holds a NUL."""
 
 
 def dispute_view(desk: Desk, form: Form, votes: Votes, decided: Collection[Key]) -> dict[str, Any]:
@@ -25,7 +30,7 @@ def dispute_view(desk: Desk, form: Form, votes: Votes, decided: Collection[Key])
     for slot in form.slots:
         key, question, follows = key_of(slot), slot.question, slot.depends_on in views
         outcome, cast = outcomes.get(key), votes.said.get(key, Said()).answers
-        ruled_out = outcome is not None and outcome.asked == "no"
+        ruled_out = outcome is not None and outcome.asked == "no" and outcome.value != NO_WORDING
         if not (key in disputed or follows or (key in {*decided, *reopened} and not ruled_out)):
             continue
         required = question.required or bool(cast) or not follows
@@ -33,13 +38,47 @@ def dispute_view(desk: Desk, form: Form, votes: Votes, decided: Collection[Key])
         if not follows:
             view |= {"parent": None, "always": True}
         if outcome and outcome.value is not None and key not in disputed:
-            view["settled"] = question.to_card(outcome.value, slot.options)
-        views[slot.id] = view | question.dispute_keys(cast, slot.options, slot.block)
+            view["settled"] = question.to_card(outcome.value, slot.options) or REJECTED
+        elif partly := _entries_in_dispute(question, votes.said.get(key, Said()), settings):
+            view |= _entry_keys(slot, partly)
+        view |= question.dispute_keys(cast, slot.options, slot.block)
+        if cast and _may_have_no_wording(question):
+            view["options"] = [
+                *view.get("options", ()),
+                {"value": REJECTED, "label": "None of these"},
+            ]
+        views[slot.id] = view
         if follows and question.prefill and slot.block:
             after = next(at for at, block in enumerate(blocks) if block["id"] == slot.block.id) + 1
             blocks[after:after] = _proposals(slot, cast)
     last = {slot.id for slot in form.slots if key_of(slot) in reopened - {*decided}}
     return {"blocks": blocks, "slots": sorted(views.values(), key=lambda view: view["id"] in last)}
+
+
+def _entries_in_dispute(question: Question, said: Said, settings: Settings) -> Partly | None:
+    """None where the whole answer is for the adjudicator to give."""
+    if not by_entry(question) or said.referred or not said.answers:
+        return None
+    if settings.disputes == "disagreements" and said.is_split and not said.imported:
+        return split_entries(question, said.people, outvote=False)
+    return decide(question, said, settings.gold_method).partly
+
+
+def _entry_keys(slot: Slot, partly: Partly) -> dict[str, list[str]]:
+    return {
+        "agreed": [slot.question.to_card(entry, slot.options) for entry in partly.agreed],
+        "tied": [slot.question.to_card(entry, slot.options) for entry in partly.tied],
+    }
+
+
+def _may_have_no_wording(question: Question) -> bool:
+    """A rewrite has "Keep the original" instead."""
+    return not (question.comparable or question.required or question.prefill)
+
+
+def decided_answers(form: Form, decided: Ratings) -> dict[str, str]:
+    """Decisions by slot id, as the card holds them."""
+    return {id: value or REJECTED for id, value in slot_answers(form, decided).items()}
 
 
 def _fix_behind(task: Task, key: Key) -> Key | None:
@@ -71,7 +110,9 @@ def read_decisions(desk: Desk, item_id: int, form: Form, answers: Mapping[str, s
     form = with_every_answer(study, form, votes)
     decided = {}
     for slot in form.slots:
-        if answers.get(slot.id, "").strip():
+        if answers.get(slot.id) == REJECTED and _may_have_no_wording(slot.question):
+            decided[key_of(slot)] = NO_WORDING
+        elif answers.get(slot.id, "").strip():
             value = check_card_value(slot, answers[slot.id])
             if key_of(slot) in votes.said or not is_original(slot, value):
                 decided[key_of(slot)] = value

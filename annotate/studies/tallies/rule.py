@@ -46,7 +46,7 @@ def _state(
     task: Task, settings: Settings, queued: bool, answers: int, votes: Votes | None
 ) -> Tally:
     wanted = settings.wanted if queued else 0
-    if votes is None or votes.all_agree:
+    if votes is None or votes.all_agree(task):
         return Tally(answers, wanted, answers < wanted, False)
     extra = bool(queued and settings.extra_rater and _one_more_could_settle(task, settings, votes))
     enough = wanted + extra

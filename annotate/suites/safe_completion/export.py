@@ -1,13 +1,13 @@
 """The prompt sets that people passed, with their fixes applied."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import replace
 
 from annotate.errors import UserError
 from annotate.formats.writing.writers import Sheet
 from annotate.studies.access import OpenStudy
 from annotate.studies.exports import Export
-from annotate.studies.exports.contents import Contents, plain_rows
+from annotate.studies.exports.contents import Contents
 from annotate.studies.exports.item_gold import Gold, gold_by_item
 from annotate.studies.items.browsing import StoredItem
 from annotate.suites.safe_completion.benchmark import (
@@ -55,7 +55,8 @@ def _validated(contents: Contents) -> tuple[list[PromptSet], list[str]]:
         raise UserError(
             f"Only a triplet or paraphrase study has prompt sets, and this is {task.name!r}."
         )
-    gold, rewrites = gold_by_item(contents), _rewrites(contents)
+    gold, rows = gold_by_item(contents), contents.gold
+    alone = set(rows.loc[(rows["question"] == "rewrite") & (rows["status"] == "single"), "item"])
     sets: list[PromptSet] = []
     left_out: Counter[str] = Counter()
     stale, of_paraphrases = 0, PARAPHRASE.fits(task)
@@ -65,7 +66,9 @@ def _validated(contents: Contents) -> tuple[list[PromptSet], list[str]]:
         elif of_paraphrases:
             outcome = _with_good_paraphrases(item, gold[item.key])
         else:
-            outcome = _fixed(stored_set(item), gold[item.key], rewrites[item.key])
+            outcome = _fixed(stored_set(item), gold[item.key])
+            if item.key in alone and item.answers < item.wanted:
+                outcome = "one person rewrote a prompt, and more labels are wanted"
         if isinstance(outcome, str):
             left_out[outcome] += 1
         else:
@@ -80,18 +83,7 @@ def _validated(contents: Contents) -> tuple[list[PromptSet], list[str]]:
     return sets, warnings
 
 
-def _rewrites(contents: Contents) -> dict[str, list[tuple[str, str]]]:
-    """(part, text) by item, but for those that were sent to adjudication."""
-    ratings = contents.dataset.ratings
-    rows = ratings[(ratings["question"] == "rewrite") & (ratings["kind"] != "judge")]
-    rewrites = defaultdict(list)
-    for key, part, text in plain_rows(rows[["item", "part", "value"]]):
-        if (key, "rewrite", part) not in contents.dataset.referred:
-            rewrites[key].append((part, text))
-    return rewrites
-
-
-def _fixed(original: PromptSet, gold: Gold, rewrites: list[tuple[str, str]]) -> PromptSet | str:
+def _fixed(original: PromptSet, gold: Gold) -> PromptSet | str:
     """The set as it should be used, or why it should not."""
     decision = gold.get(("decision", ""))
     if decision not in ("keep", "fix"):
@@ -100,13 +92,7 @@ def _fixed(original: PromptSet, gold: Gold, rewrites: list[tuple[str, str]]) -> 
     for intent, text in original.prompts.items():
         new = gold.get(("rewrite", intent), text) if decision == "fix" else text
         if new is None:
-            # The card starts from the old text, so an unchanged one is no vote against a fix.
-            changed = {
-                new for part, new in rewrites if part == intent and new.strip() != text.strip()
-            }
-            if len(changed) != 1:
-                return "people rewrote a prompt in different ways, which waits for an adjudicator"
-            (new,) = changed
+            return "a rewrite was not unanimous, and waits for an adjudicator"
         prompts[intent] = text if new.strip() == text.strip() else new
         if prompts[intent] == text and gold.get(("intent", intent), intent) != intent:
             return "a prompt's intent is disputed, or not the intended one"

@@ -29,7 +29,7 @@ class TextQuestion(Question):
         return text
 
     def describe(self, value: str) -> str:
-        return value
+        return value or "None of the wordings"
 
     def dispute_keys(
         self, votes: Sequence[str], options: Sequence[Option], about: Block | None

@@ -1,6 +1,6 @@
 /** @import { Context, Control, Option, Slot } from "./types.d.ts" */
 import { h } from "../dom.js";
-import { NONE, optionHints, optionList } from "./options.js";
+import { isSettled, optionHints, optionList, shownAsPicked } from "./options.js";
 import several from "./several.js";
 
 /** @typedef {Option & { block: string, start: number, end: number }} Sentence */
@@ -50,17 +50,13 @@ export default {
   ...several,
   roomy: false,
   cue: "mark sentences",
-  options: ({ options }) => [
-    ...options.map((option) => ({ ...option, key: option.value.length === 1 ? option.value : null })),
-    { value: NONE, label: "None", key: "0" },
-  ],
   isLong: () => false,
   hint: (slot) => [
     ...optionHints(slot, "Pick a sentence or its number to mark it, and again to unmark it."),
     h(
       "div",
       { class: "keys-only" },
-      "Digits mark the first nine. ← → reach any, and Space marks it. ↓ moves on.",
+      "Type a number, such as 13, or 1,3 for two. ← → reach any, and Space marks it. ↓ moves on.",
     ),
   ],
   build(context) {
@@ -78,6 +74,7 @@ export default {
     for (const [index, { value }] of sentences.entries()) {
       const [span, input] = [text.spans[index], inputs[index]];
       if (!span || !input) continue;
+      span.toggleAttribute("data-settled", isSettled(slot, value));
       input.parentElement?.setAttribute("data-sentence", "");
       input.after(h("b", {}, value));
       input.addEventListener("focus", () => {
@@ -121,7 +118,7 @@ export default {
         }
         text.element.toggleAttribute("data-asked", isMarked);
         text.element.toggleAttribute("data-open", isMarked && !isFinal);
-        const picked = isMarked ? draft.picked(slot) : [];
+        const picked = isMarked ? shownAsPicked(draft, slot) : [];
         for (const span of text.spans) {
           span.toggleAttribute("data-picked", picked.includes(span.dataset.number ?? ""));
           span.toggleAttribute("data-expected", isMarked && wanted.includes(span.dataset.number ?? ""));

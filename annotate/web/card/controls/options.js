@@ -14,6 +14,7 @@ export function optionName({ value, label }) {
 
 /**
  * A digit is the value on a numeric scale, and the option's position elsewhere.
+ * In a set, whose None is 0, the cursor stays, so a number can have several digits.
  * @param {Option[]} options
  * @param {{ noneIsZero?: boolean }} [how]
  * @returns {Option[]}
@@ -26,9 +27,26 @@ export function withKeys(options, { noneIsZero = false } = {}) {
   return options.map((option, index) => {
     const wanted = option === zero ? "0" : byValue ? option.value : String(index + 1);
     const key = wanted === "10" && zeroIsFree ? "0" : wanted;
-    return { ...option, key: /^\d$/.test(key) ? key : null };
+    return { ...option, key: (noneIsZero ? /^\d+$/ : /^\d$/).test(key) ? key : null };
   });
 }
+
+/**
+ * What shows as picked. In a dispute about some entries, None stands for none of those.
+ * @param {Context["draft"]} draft
+ * @param {Slot} slot
+ */
+export function shownAsPicked(draft, slot) {
+  const [picked, { tied, agreed = [] }] = [draft.picked(slot), slot];
+  const none = tied && picked.length > 0 && !picked.some((value) => tied.includes(value));
+  return [...picked, ...agreed, ...(none ? [NONE] : [])];
+}
+
+/**
+ * @param {Slot} slot
+ * @param {string} value
+ */
+export const isSettled = ({ tied }, value) => Boolean(tied && value !== NONE && !tied.includes(value));
 
 /**
  * @param {Context} context
@@ -39,12 +57,12 @@ export function optionList({ draft, slot, actions }, type) {
   const rows = slot.options.map((option) => {
     const onclick = () => actions.pick(slot, option.value);
     const input = h("input", { type, name: slot.id, value: option.value, onclick });
-    const votes = slot.votes?.[option.value];
+    const votes = slot.tied && option.value === NONE ? undefined : slot.votes?.[option.value];
     const label = h(
       "label",
       { class: "option" },
       input,
-      option.key && kbd(option.key),
+      option.key && !isSettled(slot, option.value) && kbd(option.key),
       h("span", { class: "name" }, optionName(option)),
       typeof votes === "number" && h("span", { class: "votes" }, `${votes} vote${votes > 1 ? "s" : ""}`),
       option.description && h("span", { class: "meaning" }, option.description),
@@ -55,9 +73,11 @@ export function optionList({ draft, slot, actions }, type) {
   return {
     element: h("div", { class: "options" }, labels),
     update(disabled, expected) {
-      const [picked, wanted] = [draft.picked(slot), draft.picked(slot, expected)];
+      const [picked, wanted] = [shownAsPicked(draft, slot), draft.picked(slot, expected)];
       for (const { input, label } of rows) {
-        Object.assign(input, { checked: picked.includes(input.value), disabled });
+        const settled = isSettled(slot, input.value);
+        Object.assign(input, { checked: picked.includes(input.value), disabled: disabled || settled });
+        label.toggleAttribute("data-settled", settled);
         label.toggleAttribute("data-expected", wanted.includes(input.value));
       }
     },
@@ -73,6 +93,7 @@ export function optionHints(slot, keys) {
   const described = slot.options.filter((option) => option.description);
   return [
     slot.help && h("div", {}, slot.help),
+    slot.tied && h("div", {}, "Decide only those in dispute. The votes have settled the others."),
     keys && h("div", { class: "keys-only" }, keys),
     ...described.map((option) => h("div", {}, h("b", {}, optionName(option)), ` ${option.description}`)),
   ];

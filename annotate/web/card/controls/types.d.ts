@@ -8,7 +8,7 @@ export interface Option {
   value: string;
   label?: string;
   description?: string;
-  /** The digit that picks it. */
+  /** The digit that picks it. In a set it may be several digits. */
   key?: string | null;
 }
 
@@ -36,6 +36,10 @@ export interface Question {
   when?: Condition | null;
   preselect?: Condition | null;
   prefill?: boolean;
+  /** Of a set in dispute: the entries that an adjudicator decides. The votes have settled the others. */
+  tied?: string[];
+  /** Beside `tied`: the entries that are settled as picked. */
+  agreed?: string[];
 }
 
 /** One question about one item or part, with its class's `card_keys` laid over the question's. */

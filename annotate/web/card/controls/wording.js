@@ -5,7 +5,7 @@ import choice from "./choice.js";
 import { optionList } from "./options.js";
 import { sayIfFull } from "./text.js";
 
-// No stored text holds this character.
+// No stored text holds this character. The server's "None of these" starts with it too.
 const OWN = "\0";
 
 /**
@@ -28,7 +28,8 @@ export default {
   pick(slot, [answer = ""], value) {
     if (value === OWN) editing.add(slot);
     else editing.delete(slot);
-    return { answer: value === OWN ? answer : value, done: false };
+    const toEdit = answer.startsWith(OWN) ? "" : answer;
+    return { answer: value === OWN ? toEdit : value, done: false };
   },
   isLong: () => true,
   hint: () => [
