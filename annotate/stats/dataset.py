@@ -1,11 +1,13 @@
 """The one input of every statistic: a study or a file, as plain tables."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import pandas as pd
 
 from annotate.stats.fieldwork import Fieldwork
+from annotate.stats.hindsight import Hindsight
 from annotate.stats.pairs.facts import PairFacts
 from annotate.stats.stress_answers import StressAnswers
 from annotate.tasks import Task
@@ -21,8 +23,14 @@ ADJUDICATION = "adjudication"
 
 GoldMethod = Literal["majority", "dawid_skene", "median", "mean"]
 
-WAVE, PRACTICE = "import_wave", "now_practice"
-"""Item columns that a study adds where they apply; see `Dataset.items`."""
+Origin = Literal["", "imported", "random", "chosen", "assigned", "gold"]
+"""How an item came to be labelled. Empty is the queue or a draw. `random` and `chosen` are imports
+with that `--sample`, and `gold` is a researcher's decision on an item that had no label."""
+CHOSEN: tuple[Origin, ...] = ("chosen", "assigned", "gold")
+
+WAVE, PRACTICE, WITHDRAWN = "import_wave", "now_practice", "now_withdrawn"
+ORIGIN, WORTH, BLOCKED = "label_origin", "label_worth", "reply_blocked"
+"""Item columns that are added where they apply; see `Dataset.items`."""
 
 
 @dataclass(frozen=True)
@@ -34,10 +42,17 @@ class JudgeInfo:
     test_looks: int = 0
     """How often its scores on the test split were asked for while its prompt was being tuned."""
     tuned: bool = False
-    """Its prompt was revised with the dev split's labels in view, so only test can judge it."""
+    """Its prompt was made with some of the study's labels in view."""
     served: tuple[str, ...] = ()
     """What its server called the model that answered."""
     fingerprints: tuple[str, ...] = ()
+    by_examples: bool = field(default=False, repr=False)
+    """It is tuned only by worked examples, whose items are known."""
+
+    @property
+    def tuned_on_dev(self) -> bool:
+        """Then only the test split can judge it."""
+        return self.tuned and not self.by_examples
 
 
 @dataclass(frozen=True)
@@ -54,7 +69,11 @@ class Dataset:
 
     A study adds `sampled` (it was drawn) and, after a draw, `reached`: the
     probability of being among the items labelled so far. WAVE counts up with each import that came
-    after people had labelled, and PRACTICE marks labelled items that were then set aside.
+    after people had begun, and PRACTICE marks labelled items that were then set aside.
+
+    ORIGIN is an `Origin`; without the column, every label was imported. A chosen item has a WORTH:
+    the chance that the random labelling since would have reached it. BLOCKED marks the replies of
+    which a provider's filter left nothing. The rows are in the order of the file or the imports.
     """
 
     ratings: pd.DataFrame
@@ -106,3 +125,11 @@ class Dataset:
 
     pairs: PairFacts | None = None
     """Where the task compares two texts, and the dataset is a study's."""
+
+    hindsight: "Hindsight[Dataset]" = field(default_factory=Hindsight)
+    """What was done with judges' answers in view, and what judges were shown."""
+
+    def throughout(self, change: Callable[["Dataset"], "Dataset"]) -> "Dataset":
+        """Changed, with its past changed alike. `change` must treat each row by itself."""
+        past = self.hindsight.past
+        return replace(change(self), hindsight=replace(self.hindsight, past=past and change(past)))

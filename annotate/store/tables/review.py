@@ -1,4 +1,4 @@
-"""Decisions on gold, and what researchers note about disagreements."""
+"""Decisions on gold, what stood before them, and what researchers note about disagreements."""
 
 from typing import Any
 
@@ -34,4 +34,25 @@ class Remark(Row, table=True):
     """The latest stands, whoever gave it. None leaves the tag as it is, and "" clears it."""
     comment: str | None = None
     """Likewise, but each person has their own."""
+    created_at: float = time_field()
+
+
+class SecondLook(Row, table=True):
+    """One rater's answers just before a researcher, who could see a judge's, changed an item.
+
+    The rows of one look share `item_id`, `action` and `created_at`. Judges have rows too, which
+    says whose answers were in view.
+    """
+
+    __tablename__ = "second_look"
+
+    study_id: int = Field(foreign_key="study.id", index=True)
+    item_id: int | None = Field(default=None, foreign_key="item.id")
+    """None for a change to the whole study. Its rows are the judges, and whoever was excluded."""
+    rater_id: int = Field(foreign_key="rater.id")
+    action: str
+    """See `stats.hindsight.Action`."""
+    answers: list[list[Any]] = json_field(list)
+    gold_method: str = ""
+    """As it was before a change to the whole study."""
     created_at: float = time_field()

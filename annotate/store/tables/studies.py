@@ -82,7 +82,10 @@ class Item(Row, table=True):
     set_aside_at: float | None = None
     """When a labelled study item became a practice item. It keeps the ratings that it had."""
     wave: int = Field(default=0, sa_column_kwargs={"server_default": "0"})
-    """Counts up with each import that people's labels tell apart from the one before."""
+    """Counts up whenever items arrive after people have begun on the earlier ones."""
+    origin: str = Field(default="", sa_column_kwargs={"server_default": ""})
+    """How it came to be labelled: see `stats.dataset.Origin`."""
+    origin_at: float | None = None
     position: float = 0.0
     """Its place in the queue."""
     probability: float | None = None

@@ -16,6 +16,8 @@ from annotate.studies.gold.forms import check_rewritten, key_of, with_every_answ
 from annotate.studies.gold.votes import Votes, weighed_votes
 from annotate.studies.history.events import check_reason, mark_changed
 from annotate.studies.items.picking import find_items
+from annotate.studies.origins import forget_origin, note_origin
+from annotate.studies.second_looks import look_again
 from annotate.studies.tallies import retally_item
 from annotate.tasks import AnswerError, Form, Slot, Task, build_form
 from annotate.tasks.answers import check_value
@@ -69,6 +71,8 @@ def set_gold(study: OpenStudy, key: str, answers: Mapping[Key, str], reason: str
         said = gold.votes.said
         new = {at: v for at, v in decided.items() if said.get(at, Said()).adjudicated != v}
         if new:
+            note_origin(session, [gold.item.id], "gold")
+            look_again(session, study, [gold.item.id], "decide")
             _decide(session, study, gold.item, new, reason)
         return list(new)
 
@@ -94,6 +98,7 @@ def refer(study: OpenStudy, key: str, places: Collection[Key] = (), reason: str 
             raise UserError(f"Nobody has labelled {key!r} yet. Set its gold, or wait for labels.")
         new = [at for at in places or answered if not gold.votes.said[at].referred]
         if new:
+            look_again(session, study, [gold.item.id], "refer")
             _decide(session, study, gold.item, dict.fromkeys(new), reason)
         return new
 
@@ -102,9 +107,11 @@ def undo(study: OpenStudy, key: str, reason: str = "") -> list[Key]:
     """Take back the item's latest decision, whoever made it. Returns the questions it was on."""
     with study.write() as session:
         (item,) = find_items(session, study, [key])
+        look_again(session, study, [item.id], "decide")
         entry = undo_latest(session, study, item.id, check_reason(reason))
         if entry is None:
             raise UserError(f"Nobody has set or adjudicated the gold of {key!r}: nothing to undo.")
+        forget_origin(session, [item.id], "gold")
         _retally(session, study, item)
         return [*entry.decided, *entry.dropped]
 

@@ -18,6 +18,7 @@ from annotate.store.tables.review import Decision
 from annotate.store.tables.studies import Rater, Submission
 from annotate.studies.access import OpenStudy
 from annotate.studies.raters import ensure_rater
+from annotate.studies.second_looks import change_team, look_again
 from annotate.studies.submissions import submit
 
 Kind = Literal["card", "researcher", "undo", "restated"]
@@ -126,6 +127,8 @@ def follow_exclusion(session: Session, study: OpenStudy, rater: Rater) -> int:
     )
     why = f"Its adjudicator was {'excluded' if rater.excluded else 'included again'}"
     items = session.exec(theirs.distinct()).all()
+    change_team(session, study, rater)
+    look_again(session, study, items, "restate")
     return sum(_restate(session, study, item, why, study.actor.person_id) for item in items)
 
 

@@ -17,7 +17,9 @@ from annotate.studies.items.revisions import Revision, forget_skips, replace_tex
 from annotate.studies.labelling.desk import Desk
 from annotate.studies.labelling.leases import reserve
 from annotate.studies.labelling.queue import Queue
+from annotate.studies.origins import forget_origin, note_origin
 from annotate.studies.people.members import find_member
+from annotate.studies.second_looks import look_again
 from annotate.studies.tallies import chunks, retally_items
 from annotate.wording import counted, listing
 
@@ -38,6 +40,8 @@ def reopen(
         items = for_people(find_items(session, study, keys), changed)
         if not (more or afresh):
             items = changed.without("not reopened", items, (i.id for i in items if not i.at_least))
+        if more and not afresh:
+            look_again(session, study, [item.id for item in items], "ask_more")
         for item in items:
             if afresh:
                 item.at_least = 0 if item.queued else study.settings.wanted
@@ -99,7 +103,10 @@ def assign(study: OpenStudy, keys: Sequence[str], name: str, reason: str = "") -
             items,
             {item.id for item in items}.difference(suitable),
         )
-        reserve(desk, [item.id for item in items])
+        ids = [item.id for item in items]
+        note_origin(session, ids, "assigned")
+        look_again(session, study, ids, "ask_more")
+        reserve(desk, ids)
         entries = dict.fromkeys(((i.id, i.key) for i in items), "Assigned")
         record_items(session, study, entries, reason, desk.rater.id)
     changed.items = [item.key for item in items]
@@ -135,6 +142,7 @@ def unassign(study: OpenStudy, keys: Sequence[str], reason: str = "") -> Changed
 def end_assignments(session: Session, items: Sequence[Item]) -> set[int]:
     """The ids of those that were assigned to anyone."""
     ending = update(Lease).filter_by(assigned=True).values(assigned=False)
+    forget_origin(session, [item.id for item in items], "assigned")
     return {
         item_id
         for some in _ids(items, Lease.item_id)

@@ -22,6 +22,7 @@ from annotate.store.tables.studies import (
     Submission,
 )
 from annotate.studies.access import OpenStudy
+from annotate.studies.second_looks import look_again
 from annotate.studies.tallies import chunks
 from annotate.tasks import Content, Task, build_form
 
@@ -38,6 +39,8 @@ class Revision(NamedTuple):
 
 def replace_texts(session: Session, study: OpenStudy, revisions: Mapping[int, Revision]) -> None:
     """By item id. The caller retallies them."""
+    losing = [item for item, revision in revisions.items() if not revision.keep_ratings]
+    look_again(session, study, losing, "set_aside")
     with_text = select(Item, ItemText).where(ItemText.item_id == Item.id)
     for ids in chunks([*revisions]):
         rows = session.exec(with_text.where(col(Item.id).in_(ids))).all()

@@ -6,6 +6,7 @@ from annotate.studies.access import OpenStudy
 from annotate.studies.history.events import record_items
 from annotate.studies.items.assigning import end_assignments
 from annotate.studies.items.picking import Changed, find_items
+from annotate.studies.second_looks import look_again
 from annotate.studies.tallies import retally_items
 
 
@@ -26,6 +27,8 @@ def _set_withdrawn(study: OpenStudy, keys: Sequence[str], withdrawn: bool, reaso
         items = find_items(session, study, keys)
         alike = (item.id for item in items if item.withdrawn == withdrawn)
         items = changed.without(f"{why_not} withdrawn", items, alike)
+        if withdrawn:
+            look_again(session, study, [item.id for item in items], "withdraw")
         for item in items:
             item.withdrawn = withdrawn
         end_assignments(session, items)

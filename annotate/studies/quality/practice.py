@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import pandas as pd
+from sqlalchemy import func
 from sqlmodel import Session, col, select
 
 from annotate.errors import UserError
@@ -17,7 +18,15 @@ from annotate.stats.core.coding import measurable
 from annotate.stats.dataset import Dataset
 from annotate.stats.gold import derive_gold
 from annotate.store.sql.bulk import storable
-from annotate.store.tables.studies import IS_IN_USE, IS_STUDY_ITEM, Item, ItemText, Rater, Rating
+from annotate.store.tables.studies import (
+    IS_IN_USE,
+    IS_STUDY_ITEM,
+    Item,
+    ItemText,
+    Rater,
+    Rating,
+    Submission,
+)
 from annotate.studies.access import OpenStudy
 from annotate.studies.datasets import load_dataset
 from annotate.studies.history.changes import describe_answers, question_title
@@ -26,6 +35,8 @@ from annotate.studies.importing.items import add_items
 from annotate.studies.importing.ratings import add_ratings
 from annotate.studies.importing.result import Imported
 from annotate.studies.labelling.scoring import expected_values
+from annotate.studies.origins import note_origin
+from annotate.studies.submissions import submit
 from annotate.studies.tallies import chunks, retally_items
 from annotate.tasks import Content, Task, build_form
 from annotate.tasks.answers import Ratings, check_value
@@ -145,6 +156,7 @@ def import_practice(
         result = Imported(study.name, len(batch.items))
         known_before = set(session.exec(select(Item.id).filter_by(study_id=study.id)))
         ids = add_items(session, study, batch, result)
+        note_origin(session, ids.values(), "chosen")
         add_ratings(session, study, batch.ratings, ids, result)
         items = [
             PracticeItem(
@@ -177,17 +189,32 @@ def set_practice(study: OpenStudy, items: Sequence[PracticeItem]) -> list[str]:
 
 
 def end_practice(study: OpenStudy, keys: Sequence[str]) -> list[str]:
-    """Make them study items again. Whatever people answered on them then counts as ratings."""
+    """Make them study items again. What people answered as practice still is no rating."""
     with study.write() as session:
         stored = _stored(session, study, keys)
         ended = [key for key, (item, _) in stored.items() if item.purpose != "study"]
         for item, text in (stored[key] for key in ended):
+            _retire_answers(session, study, item)
             rest = {k: v for k, v in text.hidden.items() if k not in (*_OURS, _DISPLACED)}
             item.purpose, text.hidden = "study", rest | text.hidden.get(_DISPLACED, {})
             item.set_aside_at = None
             record(session, study, "practice", f"{item.key}: a study item again")
         retally_items(session, study, [item.id for item, _ in stored.values()])
         return ended
+
+
+def _retire_answers(session: Session, study: OpenStudy, item: Item) -> None:
+    """An empty answer replaces each one, so that whoever practised on it is not asked again."""
+    practised = (
+        select(Submission.rater_id, func.max(Submission.person_id))
+        .where(Submission.item_id == item.id, Rater.id == Submission.rater_id)
+        .where(Rater.kind == "human", ~col(Submission.skipped))
+        .group_by(col(Submission.rater_id))
+        .having(func.min(Submission.created_at) > (item.set_aside_at or 0))
+    )
+    for rater, person in session.exec(practised).all():
+        if person is not None:
+            submit(session, study, item.id, session.get_one(Rater, rater), {}, person_id=person)
 
 
 def _set(

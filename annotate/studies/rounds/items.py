@@ -1,6 +1,6 @@
 """Choose a new round's items, and copy them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +8,7 @@ from sqlmodel import Session, col, select
 
 from annotate.errors import UserError
 from annotate.store.sql.bulk import fetch_rows, insert_rows
+from annotate.store.tables.review import SecondLook
 from annotate.store.tables.studies import IS_STUDY_ITEM, Item, ItemText, Rater, Rating, Sample
 from annotate.studies.access import OpenStudy
 from annotate.studies.rounds.changes import TaskChange
@@ -18,6 +19,7 @@ from annotate.tasks import Content, check_content
 _COPIED = (
     *("key", "source_id", "model", "cluster", "domain", "meta", "reference", "purpose"),
     *("set_aside_at", "wave", "position", "probability", "has_text", "queued"),
+    *("origin", "origin_at"),
 )
 
 
@@ -145,6 +147,28 @@ def copy_items(session: Session, new: OpenStudy, items: Sequence[ItemCopy]) -> d
     texts = ((ids[item.id], item.content, item.hidden) for item in items)
     insert_rows(session, ItemText, texts, "item_id", "content", "hidden")
     return ids
+
+
+def copy_looks(
+    session: Session,
+    old: OpenStudy,
+    new: OpenStudy,
+    items: dict[int, int],
+    raters: dict[int, int],
+    change: TaskChange,
+    questions: Collection[str],
+) -> None:
+    """Kept ratings keep their past, or a new round would make a judge's review look blind."""
+    for look in session.exec(select(SecondLook).filter_by(study_id=old.id)).all():
+        if look.rater_id in raters and (look.item_id is None or look.item_id in items):
+            answers = [
+                [name, part, now]
+                for name, part, value in look.answers
+                if name in questions and value and (now := change.read(name, value, judge=True))
+            ]
+            own = {"item_id": items.get(look.item_id or 0), "rater_id": raters[look.rater_id]}
+            same = look.model_dump(include={"action", "gold_method", "created_at"})
+            session.add(SecondLook(study_id=new.id, answers=answers, **own, **same))
 
 
 def copy_samples(session: Session, old: OpenStudy, new: OpenStudy, ids: dict[int, int]) -> None:

@@ -103,6 +103,7 @@ def start_round(study: OpenStudy, name: str, request: RoundRequest, reason: str 
             enrol(session, new, study.actor.person_id, "researcher")
         if request.keep_ratings:
             ratings.copy_ratings(session, new, plan.kept, items, raters)
+            round_items.copy_looks(session, study, new, items, raters, plan.change, link.kept)
             ratings.hold_places(session, study, plan.kept, items, raters)
         retally_study(session, new)
         what = f"the {link.items} items, and {counted(plan.kept.ratings, 'rating')} kept"
@@ -127,7 +128,7 @@ def _plan(session: Session, study: OpenStudy, name: str, request: RoundRequest) 
         kept = ratings.keep_ratings(session, study, items, change, questions)
     else:
         for item in items:
-            item.columns["set_aside_at"] = None
+            item.columns.update(set_aside_at=None, origin="", origin_at=None)
     number = links(session)[study.id].number + 1
     link = Link(study.id, number, request.items, change.relabel, questions)
     working = ratings.at_work(session, study)
