@@ -63,7 +63,7 @@ def overruled(rows: pd.DataFrame, by: pd.DataFrame) -> pd.DataFrame:
     if by.empty:
         return rows
     replaced = among(rows["item"], by["item"]) & among(rows["question"], by["question"])
-    return pd.concat([rows.loc[~replaced, [*CELL, "value"]], by], ignore_index=True)
+    return pd.concat([rows[~replaced], by], ignore_index=True)
 
 
 def judge_answers(dataset: Dataset, judge: str, panels: Sequence[Panel]) -> Labels:

@@ -130,7 +130,8 @@ def _headline(people: People) -> str:
         else:
             sentence += " The interval includes 0.67, the usual bar for tentative conclusions."
     if people.unresolved:
-        sentence += f" The votes leave {counted(people.unresolved, 'item')} without a gold label."
+        lack = "with a tied entry" if panel.question.is_set else "without a gold label"
+        sentence += f" The votes leave {counted(people.unresolved, 'item')} {lack}."
     return sentence
 
 

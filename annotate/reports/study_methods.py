@@ -8,6 +8,7 @@ from annotate.stats.dataset import Dataset
 from annotate.stats.fieldwork import Timing
 from annotate.stats.gold import derive_gold
 from annotate.stats.gold.votes import method_for
+from annotate.tasks import SEPARATOR
 from annotate.wording import counted, in_words
 
 SIMULATED = "simulated-"
@@ -58,7 +59,8 @@ def gold_sentences(dataset: Dataset, questions: Collection[str]) -> list[str]:
     for name, count in voted.value_counts().items():
         ways[VOTES[method_for(dataset.task.by_name[str(name)], dataset.gold_method)]] += count
     ways.update(others)
-    tied = counts.get("unresolved", 0)
+    sets = gold["tied"].dropna()
+    tied = counts.get("unresolved", 0) - len(sets)
     used = {way: count for way, count in ways.items() if count}
     sentences = []
     if len(used) > 1:
@@ -72,6 +74,12 @@ def gold_sentences(dataset: Dataset, questions: Collection[str]) -> list[str]:
         sentences.append(f"Gold was {next(iter(used))} ({counted(sum(used.values()), 'label')}).")
     if tied:
         sentences.append(f"Tied votes left {counted(tied, 'answer')} without a gold label.")
+    if len(sets):
+        entries = sum(len(names.split(SEPARATOR)) for names in sets)
+        sentences.append(
+            f"Sets of options were settled entry by entry. Of {counted(len(sets), 'set')} with a "
+            f"tie, only the tied entries ({entries:,}) have no gold label."
+        )
     return sentences
 
 

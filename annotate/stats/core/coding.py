@@ -137,10 +137,13 @@ def build_panel(dataset: Dataset, question: Question, design: Design | None = No
     )
     settled = _answers(panel, gold_unit, gold["value"])
     gold_label = np.where(settled.valid, settled.label, MISSING)
+    tied_entries = np.full(len(item), MISSING)
     if question.is_set:
         # A set that votes decide option by option may be one that nobody gave.
-        sets = tuple(dict.fromkeys([*labels, *gold["value"].dropna().unique()]))
-        gold_label[gold_unit] = locate(gold["value"], pd.Index(sets, dtype="str"))
+        agreed, tied = gold["value"].fillna(gold["agreed"]), gold["tied"]
+        sets = tuple(dict.fromkeys([*labels, *agreed.dropna().unique(), *tied.dropna().unique()]))
+        gold_label[gold_unit] = locate(agreed, pd.Index(sets, dtype="str"))
+        tied_entries[gold_unit] = locate(tied, pd.Index(sets, dtype="str"))
         panel = replace(panel, labels=sets)
     panel = replace(panel, gold=gold_label, gold_score=settled.score)
     judged = (ratings["kind"] == "judge").to_numpy()
@@ -156,7 +159,7 @@ def build_panel(dataset: Dataset, question: Question, design: Design | None = No
             if name in judges:
                 judges[str(name)] = _with_chances(panel, judges[str(name)], units(rows), rows)
     panel = replace(panel, judges=judges)
-    return _as_yes_no(panel, dataset) if question.is_set else panel
+    return _as_yes_no(panel, dataset, tied_entries) if question.is_set else panel
 
 
 def natural_order(text: str) -> tuple[str, int, str]:
@@ -229,7 +232,7 @@ def _entry_counts(sets: Panel, dataset: Dataset, highest: int) -> Ints:
     return np.asarray(known.astype(float).fillna(highest), dtype=np.intp)[sets.item]
 
 
-def _as_yes_no(sets: Panel, dataset: Dataset) -> Panel:
+def _as_yes_no(sets: Panel, dataset: Dataset, tied_entries: Ints) -> Panel:
     """Split each set-valued answer into a yes or no for each option or checklist entry."""
     options = sets.question.options_in(sets.labels)
     lengths = np.full(sets.size, len(options))
@@ -250,7 +253,8 @@ def _as_yes_no(sets: Panel, dataset: Dataset) -> Panel:
 
     vote, vote_choice = _spread(lengths[sets.votes.unit])
     unit = (np.cumsum(lengths) - lengths)[sets.votes.unit[vote]] + vote_choice
-    order, gold = np.argsort(unit, kind="stable"), answers(split(sets.gold))
+    order, ties = np.argsort(unit, kind="stable"), split(tied_entries)
+    gold = answers(np.where(ties == 1, MISSING, split(sets.gold)))
     label = said[sets.votes.label[vote], vote_choice]
     return replace(
         sets,
@@ -260,7 +264,7 @@ def _as_yes_no(sets: Panel, dataset: Dataset) -> Panel:
         gold=gold.label,
         gold_score=gold.score,
         decided=sets.decided[source],
-        unresolved=sets.unresolved[source],
+        unresolved=sets.unresolved[source] & (ties != 0),
         item=sets.item[source],
         part=sets.part[source],
         choice=choice,
