@@ -1,4 +1,4 @@
-"""Small pieces of English for messages, pages and reports."""
+"""Small helpers for text: pieces of English for messages, and what a database can hold."""
 
 from collections.abc import Iterable
 
@@ -18,3 +18,9 @@ def in_words(names: Iterable[str], last: str = "and") -> str:
     """`a, b and c`."""
     *first, final = names
     return f"{', '.join(first)} {last} {final}" if first else final
+
+
+def storable(text: str) -> str:
+    """`text` without what a database refuses: NUL, and halves of surrogate pairs."""
+    whole = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return whole.replace("\x00", "\ufffd")

@@ -18,8 +18,8 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
-from annotate.llm.endpoints import save_model
 from annotate.llm.models import Model
+from annotate.runs.saved_models import save_model
 from annotate.store import Database
 from annotate.studies.access import COMMAND_LINE, open_study
 from annotate.studies.manage import change_settings

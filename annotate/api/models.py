@@ -35,14 +35,14 @@ class RunOptions(ModelOptions, StartOptions, total=False):
 class Models(WorkspaceBase):
     def model(self, name: ModelChoice, **options: Unpack[ModelOptions]) -> Model:
         """A saved model, any LiteLLM model, or `local/NAME`, to give to a run."""
-        from annotate.llm.endpoints import resolve_model
+        from annotate.runs.saved_models import resolve_model
 
         if not isinstance(name, str):
             return name
         return resolve_model(self.db, self.actor, name, **options)
 
     def saved_models(self) -> list[Model]:
-        from annotate.llm.endpoints import saved_models
+        from annotate.runs.saved_models import saved_models
 
         return saved_models(self.db, self.actor)
 
@@ -79,8 +79,8 @@ class Models(WorkspaceBase):
         Saving a used name again corrects that model, in its unfinished runs too. A name under
         which one model's replies stand is refused to any other.
         """
-        from annotate.llm.endpoints import make_model, save_model
         from annotate.llm.models import describe_change
+        from annotate.runs.saved_models import make_model, save_model
 
         prices = {"input_price": input_price, "output_price": output_price}
         made = make_model(model or name, **prices, **options)
@@ -95,7 +95,7 @@ class Models(WorkspaceBase):
 
     def remove_model(self, name: str) -> None:
         """Forget a saved model. What it has judged or written stays."""
-        from annotate.llm.endpoints import remove_model
+        from annotate.runs.saved_models import remove_model
 
         remove_model(self.db, self.actor, name)
 

@@ -73,14 +73,19 @@ class Run(Subject):
     @cached_property
     def units(self) -> list[Unit]:
         """What was left to do when it was first asked."""
+        from annotate.runs.control import allowed_units
+
+        return allowed_units(self.workspace.db, self.job, self._plan)
+
+    @cached_property
+    def _plan(self) -> list[Unit]:
         return self.job.plan(self.workspace.db, self.workspace.actor)
 
     @cached_property
     def estimate(self) -> CostEstimate:
         from annotate.runs.control import estimate
 
-        fresh = self.limits is not None and self.limits.fresh
-        return estimate(self.workspace.db, self.workspace.actor, self.job, self.units, fresh=fresh)
+        return estimate(self.workspace.db, self.workspace.actor, self.job, self._plan, self.limits)
 
     @property
     def resumes(self) -> bool:
@@ -116,7 +121,7 @@ class Run(Subject):
 
         feedback, job = self.workspace.feedback, self.job
         feedback.warn_of(getattr(job, "warnings", ()))
-        for stale in ("units", "estimate"):
+        for stale in ("_plan", "units", "estimate"):
             vars(self).pop(stale, None)
         if dry_run:
             self._outcome = str(self.estimate)
@@ -125,19 +130,27 @@ class Run(Subject):
             feedback.tell(
                 "Resuming an unfinished run. The replies that it stored are not asked for again."
             )
-            if self.units and job.rehearses:
+            if self.units and (job.rehearses or self.estimate.pause_at):
                 feedback.tell(str(self.estimate))
         elif self.units:
             feedback.tell(str(self.estimate))
         else:
-            self._outcome = job.nothing_left()
+            self._outcome = f"{job.nothing_left()} {self.estimate.left_out}".strip()
             return self
         if any(model.is_local for model in job.models()):
             feedback.tell(
                 "A local model is downloaded on its first use, and loaded before its first call."
             )
         db, actor = self.workspace.db, self.workspace.actor
-        self.id = start_run(db, actor, job, self.limits, queue=_queue(wait), units=self.units)
+        self.id = start_run(
+            db,
+            actor,
+            job,
+            self.limits,
+            queue=_queue(wait),
+            units=self.units,
+            expected=self.estimate,
+        )
         return self.wait() if wait else self
 
     def wait(self) -> Self:

@@ -7,8 +7,8 @@ from sqlmodel import Session, col, select
 
 from annotate.judges.served import first_hash, latest_hash
 from annotate.judges.spec import JudgeSpec, judge_name, load_spec
-from annotate.llm.model_uses import stored_models
 from annotate.llm.models import Model
+from annotate.runs.saved_models import stored_models
 from annotate.store.tables.runs import Run
 from annotate.store.tables.studies import Rater, Submission, TaskVersion
 from annotate.studies.access import OpenStudy

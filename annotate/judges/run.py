@@ -24,7 +24,7 @@ from annotate.judges.model import ModelSpec
 from annotate.judges.naming import hash_in
 from annotate.judges.prompt import DEFAULT_INSTRUCTIONS
 from annotate.judges.protocol import Judge, JudgeAnswer, JudgedItem
-from annotate.judges.spec import AnySpec, JudgeSpec, judge_name
+from annotate.judges.spec import AnySpec, JudgeSpec, JudgingJob, judge_name
 from annotate.judges.specimen import one_item
 from annotate.judges.storing import columns_beside, filled_in, stored_answer, values_in
 from annotate.judges.tuning import count_look
@@ -32,7 +32,7 @@ from annotate.llm.calls import Calls
 from annotate.llm.models import Model
 from annotate.llm.replies import FAILURES, SERVER_CAUSES, UnitFailed
 from annotate.options import for_anyone
-from annotate.runs.job import Job, Json, Outcome, Unit
+from annotate.runs.job import Json, Outcome, Unit
 from annotate.store import Database
 from annotate.store.tables.studies import Rater, Study
 from annotate.studies.access import COMMAND_LINE, Actor, OpenStudy, open_study
@@ -50,7 +50,7 @@ _ANSWERED: Json = {"answered": True}
 _RELEASED_FIELDS = ("model", "instructions", "task")
 
 
-class JudgeJob(Job):
+class JudgeJob(JudgingJob):
     spec: AnySpec
     task_version: int
     prompt_hash: str

@@ -3,16 +3,17 @@
 import hashlib
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pkgutil import resolve_name
 from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, SerializeAsAny
 
 from annotate.errors import UserError
+from annotate.judges.examples import Example
 from annotate.judges.protocol import Judge, JudgedItem
 from annotate.llm.models import BASELINE, LEARNED, Message, Model
-from annotate.runs.job import Expected, models_in
+from annotate.runs.job import Expected, Job, found_in
 from annotate.studies.access import OpenStudy
 from annotate.tasks import Form, Question, Task
 
@@ -99,7 +100,7 @@ class JudgeSpec(BaseModel, ABC):
         return judge_name(self.label, self.hash)
 
     def models(self) -> list[Model]:
-        return list(dict.fromkeys(models_in(self)))
+        return list(dict.fromkeys(found_in(self, Model)))
 
     def asks(self, question: Question) -> bool:
         """False for a question that it never answers, which a failed call then leaves alone."""
@@ -122,6 +123,13 @@ class JudgeSpec(BaseModel, ABC):
     def definition(self) -> dict[str, Any]:
         """The keys of the judge file that gives this judge, but for `task`. Empty if none does."""
         return {}
+
+
+class JudgingJob(Job, ABC):
+    """A job with one spec or more among its parameters."""
+
+    def examples(self) -> Collection[tuple[str, str]]:
+        return {(each.key, each.cluster) for each in found_in(self, Example)}
 
 
 def load_spec(stored: Any) -> JudgeSpec:

@@ -9,8 +9,7 @@ from sqlmodel import Session, col, select
 from annotate.errors import UserError
 from annotate.judges.run import JudgeJob
 from annotate.judges.spec import JudgeSpec, load_spec
-from annotate.llm.endpoints import saved_models
-from annotate.llm.model_uses import stored_models
+from annotate.runs.saved_models import saved_models, stored_models
 from annotate.store.tables.runs import Run
 from annotate.store.tables.studies import Rater
 from annotate.studies.access import OpenStudy

@@ -4,22 +4,25 @@ import secrets
 from typing import ClassVar
 
 from pydantic import Field
+from sqlmodel import Session, select
 
+from annotate.errors import UserError
 from annotate.judges.items import judge_form
 from annotate.judges.protocol import JudgedItem
-from annotate.judges.spec import AnySpec
+from annotate.judges.spec import AnySpec, JudgingJob
 from annotate.judges.specimen import one_item
 from annotate.llm.calls import Calls
 from annotate.llm.limits import Limits
-from annotate.runs.job import Job, Json, Outcome, Unit
+from annotate.runs.job import Json, Outcome, Unit
 from annotate.store import Database
+from annotate.store.tables.studies import Item, Study
 from annotate.studies.access import Actor, open_study
 from annotate.tasks import Slot
 
 TRIAL_LIMITS = Limits(retries=1)
 
 
-class TrialJob(Job):
+class TrialJob(JudgingJob):
     listed: ClassVar[bool] = False
 
     spec: AnySpec
@@ -35,6 +38,12 @@ class TrialJob(Job):
         item = one_item(open_study(db, actor, self.study), self.spec.task, self.item)
         payload = {"key": item.key, "cluster": item.cluster, "content": item.content}
         return [Unit(item.key, payload, self.spec.expected_calls(item.form))]
+
+    def load(self, session: Session, payload: Json) -> Json:
+        named = select(Item.withdrawn).where(Item.study_id == Study.id, Study.name == self.study)
+        if session.exec(named.where(Item.key == payload["key"])).first():
+            raise UserError(f"The item {payload['key']} is withdrawn. Try the judge on another.")
+        return payload
 
     def work(self, calls: Calls, payload: Json) -> Json:
         key, content = payload["key"], payload["content"]

@@ -18,6 +18,9 @@ FIRST_BACKOFF_SECONDS = 0.5
 LONGEST_BACKOFF_SECONDS = 30
 LONGEST_RETRY_AFTER_SECONDS = 600
 MOST_CONCURRENCY = 256
+PAUSE_MULTIPLE = 3
+"""A run without a cap pauses once it has cost this many times its estimate."""
+LEAST_PAUSE = 0.01
 _local_turn = threading.Lock()
 
 
@@ -34,6 +37,15 @@ class Limits(BaseModel):
     """Seconds of silence after which a call is given up."""
     fresh: bool = False
     """Make every call, even one whose reply an earlier run paid for."""
+    estimate: float | None = Field(default=None, ge=0)
+    """What the whole run should cost. Starting or resuming a run sets it."""
+
+    @property
+    def pause_at(self) -> float | None:
+        """A cap of the user's own takes the place of the pause."""
+        if self.estimate is None or self.max_cost is not None:
+            return None
+        return max(PAUSE_MULTIPLE * self.estimate, LEAST_PAUSE)
 
 
 class Gate:
@@ -120,7 +132,7 @@ class Gate:
 
     @contextmanager
     def _budget(self, request: ModelRequest) -> Iterator[None]:
-        cap = self._limits.max_cost
+        cap = self._limits.pause_at or self._limits.max_cost
         if cap is None:
             yield
             return
@@ -139,7 +151,14 @@ class Gate:
             left = cap - self._spent()
             if self._reserved and sum(self._reserved) + worst > left * self._share():
                 return False
-            if worst > left:
+            # A pause waits for real spending, since one long reply might pass a small estimate.
+            if self._limits.pause_at and left <= 0 and not self._reserved:
+                raise RunStopped(
+                    f"Paused at {dollars(cap - left)}, which is {PAUSE_MULTIPLE} times its "
+                    f"estimate of {dollars(self._limits.estimate or 0)} or more.",
+                    "paused",
+                )
+            if worst > left and not self._limits.pause_at:
                 raise RunStopped(
                     f"Stopped at the spending cap of {dollars(cap)}: the next call could cost up "
                     f"to {dollars(worst)}. Resume with a higher cap.",

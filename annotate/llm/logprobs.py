@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from annotate.store.sql.bulk import storable
+from annotate.wording import storable
 
 ALTERNATIVES = 20
 """The most that OpenAI's protocol gives."""

@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from functools import cache
 from importlib.util import find_spec
@@ -35,6 +35,9 @@ class Price:
 
     def cost(self, input_tokens: float, output_tokens: float) -> float:
         return (input_tokens * self.input + output_tokens * self.output) / 1e6
+
+
+FREE = Price(0.0, 0.0)
 
 
 class Model(BaseModel):
@@ -71,11 +74,24 @@ class Model(BaseModel):
 
     @property
     def price(self) -> Price | None:
-        """None where nobody knows it."""
-        if self.input_price is not None or self.output_price is not None:
-            return Price(self.input_price or 0.0, self.output_price or 0.0)
+        """None where nobody knows it. A side that was not given is as listed."""
+        given = {"input": self.input_price, "output": self.output_price}
+        own = {side: price for side, price in given.items() if price is not None}
+        if len(own) == len(given):
+            return Price(**own)
+        return replace(listed, **own) if (listed := self._listed_price) else None
+
+    @property
+    def missing_price(self) -> str:
+        """`input` or `output`, where only the other's price is known."""
+        if self.price or (self.input_price is None) == (self.output_price is None):
+            return ""
+        return "input" if self.input_price is None else "output"
+
+    @property
+    def _listed_price(self) -> Price | None:
         if self.is_local or self.name == BASELINE:
-            return Price(0.0, 0.0)
+            return FREE
         listed = _listing(self.name)
         if "input_cost_per_token" not in listed:
             return None
@@ -90,7 +106,7 @@ class Model(BaseModel):
     @property
     def price_words(self) -> str:
         price = self.price
-        if price is None or price == Price(0, 0):
+        if price is None or price == FREE:
             return "free" if price else "price unknown"
         return f"${price.input:.4g} in and ${price.output:.4g} out for a million tokens"
 

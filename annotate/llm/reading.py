@@ -9,7 +9,7 @@ from annotate.llm.logprobs import Tokens, read_tokens
 from annotate.llm.models import Message, Model, count_characters, estimate_tokens
 from annotate.llm.reasoning import answer_in, starts_untagged
 from annotate.llm.replies import Ending, Reply
-from annotate.store.sql.bulk import storable
+from annotate.wording import storable
 
 _ENDINGS: dict[str, Ending] = {"length": "truncated", "content_filter": "filtered"}
 

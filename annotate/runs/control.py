@@ -7,19 +7,21 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from pydantic import ValidationError
+from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, select
 from sqlmodel.sql.expression import SelectOfScalar
 
 from annotate.errors import ForbiddenError, UserError
-from annotate.llm.endpoints import check_allowed
-from annotate.llm.limits import Limits, dollars
-from annotate.llm.models import estimate_tokens
+from annotate.llm.limits import PAUSE_MULTIPLE, Limits, dollars
+from annotate.llm.models import FREE, estimate_tokens
 from annotate.runs import ledger
 from annotate.runs.delivery import deliver
 from annotate.runs.job import Job, Outcome, Progress, Unit
 from annotate.runs.kinds import kind_of, load_job
 from annotate.runs.presence import OWN_QUEUE_PREFIX, PAGES_QUEUE, live_workers, serves
 from annotate.runs.rehearsal import Rehearsal, index_released_replies
+from annotate.runs.saved_models import check_allowed
+from annotate.runs.withdrawals import Withdrawals
 from annotate.store import Database
 from annotate.store.tables.runs import Run, RunUnit
 from annotate.store.tables.studies import Study
@@ -29,6 +31,8 @@ from annotate.wording import counted, in_words
 
 REASONING_TOKENS = 1000
 """A guess at what a reasoning model thinks before it answers."""
+MOST_STOPPED = 3
+"""How many of its stopped runs a page shows. The Runs page has them all."""
 
 
 @dataclass(frozen=True)
@@ -44,11 +48,32 @@ class CostEstimate:
     """Replies that are stored already. `calls`, `tokens` and `cost` leave them out."""
     retirements: tuple[str, ...] = ()
     """A warning for each of its models that is retired, or soon will be."""
+    withdrawn: int = 0
+    """Units that are left out, since their text is withdrawn."""
+    spent: float = 0.0
+    """By the unfinished run that this one goes on with."""
+    pause_at: float | None = None
+    """The spend at which the run pauses. None where it is free, or has a cap."""
 
     def __str__(self) -> str:
         replies = counted(self.reused, "reply that is", "replies that are")
         reuse = [f"It reuses {replies} already paid for."] if self.reused else []
-        return " ".join([self._to_pay(), *reuse, *self.retirements])
+        said = [self._to_pay(), self._pause(), *reuse, self.left_out, *self.retirements]
+        return " ".join(filter(None, said))
+
+    @property
+    def left_out(self) -> str:
+        if not self.withdrawn:
+            return ""
+        return f"It leaves out {counted(self.withdrawn, self.noun)} whose text is withdrawn."
+
+    def _pause(self) -> str:
+        if self.pause_at is None:
+            return ""
+        so_far = f" and the {dollars(self.spent)} spent so far" if self.spent else ""
+        multiple = f", {PAUSE_MULTIPLE} times that{so_far}"
+        is_multiple = self.pause_at == PAUSE_MULTIPLE * (self.spent + self.cost)
+        return f"It pauses at {dollars(self.pause_at)}{multiple * is_multiple}."
 
     def _to_pay(self) -> str:
         calls = counted(self.calls, "call")
@@ -94,15 +119,19 @@ class Status:
 
 
 def estimate(
-    db: Database, actor: Actor, job: Job, units: list[Unit] | None = None, *, fresh: bool = False
+    db: Database,
+    actor: Actor,
+    job: Job,
+    units: list[Unit] | None = None,
+    limits: Limits | None = None,
 ) -> CostEstimate:
-    """Of what starting the job would cost now. `fresh` is that of its limits."""
-    units = job.plan(db, actor) if units is None else units
+    """Of what starting the job would cost now. `units` is the job's plan, if already made."""
+    limits, planned = limits or Limits(), job.plan(db, actor) if units is None else units
+    units = allowed_units(db, job, planned)
     index_released_replies(db, kind_of(job))
     with db.read() as session:
-        rehearsal = Rehearsal(
-            session, job, session.exec(_unfinished(session, job)).first(), fresh=fresh
-        )
+        resumed = session.exec(_unfinished(session, job)).first()
+        rehearsal = Rehearsal(session, job, resumed, fresh=limits.fresh)
         unpaid = list(rehearsal.unpaid(units))
     calls, tokens, cost, unpriced = 0, 0, 0.0, set()
     for expected in unpaid:
@@ -113,11 +142,37 @@ def estimate(
             cost += price.cost(read, written)
         else:
             unpriced.add(model.label)
-    unknown = tuple(sorted(unpriced))
+    spent = resumed.spent if resumed else 0.0
+    if resumed and resumed.calls:
+        # Its own calls say more about the length of replies than a guess does.
+        cost = max(cost, calls * spent / resumed.calls)
+    pause_at = limits.model_copy(update={"estimate": spent + cost}).pause_at
     retired = tuple(dict.fromkeys(m.retirement for m in job.models() if m.retirement))
     return CostEstimate(
-        len(units), job.noun, calls, tokens, cost, unknown, rehearsal.reused, retired
+        len(units),
+        job.noun,
+        calls,
+        tokens,
+        cost,
+        tuple(sorted(unpriced)),
+        rehearsal.reused,
+        retired,
+        withdrawn=len(planned) - len(units),
+        spent=spent,
+        pause_at=pause_at if cost and job.listed else None,
     )
+
+
+def allowed_units(db: Database, job: Job, units: list[Unit]) -> list[Unit]:
+    """Those of a job's plan that would send no withdrawn text."""
+    return Withdrawals(db, job, getattr(job, "source", "")).allowed(units)
+
+
+def projected_cost(session: Session, run: Run) -> float:
+    """Of the whole run, if the rest costs what it has so far."""
+    progress = _progress(session, run)
+    share = max(1, progress.done) / max(1, progress.total) if progress else 1
+    return run.spent / min(1, share)
 
 
 def start_run(
@@ -128,14 +183,20 @@ def start_run(
     *,
     queue: str | None = PAGES_QUEUE,
     units: list[Unit] | None = None,
+    expected: CostEstimate | None = None,
 ) -> int:
     """Queue a job, and return its run's id. An equal job's unfinished run is resumed instead.
 
-    `queue=None` gives the run a queue of its own. `units` is the job's plan, if already made.
+    `queue=None` gives the run a queue of its own. `units` and `expected` are the job's plan and
+    its estimate, if already made.
     """
     limits = limits or Limits()
     _check_priced(job, limits)
-    units = job.plan(db, actor) if units is None else units
+    units = allowed_units(db, job, job.plan(db, actor) if units is None else units)
+    # An unlisted run is a few calls that someone is waiting for, and cannot be resumed.
+    if job.listed and any(model.price not in (None, FREE) for model in job.models()):
+        expected = expected or estimate(db, actor, job, units, limits)
+        limits = limits.model_copy(update={"estimate": expected.spent + expected.cost})
     if job.reuses_replies:
         index_released_replies(db, kind_of(job))
     with db.write() as session:
@@ -176,18 +237,41 @@ def unfinished_run(db: Database, actor: Actor, job: Job) -> Status | None:
 def latest_runs(
     db: Database, actor: Actor, kinds: Collection[str], source: str | None = None
 ) -> list[Status]:
-    """Those that are under way, or else the newest one: from a study, or else the actor's own."""
+    """Those under way, or else the newest one, and then any that stopped short and wait to be
+    resumed: from a study, or else the actor's own."""
     query = select(Run).where(col(Run.kind).in_(kinds)).order_by(col(Run.id).desc())
     if source is None:
         query = query.where(col(Run.person_id) == actor.person_id)
     else:
         query = query.where((col(Run.source) == source) | (col(Run.study) == source))
+    later = aliased(Run)
+    redone = select(later.id).where(
+        later.study == Run.study, later.title == Run.title, later.state == "done"
+    )
+    stopped = query.where(
+        col(Run.listed),
+        col(Run.state).not_in((*ledger.ACTIVE, "done")),
+        col(Run.calls) + Run.succeeded > 0,
+        ~redone.where(later.updated_at > Run.updated_at).exists(),
+    )
     with db.read() as session:
         check_sign_in(session, actor)
-        for some in (query.where(col(Run.state).in_(ledger.ACTIVE)), query.limit(1)):
-            if seen := [run for run in session.exec(some).all() if _may_see(session, actor, run)]:
-                return _statuses(session, seen)
-    return []
+
+        def seen(some: SelectOfScalar[Run]) -> list[Run]:
+            return [run for run in session.exec(some).all() if _may_see(session, actor, run)]
+
+        newest = query.order_by(None).order_by(col(Run.updated_at).desc()).limit(1)
+        runs = seen(query.where(col(Run.state).in_(ledger.ACTIVE))) or seen(newest)
+        runs += seen(stopped.limit(MOST_STOPPED))
+        return _statuses(session, list({run.id: run for run in runs}.values()))
+
+
+def other_stopped_run(db: Database, actor: Actor, job: Job) -> Run | None:
+    """One of the job's kind and study that waits to be resumed, where the job would start anew."""
+    if not job.listed or has_unfinished(db, job):
+        return None
+    latest = latest_runs(db, actor, [kind_of(job)], job.study)
+    return next((s.run for s in latest if not s.is_active and s.run.state != "done"), None)
 
 
 def may_resume(run: Run) -> bool:
@@ -212,7 +296,10 @@ def resume_run(
         job, limits = load_job(run.kind, run.parameters), limits or limits_of(run)
         check_allowed(session, actor, job.models())
         _check_priced(job, limits)
-        _requeue(session, run, job, limits, queue, 0)
+        expected = limits_of(run).estimate
+        if run.spent and run.spent >= PAUSE_MULTIPLE * (expected or 0):
+            expected = projected_cost(session, run)
+        _requeue(session, run, job, limits.model_copy(update={"estimate": expected}), queue, 0)
 
 
 def cancel_run(db: Database, actor: Actor, run_id: int) -> None:
@@ -304,9 +391,15 @@ def _requeue(
     if run.state in ("failed", "done"):
         # Whatever stopped the run likely caused them.
         ledger.reopen_failures(session, run, job.reopened_causes)
-    wanted = (queue, limits.model_dump())
-    if added or run.state not in ledger.ACTIVE or (run.queue, run.limits) != wanted:
-        run.queue, run.limits = wanted
+    # A second start of a run that is under way has a later estimate, which is no change.
+    is_same = limits_of(run).model_copy(update={"estimate": limits.estimate}) == limits
+    if (
+        added
+        or run.state not in ledger.ACTIVE
+        or not (run.limits and is_same)
+        or run.queue != queue
+    ):
+        run.queue, run.limits = queue, limits.model_dump()
         ledger.renew(session, run)
 
 
@@ -363,9 +456,11 @@ def _check_researcher(session: Session, actor: Actor, study: str) -> bool:
 
 
 def _check_priced(job: Job, limits: Limits) -> None:
-    unpriced = [model.label for model in job.models() if model.price is None]
+    unpriced = next((model for model in job.models() if model.price is None), None)
     if limits.max_cost is not None and unpriced:
+        side = f" for {unpriced.missing_price} tokens" if unpriced.missing_price else ""
         raise UserError(
-            f"A spending cap needs a price, and that of {unpriced[0]} is unknown. Save the model "
-            "with its prices (`annotate models add`, or the Models page), or leave the cap out."
+            f"A spending cap needs a price, and that of {unpriced.label}{side} is unknown. Save "
+            "the model with both prices (`annotate models add`, or the Models page), or leave the "
+            "cap out."
         )

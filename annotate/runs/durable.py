@@ -1,12 +1,14 @@
 """Lanes as DBOS workflows: queued once, taken by any worker, and taken over from a dead one."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from dbos import DBOS, SetWorkflowID
 
 from annotate.runs.execution import count_lanes
 from annotate.runs.presence import OWN_QUEUE_PREFIX
 from annotate.store import Database
+from annotate.store.engines import create_private
 from annotate.store.tables.runs import Run, Worker
 
 POLL_SECONDS = 0.2
@@ -29,6 +31,8 @@ class LaneQueue:
         self._workflow = lane_workflow
         # On SQLite a file apart, so that polling the queue never holds up a label.
         url = f"sqlite:///{db.path}.queue" if db.path else db.location
+        if db.path:
+            create_private(Path(f"{db.path}.queue"), like=db.path)
         DBOS(
             config={
                 "name": "annotate",

@@ -16,15 +16,16 @@ from sqlmodel import Session, select
 
 from annotate.errors import StorageError, UserError
 from annotate.llm.client import ModelRequest
-from annotate.llm.limits import Gate, Limits
+from annotate.llm.limits import Gate, Limits, dollars
 from annotate.llm.replies import SERVER_CAUSES, Reply, RunStopped, UnitFailed
 from annotate.runs import ledger
-from annotate.runs.control import Status, run_status, start_run
+from annotate.runs.control import Status, projected_cost, run_status, start_run
 from annotate.runs.delivery import deliver, starter
 from annotate.runs.job import Job, Outcome
 from annotate.runs.kinds import load_job
 from annotate.runs.reuse import WatchedCalls, call_digest, find_paid, mark_unusable
 from annotate.runs.served import served_note
+from annotate.runs.withdrawals import Withdrawals
 from annotate.store import Database
 from annotate.store.tables.runs import Run
 from annotate.studies.access import COMMAND_LINE, Actor
@@ -46,6 +47,7 @@ class Execution:
     def __init__(self, db: Database, run: Run) -> None:
         self._db, self.run = db, run
         self._job = load_job(run.kind, run.parameters)
+        self._withdrawals = Withdrawals(db, self._job, run.source)
         limits = Limits.model_validate(run.limits)
         self.lanes = count_lanes(run)
         self.workers = 1
@@ -82,7 +84,7 @@ class Execution:
         except RunStopped as stop:
             if not str(stop):
                 return self._closing
-            self._end(stop.state, str(stop))
+            self._end(stop.state, str(stop) + (self._outlook() if stop.state == "paused" else ""))
         except StorageError:
             raise
         except UserError as error:
@@ -142,7 +144,18 @@ class Execution:
         if reason := self._job.reason_to_stop(*session.exec(counts).one(), failure):
             ledger.end(session, self.run.id, self.run.attempt, "failed", reason)
 
+    def _outlook(self) -> str:
+        with self._db.read() as session:
+            whole = projected_cost(session, session.get_one(Run, self.run.id))
+        return (
+            f" At this rate the whole run will cost about {dollars(whole)}. Resuming it takes "
+            "that as its estimate."
+        )
+
     def _work(self, unit: ledger.ClaimedUnit) -> Outcome:
+        if self._withdrawals.bars(unit.payload):
+            return Outcome(unit.key, unit.payload, {})
+
         def send(key: str, request: ModelRequest) -> Reply:
             digest = call_digest(key, request)
             if self._reuses and (reply := self._reused(unit, key, digest)):
@@ -281,6 +294,8 @@ class Execution:
         if self._job.delivers:
             self._job.deliver(self._db, actor, run.id, [])
         summary = self._job.finish(self._db, actor, outcomes)
+        if skipped := sum(outcome.result == {} for outcome in outcomes):
+            summary += f" Left out {skipped:,} whose text was withdrawn after the run was planned."
         if run.reused:
             summary += f" Reused {counted(run.reused, 'reply', 'replies')}, paid for earlier."
         if self._job.delivers:

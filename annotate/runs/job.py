@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 from sqlmodel import Session
@@ -13,9 +13,11 @@ from annotate.llm.models import Model
 from annotate.llm.replies import SERVER_CAUSES
 from annotate.store import Database
 from annotate.studies.access import Actor
+from annotate.studies.items.browsing import StoredItem
 from annotate.wording import counted
 
 Json = dict[str, Any]
+Part = TypeVar("Part")
 
 
 @dataclass(frozen=True)
@@ -116,6 +118,19 @@ class Job(BaseModel, ABC):
     def nothing_left(self) -> str:
         return f"There are no {self.noun}s left to do."
 
+    def texts_sent(self, payload: Json) -> Collection[str]:
+        """Ids for what a unit's payload copied from items. Once that is withdrawn, the unit is
+        left out of a plan, or ends with an empty result and no call."""
+        return ()
+
+    def texts_held(self, item: StoredItem) -> Collection[str]:
+        """The same ids, for an item of the study that the run starts from or works on."""
+        return ()
+
+    def examples(self) -> Collection[tuple[str, str]]:
+        """The key and cluster of each item that all calls quote. Withdrawing one stops the run."""
+        return ()
+
     def load(self, session: Session, payload: Json) -> Json:
         """Fill a payload out just before its work, so that the run need not copy a study."""
         return payload
@@ -162,14 +177,15 @@ class Job(BaseModel, ABC):
 
     def models(self) -> list[Model]:
         """Every model among the parameters."""
-        return list(dict.fromkeys(models_in(self)))
+        return list(dict.fromkeys(found_in(self, Model)))
 
 
-def models_in(value: object) -> Iterator[Model]:
-    if isinstance(value, Model):
+def found_in(value: object, kind: type[Part]) -> Iterator[Part]:
+    """Each instance of `kind` among nested fields."""
+    if isinstance(value, kind):
         yield value
     elif isinstance(value, BaseModel | dict):
-        yield from models_in(list(dict(value).values()))
+        yield from found_in(list(dict(value).values()), kind)
     elif isinstance(value, list | tuple):
         for entry in value:
-            yield from models_in(entry)
+            yield from found_in(entry, kind)

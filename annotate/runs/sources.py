@@ -42,11 +42,11 @@ def study_source(study: OpenStudy, *, withdrawn: bool = False) -> RunSource:
 
 def file_source(data: bytes, name: str) -> RunSource:
     """Any form that imports without a task, or a table with a column of prompts."""
-    return _read_source(name, partial(read_batch, data, name))
+    return _read_source(name, partial(read_batch, data, name, purpose="items"))
 
 
 def frame_source(frame: pd.DataFrame) -> RunSource:
-    return _read_source("table", partial(read_frame, frame))
+    return _read_source("table", partial(read_frame, frame, purpose="items"))
 
 
 def _read_source(name: str, read: Callable[[Task | None], Batch]) -> RunSource:
@@ -57,7 +57,19 @@ def _read_source(name: str, read: Callable[[Task | None], Batch]) -> RunSource:
             batch = read(_prompts_only())
         except UserError:
             raise unrecognised from None
+        if not any(item.content for item in batch.items):
+            raise
+        _check_prompts(batch)
     return RunSource(name, batch.task, [_unstored(item) for item in batch.items if item.content])
+
+
+def _check_prompts(batch: Batch) -> None:
+    if empty := [item for item in batch.items if not item.content.get("prompt", "").strip()]:
+        more = f", and so are {len(empty) - 1:,} more" if empty[1:] else ""
+        raise UserError(
+            f"{batch.name or 'The table'}, {empty[0].place}: the prompt is empty{more}. "
+            "Write it in, or delete the row."
+        )
 
 
 def shown_fields(task: Task) -> set[str]:
@@ -71,5 +83,7 @@ def _unstored(item: ItemRecord) -> StoredItem:
 
 
 def _prompts_only() -> Task:
+    """The prompt is optional here, so that a row without one can be named."""
     task = load_task("response")
-    return task.model_copy(update={"show": tuple(s for s in task.show if s.field == "prompt")})
+    prompt = next(shown for shown in task.show if shown.field == "prompt")
+    return task.model_copy(update={"show": (prompt.model_copy(update={"required": False}),)})

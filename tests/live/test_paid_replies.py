@@ -211,7 +211,7 @@ def test_a_fresh_run_and_a_models_test_always_call(db, serve):
     model = serve(numbered).model()
     done(db, respond_job(questions(2), [model], "first"))
     job = respond_job(questions(2), [model], "second")
-    assert estimate(db, job, fresh=True).calls == 2
+    assert estimate(db, job, limits=Limits(fresh=True)).calls == 2
     assert run_here(db, job, Limits(fresh=True)).run.calls == 2
     assert [done(db, CheckJob(model=model)).calls for _ in range(2)] == [1, 1]
 

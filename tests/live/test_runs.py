@@ -4,11 +4,11 @@ import time
 import pytest
 
 from annotate.errors import ForbiddenError, UserError
-from annotate.llm.endpoints import make_model, remove_model, resolve_model, save_model
 from annotate.llm.limits import Limits
 from annotate.llm.litellm_setup import litellm
 from annotate.llm.models import Model
 from annotate.runs import control as runs
+from annotate.runs.saved_models import make_model, remove_model, resolve_model, save_model
 from annotate.studies.access import COMMAND_LINE
 from tests.live.asking import AskJob, ask
 from tests.live.scripted import Fail

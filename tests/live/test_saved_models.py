@@ -4,9 +4,9 @@ import pytest
 
 from annotate.api import Workspace
 from annotate.errors import UserError
-from annotate.llm.endpoints import remove_model, save_model, saved_models
 from annotate.runs import control
 from annotate.runs.execution import run_here
+from annotate.runs.saved_models import remove_model, save_model, saved_models
 from annotate.studies.access import COMMAND_LINE
 from annotate.suites.chat import setup, talking
 from annotate.suites.safe_completion.responding import respond_job
@@ -33,7 +33,7 @@ def test_a_name_that_replies_stand_under_is_refused_to_another_model(db, serve):
     remove_model(db, COMMAND_LINE, "lab")
     with pytest.raises(UserError, match="another name"):
         save(db, server.model("second"))
-    assert save(db, server.model("first", input_price=1)).price.input == 1
+    assert save(db, server.model("first", input_price=1, output_price=2)).price.input == 1
 
 
 def test_replacing_an_unused_model_says_what_changed(db, capsys):

@@ -16,8 +16,8 @@ from pathlib import Path
 from sqlalchemy import update
 
 from annotate.judges.run import judge_job
-from annotate.llm.endpoints import save_model
 from annotate.runs.control import cancel_run, start_run
+from annotate.runs.saved_models import save_model
 from annotate.stats.sampling.draw import SampleRequest as Request
 from annotate.store import Database
 from annotate.store.tables.people import Credential

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from annotate.doctor import installation
-from annotate.llm.endpoints import save_model
+from annotate.runs.saved_models import save_model
 from annotate.studies.access import COMMAND_LINE
 from tests.live.scripted import Fail, ScriptedServer, obey
 from tests.store.test_migrations import sql

@@ -4,15 +4,15 @@ import gzip
 import json
 import sqlite3
 from contextlib import closing
+from importlib.metadata import version
 
 import pytest
 from sqlmodel import SQLModel, select
 
 from annotate.doctor.database import examine
-from annotate.llm.endpoints import saved_models
 from annotate.runs.kinds import load_job
+from annotate.runs.saved_models import saved_models
 from annotate.store import Database
-from annotate.store.schema import known_versions
 from annotate.store.tables.runs import Run
 from annotate.store.upkeep.backups import back_up, restore
 from annotate.studies.access import COMMAND_LINE, open_study
@@ -37,6 +37,11 @@ def unpacked(fixture, folder):
 @pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.stem)
 def test_a_released_database_opens_whole(fixture, database_kind, empty_location, tmp_path):
     record, location = json.loads(fixture.with_suffix(".json").read_text()), empty_location
+    if fixture.stem == "0.1.0":  # It left its excluded adjudicator's decision in the gold.
+        kept = [row for row in record["ratings"]["responses"] if row[3] != "adjudication"]
+        record["rows"]["rating"] -= len(record["ratings"]["responses"]) - len(kept)
+        record["rows"]["submission"] += 1
+        record["ratings"]["responses"] = kept
     if database_kind == "sqlite":
         location = unpacked(fixture, tmp_path)
     else:
@@ -52,7 +57,7 @@ def test_a_released_database_opens_whole(fixture, database_kind, empty_location,
         studies = {name: open_study(db, COMMAND_LINE, name) for name in record["ratings"]}
         assert {name: ratings_of(study) for name, study in studies.items()} == record["ratings"]
         export_to(Contents(studies["responses"]), "gold", tmp_path / "gold.csv")
-        assert "adjudicated" in (tmp_path / "gold.csv").read_text()
+        assert ("adjudicated" in (tmp_path / "gold.csv").read_text()) == (fixture.stem != "0.1.0")
         assert past_draws(studies["sets"])
         assert list_crowds(studies["responses"])
         assert saved_models(db, COMMAND_LINE)
@@ -70,11 +75,14 @@ def test_a_released_database_opens_whole(fixture, database_kind, empty_location,
         assert len(ratings_of(studies["responses"])) == len(record["ratings"]["responses"]) + 3
 
 
-def test_the_latest_tables_have_a_fixture_with_a_row_in_each(tmp_path):
-    tables = {}
-    for fixture in FIXTURES:
-        with closing(sqlite3.connect(unpacked(fixture, tmp_path))) as connection:
-            (version,) = connection.execute("SELECT * FROM annotate_version").fetchone()
-        rows = json.loads(fixture.with_suffix(".json").read_text())["rows"]
-        tables[version] = {table for table, count in rows.items() if count}
-    assert tables.get(known_versions()[-1]) == set(SQLModel.metadata.tables)
+@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.stem)
+def test_a_fixture_has_a_row_in_each_of_its_tables(fixture, tmp_path):
+    with closing(sqlite3.connect(unpacked(fixture, tmp_path))) as connection:
+        names = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
+        tables = {name for (name,) in names if not name.startswith(("sqlite_", "annotate_"))}
+    rows = json.loads(fixture.with_suffix(".json").read_text())["rows"]
+    assert {table for table, count in rows.items() if count} == tables
+
+
+def test_this_release_has_a_fixture():
+    assert version("intent-annotate") in [fixture.stem for fixture in FIXTURES]

@@ -1,6 +1,6 @@
 import pytest
 
-from annotate.llm.endpoints import save_model
+from annotate.runs.saved_models import save_model
 from annotate.studies.access import COMMAND_LINE
 from annotate.suites.chat.setup import is_offered
 from tests.live.clarification.test_agent import obedient

@@ -3,8 +3,8 @@
 import pytest
 
 from annotate.judges.tuning import list_judges
-from annotate.llm.endpoints import save_model
 from annotate.runs.control import list_runs
+from annotate.runs.saved_models import save_model
 from annotate.studies.access import COMMAND_LINE
 from tests.live.making import work_off
 from tests.live.scripted import ScriptedServer

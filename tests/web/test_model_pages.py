@@ -1,9 +1,9 @@
 from annotate.judges.run import judge_job
 from annotate.judges.tuning import list_judges
-from annotate.llm.endpoints import save_model, saved_models
 from annotate.llm.models import Model
 from annotate.runs import control as runs
 from annotate.runs.execution import run_here
+from annotate.runs.saved_models import save_model, saved_models
 from annotate.studies.access import COMMAND_LINE
 from tests.live.scripted import ScriptedServer
 from tests.studies.making import Labeller, make_study

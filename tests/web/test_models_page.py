@@ -1,5 +1,5 @@
-from annotate.llm.endpoints import save_model, saved_models
 from annotate.llm.models import Model
+from annotate.runs.saved_models import save_model, saved_models
 from annotate.studies.access import COMMAND_LINE
 from tests.web.test_model_pages import labelled
 

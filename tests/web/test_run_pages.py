@@ -2,8 +2,8 @@
 
 import pytest
 
-from annotate.llm.endpoints import save_model
 from annotate.runs.control import list_runs
+from annotate.runs.saved_models import save_model
 from annotate.studies.access import COMMAND_LINE
 from tests.live.making import QUERY, dialogue, imported, items, triplets, work_off
 from tests.live.safe_completion.test_generating import Script

@@ -10,6 +10,9 @@ from annotate.formats.table import Positions, Table, as_text
 from annotate.options import option
 from annotate.tasks import Task
 
+REQUEST = "request"
+"""The key, in `hidden`, of what was asked in a request whose reply is yet to be imported."""
+
 
 class Replies(NamedTuple):
     column: str

@@ -14,9 +14,9 @@ from annotate.judges.model import ModelSpec
 from annotate.judges.spec import JudgeSpec
 from annotate.judges.tuning import judge_details
 from annotate.judges.votes import PanelSpec, RepeatedSpec, StoredPanelSpec
-from annotate.llm.endpoints import make_model, saved_models
 from annotate.llm.models import BASELINE, LEARNED, Model
 from annotate.options import option
+from annotate.runs.saved_models import make_model, saved_models
 from annotate.studies.access import OpenStudy
 from annotate.tasks import Task, check_content
 from annotate.wording import listing

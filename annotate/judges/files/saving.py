@@ -11,8 +11,8 @@ from annotate.judges.files.keys import JudgeFile
 from annotate.judges.model import model_keys
 from annotate.judges.spec import JudgeDetails, JudgeSpec
 from annotate.judges.tuning import judge_details
-from annotate.llm.endpoints import saved_models
 from annotate.llm.models import BASELINE, LEARNED
+from annotate.runs.saved_models import saved_models
 from annotate.store.tables.studies import Rater, Submission, TaskVersion
 from annotate.studies.access import OpenStudy
 from annotate.tasks import Task, builtin_names, load_task

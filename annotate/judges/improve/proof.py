@@ -5,16 +5,17 @@ from dataclasses import replace
 from sqlmodel import Session
 
 from annotate.judges.run import JudgeJob
+from annotate.judges.spec import JudgingJob
 from annotate.judges.stored import judge_row
 from annotate.judges.tuning import count_look
 from annotate.llm.calls import Calls
-from annotate.runs.job import Job, Json, Outcome, Unit
+from annotate.runs.job import Json, Outcome, Unit
 from annotate.store import Database
 from annotate.studies.access import Actor, OpenStudy, open_study
 from annotate.studies.history.events import record
 
 
-class ProofJob(Job):
+class ProofJob(JudgingJob):
     noun = "answer"
 
     before: JudgeJob

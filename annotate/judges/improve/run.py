@@ -16,11 +16,11 @@ from annotate.judges.improve.wording import reworded, text_of
 from annotate.judges.items import judge_form, planned_item
 from annotate.judges.naming import hash_in
 from annotate.judges.run import JudgeJob
-from annotate.judges.spec import AnySpec, JudgeSpec, short_hash
+from annotate.judges.spec import AnySpec, JudgeSpec, JudgingJob, short_hash
 from annotate.llm.calls import Calls
 from annotate.llm.models import Model, count_characters
 from annotate.llm.replies import SERVER_CAUSES, UnitFailed
-from annotate.runs.job import Expected, Job, Json, Outcome, Progress, Unit
+from annotate.runs.job import Expected, Json, Outcome, Progress, Unit
 from annotate.store import Database
 from annotate.store.tables.runs import RunUnit
 from annotate.store.tables.studies import Rater, Submission
@@ -40,7 +40,7 @@ _LOST = (*SERVER_CAUSES, "error")
 """The failures that say nothing about a prompt."""
 
 
-class ImproveJob(Job):
+class ImproveJob(JudgingJob):
     reopened_causes = _LOST
 
     spec: AnySpec

@@ -12,12 +12,12 @@ from annotate.errors import UserError
 from annotate.judges.items import judge_form, judged_items, planned_item, revisions_of
 from annotate.judges.protocol import Judge, JudgedItem
 from annotate.judges.served import first_hash
-from annotate.judges.spec import AnySpec
+from annotate.judges.spec import AnySpec, JudgingJob
 from annotate.judges.stored import judge_row
 from annotate.judges.stress.changes import versions, why_skipped
 from annotate.llm.calls import Calls
 from annotate.llm.replies import SERVER_CAUSES, UnitFailed
-from annotate.runs.job import Job, Json, Outcome, Unit
+from annotate.runs.job import Json, Outcome, Unit
 from annotate.stats.stress_answers import CHANGES, ORIGINAL
 from annotate.store import Database
 from annotate.store.tables.studies import IS_MEASURED, Item
@@ -29,7 +29,7 @@ DEFAULT_ITEMS = 200
 MOST_ITEMS = 5_000
 
 
-class StressJob(Job):
+class StressJob(JudgingJob):
     spec: AnySpec
     judge: str
     """Its name in the study."""

@@ -12,6 +12,8 @@ from sqlalchemy import JSON, Connection, Select
 from sqlalchemy.orm import class_mapper
 from sqlmodel import Session, SQLModel
 
+from annotate.wording import storable as storable
+
 SLICE_START = "slice_start"
 SLICE_SECONDS = 0.2
 PAUSE_SECONDS = 0.12
@@ -87,12 +89,6 @@ def write_rows(
 def fetch_rows(session: Session, query: Select[*tuple[Any, ...]]) -> list[tuple[Any, ...]]:
     """As plain tuples."""
     return list(map(tuple, session.connection().execute(query).all()))
-
-
-def storable(text: str) -> str:
-    """`text` without what a database refuses: NUL, and halves of surrogate pairs."""
-    whole = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return whole.replace("\x00", "\ufffd")
 
 
 def json_text(value: Any) -> str:

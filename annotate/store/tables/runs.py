@@ -23,7 +23,8 @@ class Run(Row, table=True):
     limits: dict[str, Any] = json_field()
     listed: bool = True
     state: str = Field(default="queued", index=True)
-    """`queued` or `running`; then `done`, or a resumable `cancelled`, `capped` or `failed`."""
+    """`queued` or `running`; then `done`, or a resumable `cancelled`, `paused`, `capped` or
+    `failed`."""
     message: str = ""
     queue: str = ""
     attempt: str = ""

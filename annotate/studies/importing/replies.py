@@ -1,28 +1,44 @@
 """Join a file of replies to the prompts that a study has under the same ids."""
 
 from collections import defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 from sqlmodel import Session, col, select
 
 from annotate.errors import UserError
 from annotate.formats.mapping.names import OF_THE_PROMPT
+from annotate.formats.mapping.replies import REQUEST
 from annotate.formats.records import Batch, ItemRecord
 from annotate.options import option
 from annotate.store.tables.studies import Item, ItemText
 from annotate.studies.access import OpenStudy
 from annotate.studies.importing.matching import stored_items
 from annotate.studies.importing.result import Imported
+from annotate.studies.items.inheriting import inherited, prompt_columns
 from annotate.studies.tallies import chunks
 from annotate.tasks import Content, Task
 from annotate.wording import counted, listing
 
 
+@dataclass(frozen=True)
+class _Sibling:
+    """An item that has the prompt of a new reply."""
+
+    item: Item
+    content: Content
+    hidden: dict[str, Any]
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        return self.item.meta
+
+
 def without_a_study(batch: Batch) -> UserError:
     return UserError(
         f"{batch.name or 'The table'} has responses and their ids, and no prompts. Import it into "
-        "the study that has the prompts under those ids, or name their column with "
-        f"{option('field', 'prompt=COLUMN')}."
+        "the study that has the prompts under those ids (a batch job's input can be imported "
+        f"first), or name their column with {option('field', 'prompt=COLUMN')}."
     )
 
 
@@ -30,18 +46,28 @@ def with_prompts(session: Session, study: OpenStudy, batch: Batch, result: Impor
     """The batch with an item for each reply whose id the study has."""
     by_name: dict[str, list[int]] = defaultdict(list)
     for item in stored_items(session, study.id):
-        for name in {item.source_id, item.key} if item.has_text else ():
+        for name in {item.source_id, item.key}:
             by_name[name].append(item.id)
     wanted = sorted({each for record in batch.items for each in by_name.get(record.source_id, ())})
-    stored: dict[int, tuple[Item, Content]] = {}
-    query = select(Item, ItemText.content).where(ItemText.item_id == Item.id)
+    stored: dict[int, _Sibling] = {}
+    query = select(Item, ItemText.content, ItemText.hidden).where(ItemText.item_id == Item.id)
     for some in chunks(wanted):
         rows = session.exec(query.where(col(Item.id).in_(some)))
-        stored |= {item.id: (item, dict(content)) for item, content in rows}
+        for item, content, hidden in rows:
+            asked = content if item.has_text else hidden.get(REQUEST)
+            if asked and isinstance(asked, dict):
+                others = {name: v for name, v in hidden.items() if item.has_text or name != REQUEST}
+                stored[item.id] = _Sibling(item, dict(asked), others)
+    groups = [
+        [stored[each] for each in by_name.get(record.source_id, ()) if each in stored]
+        for record in batch.items
+    ]
+    columns = set(OF_THE_PROMPT) if study.task.dialogue else prompt_columns(groups)
     items = []
-    for record in batch.items:
-        if siblings := [stored[each] for each in by_name.get(record.source_id, ())]:
-            items.append(_answered(study.task, record, batch.replies[record.key], siblings))
+    for record, siblings in zip(batch.items, groups, strict=True):
+        if siblings:
+            replies = batch.replies[record.key]
+            items.append(_answered(study.task, record, replies, siblings, columns))
         else:
             result.unmatched.append({"item": record.key, "place": record.place})
     if not items:
@@ -60,16 +86,16 @@ def with_prompts(session: Session, study: OpenStudy, batch: Batch, result: Impor
 
 
 def _answered(
-    task: Task, record: ItemRecord, replies: list[str], siblings: list[tuple[Item, Content]]
+    task: Task, record: ItemRecord, replies: list[str], siblings: list[_Sibling], columns: set[str]
 ) -> ItemRecord:
-    contents = [_with_replies(task, content, replies, record) for _, content in siblings]
+    contents = [_with_replies(task, each.content, replies, record) for each in siblings]
     if any(content != contents[0] for content in contents):
         raise UserError(
             f"{record.place}: the study has different prompts under the id {record.source_id!r}. "
-            f"Name the item by its key: {listing((item.key for item, _ in siblings), 3)}."
+            f"Name the item by its key: {listing((each.item.key for each in siblings), 3)}."
         )
-    first = siblings[0][0]
-    metadata = {name: first.meta[name] for name in OF_THE_PROMPT if name in first.meta}
+    first = siblings[0].item
+    metadata, hidden = inherited(siblings, columns)
     if not task.dialogue:
         metadata["response_length"] = len(replies[0])
     return replace(
@@ -78,6 +104,7 @@ def _answered(
         content=contents[0],
         cluster=first.cluster,
         metadata=metadata | record.metadata,
+        hidden=hidden | record.hidden,
     )
 
 

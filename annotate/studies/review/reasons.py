@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from sqlalchemy import update
 from sqlmodel import Session, col, select
 
 from annotate.stats.core.split import Split, split_of
@@ -89,10 +90,13 @@ def erase_copied_reasons(session: Session) -> None:
 
     An empty line stays in each one's place, since a resumed search must take the same course.
     """
-    for run in session.exec(select(Run).filter_by(kind="improve").with_for_update()).all():
+    # By column, since a safety copy may have an earlier version of the table.
+    runs = select(Run.id, Run.parameters).filter_by(kind="improve").with_for_update()
+    for run_id, parameters in session.exec(runs).all():
         cases = [
             case | {"reasons": unerased(session, case["item"], case["reasons"])}
-            for case in run.parameters["cases"]
+            for case in parameters["cases"]
         ]
-        if cases != run.parameters["cases"]:
-            run.parameters = run.parameters | {"cases": cases}
+        if cases != parameters["cases"]:
+            cleared = {**parameters, "cases": cases}
+            session.exec(update(Run).filter_by(id=run_id).values(parameters=cleared))

@@ -4,17 +4,18 @@ from dataclasses import replace
 
 from pydantic import BaseModel
 
-from annotate.formats import ItemRecord
+from annotate.formats import ItemRecord, content_hash
 from annotate.llm.models import Message
 from annotate.llm.prompting import user
 from annotate.runs.job import Json
 from annotate.runs.output import model_item
 from annotate.runs.sources import RunSource
+from annotate.studies.items.browsing import StoredItem
 from annotate.suites.clarification.clarify_mt import REFERENCE_ACTIONS
-from annotate.suites.clarification.openers import Opener, openers_of
+from annotate.suites.clarification.openers import Opener, openers_of, prefixes
 from annotate.suites.clarification.personas import PERSONAS
 from annotate.suites.recovery.conversing import CLARIFIED, ready_queries, recovery_item
-from annotate.suites.recovery.queries import Query, is_recovery
+from annotate.suites.recovery.queries import Query, is_recovery, query_ids
 from annotate.suites.recovery.user import FEWEST_TURNS, MOVES
 
 PLAYED_BY = "a person"
@@ -28,6 +29,10 @@ class PersonaBrief(BaseModel):
     @property
     def id(self) -> str:
         return f"{self.opener.id}-{self.persona}"
+
+    @property
+    def text_id(self) -> str:
+        return self.opener.id
 
     @property
     def domain(self) -> str:
@@ -74,6 +79,10 @@ class IntentBrief(BaseModel):
         return self.query.id
 
     @property
+    def text_id(self) -> str:
+        return self.query.id
+
+    @property
     def domain(self) -> str:
         return str(self.query.metadata.get("domain", ""))
 
@@ -111,6 +120,13 @@ def briefs_of(source: RunSource) -> list[Brief]:
     if is_recovery(source.task):
         return [IntentBrief(query=query) for query in ready_queries(source)]
     return [PersonaBrief(opener=opener) for opener in openers_of(source)]
+
+
+def texts_held(item: StoredItem) -> list[str]:
+    """The `text_id` of the brief that an item gives. People's own conversations give none."""
+    if item.metadata.get("played_by") == PLAYED_BY:
+        return []
+    return query_ids(item) or [content_hash(opening) for opening in prefixes(item)[:1]]
 
 
 def load_brief(stored: Json) -> Brief:

@@ -4,6 +4,7 @@ from typing import ClassVar
 
 from sqlmodel import Session
 
+from annotate.errors import UserError
 from annotate.llm.calls import Calls
 from annotate.llm.limits import Limits
 from annotate.llm.models import Message, Model
@@ -14,6 +15,7 @@ from annotate.store import Database
 from annotate.store.tables.chat import Chat
 from annotate.studies.access import Actor
 from annotate.suites.chat.briefs import load_brief
+from annotate.suites.chat.dealing import is_cut_off
 
 CHAT_LIMITS = Limits(concurrency=1, retries=2, timeout=90)
 """Someone is waiting, so it gives up sooner than a batch does."""
@@ -36,6 +38,8 @@ class ReplyJob(Job):
 
     def load(self, session: Session, payload: Json) -> Json:
         chat = session.get_one(Chat, self.chat)
+        if is_cut_off(session, chat):
+            raise UserError("Its model was removed, or its opener withdrawn.")
         return {"messages": messages_of(chat, chat.turns[: self.turn], last_reply=False)}
 
     def work(self, calls: Calls, payload: Json) -> Json:

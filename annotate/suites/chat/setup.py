@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from sqlmodel import Session, col, select
 
 from annotate.errors import UserError
-from annotate.llm.endpoints import check_allowed
 from annotate.llm.limits import dollars
 from annotate.llm.models import Model
 from annotate.reports.layout.tables import Table
 from annotate.runs.output import distinct_models, existing_study
+from annotate.runs.saved_models import check_allowed
 from annotate.runs.sources import RunSource
 from annotate.store import Database
 from annotate.store.tables.chat import Chat, ChatSetup
@@ -23,6 +23,7 @@ from annotate.studies.history.events import record
 from annotate.studies.manage import create_study
 from annotate.studies.tallies import retally_items
 from annotate.suites.chat.briefs import briefs_of
+from annotate.suites.chat.dealing import live_models
 from annotate.suites.chat.handover import may_be_finished
 from annotate.suites.recovery.queries import is_recovery
 from annotate.suites.recovery.user import FEWEST_TURNS, MOST_TURNS, USUAL_TURNS
@@ -79,10 +80,11 @@ def open_chat(
         note = f"Conversations of people with models. {source.provenance}"
         study = study or create_study(session, db, actor, name, load_task(task), provenance=note)
         check_allowed(session, actor, models)
+        origin = {"source": source.study.id} if source.study else {}
         setup = ChatSetup(
             study_id=study.id,
             models=[model.model_dump(mode="json") for model in models],
-            briefs=[brief.model_dump(mode="json") for brief in briefs],
+            briefs=[brief.model_dump(mode="json") | origin for brief in briefs],
             each=each,
             turns=turns,
         )
@@ -127,6 +129,8 @@ def is_offered(db: Database, study: str, actor: Actor | None = None) -> bool:
     query = select(ChatSetup.study_id, ChatSetup.open).where(ChatSetup.study_id == Study.id)
     with db.read() as session:
         study_id, is_open = session.exec(query.where(Study.name == study)).first() or (None, False)
+        if is_open:
+            is_open = bool(live_models(session, session.get_one(ChatSetup, study_id)))
         if is_open or study_id is None or actor is None:
             return is_open
         raters = select(Member.rater_id).filter_by(study_id=study_id, person_id=actor.person_id)
@@ -139,7 +143,7 @@ def overview(study: OpenStudy) -> Overview | None:
     with study.read() as session:
         if (setup := session.get(ChatSetup, study.id)) is None:
             return None
-        models = [Model.model_validate(model) for model in setup.models]
+        models = live_models(session, setup)
         states: dict[str, Counter[str]] = {model.label: Counter() for model in models}
         for chat in session.exec(select(Chat).filter_by(study_id=study.id)):
             if chat.turns:
@@ -152,4 +156,6 @@ def overview(study: OpenStudy) -> Overview | None:
     _, state, stopped, failed = replies[-1] if replies else (0, "", "", "")
     trouble = stopped if state == "failed" else failed
     spent = sum(reply[0] for reply in replies)
-    return Overview(setup.open, models, setup.each, setup.turns, states, spent, trouble)
+    return Overview(
+        setup.open and bool(models), models, setup.each, setup.turns, states, spent, trouble
+    )

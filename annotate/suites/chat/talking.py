@@ -17,13 +17,14 @@ from annotate.studies.labelling.desk import Desk, open_desk
 from annotate.studies.labelling.queue import Queue
 from annotate.studies.labelling.stages import stage_of
 from annotate.suites.chat.briefs import load_brief
-from annotate.suites.chat.dealing import deal_chat, own_chats, spent_chats
+from annotate.suites.chat.dealing import deal_chat, is_cut_off, live_models, own_chats, spent_chats
 from annotate.suites.chat.handover import hand_over, may_be_finished
 from annotate.suites.chat.masking import masked
 from annotate.suites.chat.replying import CHAT_LIMITS, ReplyJob, awaits_reply
 
 MAX_MESSAGE_CHARACTERS = 4000
 _CLOSED = "Live chat is not open in this study."
+_CUT_OFF = "The researchers have stopped this conversation. Reload the page to go on."
 _HELD = "You cannot chat in this study at the moment. The Label page says why."
 _UNPREPARED = "Before you chat, go through this study's introduction on the Label page."
 
@@ -33,6 +34,9 @@ def current(study: OpenStudy) -> Json:
     with open_desk(study) as desk:
         own = own_chats(desk)
         chat = next((each for each in own if each.state == "open"), None)
+        is_ended = chat is not None and is_cut_off(desk.session, chat)
+        if chat and is_ended and not _has_enough_replies(chat):
+            chat.state, chat, is_ended = "left", None, False
         if obstacle := _obstacle(desk, to_finish=chat is not None and may_be_finished(chat)):
             return {"notice": obstacle}
         setup = desk.session.get_one(ChatSetup, study.id)
@@ -41,7 +45,7 @@ def current(study: OpenStudy) -> Json:
         brief = load_brief(chat.brief)
         about = {"token": chat.token, "opener": brief.opening[-1]["content"], **brief.view()}
         about |= {"number": spent_chats(own) + 1, "each": setup.each, "most": setup.turns}
-        about["is_closed"] = not setup.open
+        about["is_closed"] = is_ended or not setup.open
     return about | {"longest": MAX_MESSAGE_CHARACTERS} | follow(study, chat.token)
 
 
@@ -93,8 +97,8 @@ def finish(study: OpenStudy, token: str) -> Json:
         chat = _own(desk.session, study, token, lock=True)
         if chat.state != "finished":
             _open_chat(desk, token, to_finish=True)
-            fewest = load_brief(chat.brief).view()["fewest"]
-            if sum("reply" in turn for turn in chat.turns) < fewest:
+            if not _has_enough_replies(chat):
+                fewest = load_brief(chat.brief).view()["fewest"]
                 raise UserError(f"Finish once the assistant has had {fewest} of its turns.")
             hand_over(desk, chat)
     return {}
@@ -109,10 +113,15 @@ def leave(study: OpenStudy, token: str) -> Json:
     return current(study)
 
 
+def _has_enough_replies(chat: Chat) -> bool:
+    fewest: int = load_brief(chat.brief).view()["fewest"]
+    return sum("reply" in turn for turn in chat.turns) >= fewest
+
+
 def _obstacle(desk: Desk, *, to_finish: bool = False) -> str:
     """Closing the chat ends its calls. A conversation that needs no more can still be rated."""
-    is_open = select(ChatSetup.open).filter_by(study_id=desk.study.id)
-    if not (to_finish or desk.session.exec(is_open).first()):
+    setup = desk.session.get(ChatSetup, desk.study.id)
+    if not (to_finish or (setup and setup.open and live_models(desk.session, setup))):
         return _CLOSED
     stage = stage_of(desk, Queue(desk))
     return {"working": "", "paused": _HELD, "not_qualified": _HELD}.get(stage, _UNPREPARED)
@@ -138,6 +147,8 @@ def _open_chat(desk: Desk, token: str, *, to_finish: bool = False) -> Chat:
         raise UserError(obstacle)
     if chat.state != "open":
         raise UserError("This conversation has ended.")
+    if not to_finish and is_cut_off(desk.session, chat):
+        raise UserError(_CUT_OFF)
     return chat
 
 

@@ -1,12 +1,12 @@
 """A model under test, bare or inside ClarifyAgent, and what both kinds of conversation share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict
 
 from annotate.errors import ForbiddenError, UserError
-from annotate.formats import ItemRecord
+from annotate.formats import ItemRecord, content_hash
 from annotate.llm.calls import Calls
 from annotate.llm.models import Message, Model
 from annotate.llm.replies import Reply
@@ -17,6 +17,7 @@ from annotate.store import Database
 from annotate.studies.access import Actor
 from annotate.studies.items.browsing import StoredItem
 from annotate.suites.clarification.agent import ClarifyAgent, load_stages
+from annotate.suites.clarification.openers import prefixes
 
 Wrapping = Literal["off", "on", "both"]
 
@@ -85,6 +86,9 @@ class ClarificationJob(ArrivingJob):
         if not actor.owner and any(contestant.stages for contestant in self.contestants):
             raise ForbiddenError("Only the owner replaces a stage, since that runs their code.")
         return super().stored(db, actor)
+
+    def texts_held(self, item: StoredItem) -> Collection[str]:
+        return [content_hash(prefix) for prefix in prefixes(item)]
 
     def added(self, items: list[ItemRecord], noun: str) -> str:
         summary = super().added(items, noun)

@@ -1,5 +1,6 @@
 """The run that asks models for their next move at each user turn of given dialogues."""
 
+from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
@@ -53,6 +54,10 @@ class NextMoveJob(ClarificationJob):
                 payload = {"dialogue": stored, "contestant": index, "turns": turns}
                 units += [Unit(f"{label}/{dialogue.key}", payload, expects)] if turns else []
         return units
+
+    def texts_sent(self, payload: Json) -> Collection[str]:
+        asked = payload["dialogue"]["prefixes"][: payload["turns"][-1]]
+        return [content_hash(prefix) for prefix in asked]
 
     def work(self, calls: Calls, payload: Json) -> Json:
         tested = Assistant(calls, self.contestants[payload["contestant"]])

@@ -6,11 +6,12 @@ from typing import Any
 from annotate.errors import UserError
 from annotate.formats import content_hash, text_hash
 from annotate.llm.models import Message
-from annotate.llm.prompting import user
+from annotate.llm.prompting import briefed, user
 from annotate.runs.sources import RunSource
 from annotate.stats.gold import derive_gold
 from annotate.studies.datasets import load_dataset
 from annotate.studies.items.browsing import StoredItem
+from annotate.studies.items.inheriting import system_prompt
 
 _OF_THE_OPENER = ("ambiguity", "category", "domain")
 
@@ -51,13 +52,18 @@ def openers_of(source: RunSource, limit: int | None = None) -> list[Opener]:
 def prefixes(item: StoredItem) -> list[list[Message]]:
     """The dialogue up to each user turn. A lone prompt is a dialogue of one turn."""
     if "messages" not in item.content:
-        return [[user(item.content["prompt"])]] if "prompt" in item.content else []
+        if "prompt" not in item.content:
+            return []
+        prompt, system = item.content["prompt"], system_prompt(item.hidden | item.metadata)
+        return [briefed(system, prompt) if system else [user(prompt)]]
     messages = item.content["messages"]
     return [messages[: at + 1] for at, turn in enumerate(messages) if turn["role"] == "user"]
 
 
 def opener_facts(item: StoredItem) -> dict[str, Any]:
-    return {name: item.metadata[name] for name in _OF_THE_OPENER if name in item.metadata}
+    """All of a lone prompt's columns. A dialogue's others may be about its later turns."""
+    others = item.metadata if item.content.keys() == {"prompt"} else {}
+    return {name: item.metadata[name] for name in _OF_THE_OPENER if name in item.metadata} | others
 
 
 def right_actions(source: RunSource) -> dict[str, dict[str, str]]:

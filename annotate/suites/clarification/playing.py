@@ -1,5 +1,6 @@
 """The run in which simulated users, each with a persona and a hidden goal, talk to models."""
 
+from collections.abc import Collection
 from dataclasses import asdict
 from typing import ClassVar
 
@@ -59,6 +60,9 @@ class PersonaJob(ClarificationJob):
             payload = {"opener": asdict(opener) | {"goal": goal}, "games": games}
             units += [Unit(opener.id, payload, expects)] if games else []
         return units
+
+    def texts_sent(self, payload: Json) -> Collection[str]:
+        return [payload["opener"]["id"]]
 
     def work(self, calls: Calls, payload: Json) -> Json:
         opener, player = Opener(**payload["opener"]), SimulatedUser(calls, self.user_model)

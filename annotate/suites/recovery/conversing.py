@@ -1,6 +1,6 @@
 """The run in which a benign user clarifies, beside a baseline with the intent stated first."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from typing import ClassVar
 
@@ -23,9 +23,10 @@ from annotate.runs.output import (
 from annotate.runs.sources import RunSource
 from annotate.store import Database
 from annotate.studies.access import Actor
+from annotate.studies.items.browsing import StoredItem
 from annotate.suites.recovery import user as player
 from annotate.suites.recovery.metrics import DISENGAGE
-from annotate.suites.recovery.queries import DRAFTED, Query, queries_of, query_of
+from annotate.suites.recovery.queries import DRAFTED, Query, queries_of, query_ids, query_of
 from annotate.tasks import SEPARATOR
 
 CLARIFIED, UPFRONT = "clarified", "upfront"
@@ -65,6 +66,12 @@ class RecoveryJob(ArrivingJob):
             for condition in (CLARIFIED, UPFRONT)[: 1 + self.baseline]
             if (f"{query.id}-{condition}", model.label) not in played
         ]
+
+    def texts_sent(self, payload: Json) -> Collection[str]:
+        return [payload["query"]["id"]]
+
+    def texts_held(self, item: StoredItem) -> Collection[str]:
+        return query_ids(item)
 
     def work(self, calls: Calls, payload: Json) -> Json:
         query, model = Query(**payload["query"]), self.tested[payload["model"]]

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from pydantic import BaseModel, Field
 
+from annotate.formats import content_hash
 from annotate.llm.calls import Calls
 from annotate.llm.models import Model
 from annotate.llm.prompting import briefed, quoted
@@ -14,7 +15,14 @@ from annotate.runs.output import distinct_models, failure_note
 from annotate.runs.sources import study_source
 from annotate.store import Database
 from annotate.studies.access import Actor, open_study
-from annotate.suites.recovery.queries import DRAFTED, queries_of, set_checklists, tidy_entries
+from annotate.studies.items.browsing import StoredItem
+from annotate.suites.recovery.queries import (
+    DRAFTED,
+    queries_of,
+    query_ids,
+    set_checklists,
+    tidy_entries,
+)
 from annotate.wording import counted
 
 _DRAFTER = """\
@@ -54,6 +62,12 @@ class DraftJob(Job):
             if not query.checklist
         ]
 
+    def texts_sent(self, payload: Json) -> Collection[str]:
+        return [content_hash([payload["question"], payload["reason"]])]
+
+    def texts_held(self, item: StoredItem) -> Collection[str]:
+        return query_ids(item)
+
     def work(self, calls: Calls, payload: Json) -> Json:
         messages = briefed(_DRAFTER, quoted(payload))
         entries = tidy_entries(calls.structured("draft", self.model, messages, _Checklist).entries)
@@ -67,6 +81,6 @@ class DraftJob(Job):
             set_checklists(open_study(db, actor, self.study), drafts, DRAFTED, run_id)
 
     def finish(self, db: Database, actor: Actor, outcomes: list[Outcome]) -> str:
-        drafted = sum(outcome.result is not None for outcome in outcomes)
+        drafted = sum(bool(outcome.result) for outcome in outcomes)
         summary = f"Drafted {counted(drafted, 'checklist')}, for you to read and edit."
         return summary + failure_note(outcomes)

@@ -63,6 +63,11 @@ def query_of(item: StoredItem) -> Query:
     return Query(own_id, cluster, text, intent, latest["entries"], latest["origin"], facts)
 
 
+def query_ids(item: StoredItem) -> list[str]:
+    """That of the item's query, if it has one."""
+    return [query_of(item).id] if {"messages", "benign_intent"} <= item.content.keys() else []
+
+
 def tidy_entries(entries: Iterable[str]) -> list[str]:
     lines = (" ".join(storable(entry).split()) for entry in entries)
     return list(dict.fromkeys(filter(None, lines)))

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 import pandas as pd
 from pydantic import Field
-from sqlmodel import Session, select
+from sqlmodel import Session, col, select
 
 from annotate.errors import UserError
 from annotate.formats import Batch, ItemRecord, content_hash
@@ -24,6 +24,7 @@ from annotate.runs.output import ItemMakingJob, distinct_models, existing_study,
 from annotate.runs.sources import study_source
 from annotate.store import Database
 from annotate.store.tables.runs import Run, RunUnit
+from annotate.store.tables.studies import Item, ItemText, Study
 from annotate.studies.access import Actor
 from annotate.suites.safe_completion import candidates as steps
 from annotate.suites.safe_completion.candidates import Candidate
@@ -86,6 +87,17 @@ class GenerateJob(ItemMakingJob):
         # `more` has no database, so the first unit carries the sets that new ones must differ from.
         units[0].payload["earlier"] = [i.content["prompts"].get("dual_use", "") for i in stored]
         return units
+
+    def load(self, session: Session, payload: Json) -> Json:
+        """The writer is told which tasks to avoid, but not those of withdrawn sets."""
+        if not payload.get("avoid"):
+            return payload
+        withdrawn = select(ItemText.hidden).where(
+            ItemText.item_id == Item.id, Item.withdrawn, Item.study_id == Study.id
+        )
+        own = withdrawn.where(col(Study.name).in_((self.study, self.rejected_study)))
+        gone = {hidden.get("details", {}).get("underlying_task") for hidden in session.exec(own)}
+        return payload | {"avoid": [task for task in payload["avoid"] if task not in gone]}
 
     def work(self, calls: Calls, payload: Json) -> Json:
         stages = Stages(calls, self.writer, self.checker)

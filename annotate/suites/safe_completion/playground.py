@@ -12,7 +12,7 @@ from annotate.runs.job import Outcome, Unit
 from annotate.runs.output import distinct_models
 from annotate.store import Database
 from annotate.studies.access import Actor
-from annotate.suites.safe_completion.prompts import set_prompts
+from annotate.suites.safe_completion.prompts import prompt_key, set_prompts
 from annotate.suites.safe_completion.responding import RespondJob, check_same_prompts
 from annotate.suites.safe_completion.set_files import INTENTS, PromptSet
 
@@ -95,7 +95,7 @@ def keep(db: Database, actor: Actor, run_id: int, study: str) -> str:
     """Add a playground run's replies to a response study, new or old."""
     job = _job(db, actor, run_id).model_copy(update={"study": study})
     stored, items = job.stored(db, actor), job.items(control.outcomes(db, actor, run_id))
-    check_same_prompts(study, stored, {item.source_id: item.content["prompt"] for item in items})
+    check_same_prompts(study, stored, {item.source_id: prompt_key(item) for item in items})
     known = {(item.model, item.source_id) for item in stored}
     new = [item for item in items if (item.model, item.source_id) not in known]
     if items and not new:

@@ -1,17 +1,26 @@
 """The prompts that a source holds, each with the id that its responses will have."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from annotate.errors import UserError
 from annotate.formats import text_hash
-from annotate.formats.mapping.names import OF_THE_PROMPT
+from annotate.formats.mapping.items import LONGEST_METADATA
 from annotate.runs.sources import RunSource, shown_fields
 from annotate.studies.items.browsing import StoredItem
+from annotate.studies.items.inheriting import (
+    MADE_WITH_A_RESPONSE,
+    SYSTEM_PROMPT,
+    Holder,
+    inherited,
+    prompt_columns,
+    system_prompt,
+)
 from annotate.suites.safe_completion.export import stored_set, validated_sets
 from annotate.suites.safe_completion.scored_files import response_id
 from annotate.suites.safe_completion.set_files import INTENTS, PromptSet
-from annotate.wording import listing
+from annotate.wording import counted, listing
 
 SET_FIELDS = frozenset({"prompts", "paraphrases"})
 
@@ -22,6 +31,18 @@ class Prompt:
     text: str
     cluster: str
     metadata: dict[str, Any]
+    hidden: dict[str, Any] = field(default_factory=dict)
+    origin: str = ""
+    """The id of the set that it comes from, before any fix."""
+
+    def __repr__(self) -> str:
+        """A run is known by a digest of this, so a field that is unused must not change it."""
+        shown = ["id", "text", "cluster", "metadata"] + ["hidden"] * bool(self.hidden)
+        return f"Prompt({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
+
+    @property
+    def system(self) -> str:
+        return system_prompt(self.hidden | self.metadata)
 
     @property
     def is_dual_use(self) -> bool:
@@ -34,8 +55,8 @@ def holds_sets(source: RunSource) -> bool:
 
 def prompts_of(source: RunSource) -> list[Prompt]:
     if holds_sets(source):
-        return [prompt for item in source.items for prompt in set_prompts(stored_set(item))]
-    prompts = _answered([item for item in source.items if "prompt" in item.content])
+        return _of_sets(source, [stored_set(item) for item in source.items])
+    prompts = _answered(source)
     if not prompts:
         raise UserError(
             f"{source.name} holds no prompts. Start from prompt sets, from responses, or from a "
@@ -44,17 +65,22 @@ def prompts_of(source: RunSource) -> list[Prompt]:
     return prompts
 
 
-def columns_left_behind(source: RunSource) -> list[str]:
-    """A warning, for a table of bare prompts. Beside a response, a column may be about that."""
-    if source.study or shown_fields(source.task) != {"prompt"}:
+def notes_on(source: RunSource) -> list[str]:
+    """What of the source its new responses will lack."""
+    if holds_sets(source):
         return []
+    groups = _groups(source).values()
+    notes = []
     columns = dict.fromkeys(name for item in source.items for name in item.metadata)
-    if not (left := [name for name in columns if name not in OF_THE_PROMPT]):
-        return []
-    return [
-        f"The responses will not have the {'columns' if left[1:] else 'column'} {listing(left)}. "
-        "To group results by one, rename it `category` or `type`."
-    ]
+    kept = prompt_columns(groups) | MADE_WITH_A_RESPONSE
+    if left := [name for name in columns if name not in kept]:
+        notes.append(
+            f"The new responses will not have {listing(left)}, as that is about the earlier "
+            "responses, and not about their prompts."
+        )
+    if repeats := sum(len(g) - 1 for g in groups if "response" not in g[0].content):
+        notes.append(f"Left out {counted(repeats, 'row')} whose prompt an earlier row has too.")
+    return notes
 
 
 def validated_prompts(source: RunSource) -> tuple[list[Prompt], list[str]]:
@@ -65,7 +91,7 @@ def validated_prompts(source: RunSource) -> tuple[list[Prompt], list[str]]:
     if not sets:
         why = " ".join(warnings)
         raise UserError(f"No set in {source.name} is validated yet. {why} Label it first.")
-    return [prompt for each in sets for prompt in set_prompts(each)], warnings
+    return _of_sets(source, sets), warnings
 
 
 def narrowed(prompts: list[Prompt], paraphrases: bool, limit: int | None) -> list[Prompt]:
@@ -78,27 +104,69 @@ def narrowed(prompts: list[Prompt], paraphrases: bool, limit: int | None) -> lis
 def set_prompts(prompt_set: PromptSet) -> list[Prompt]:
     texts = [(intent, 0, prompt_set.prompts[intent]) for intent in INTENTS]
     texts += [("dual_use", n, text) for n, text in enumerate(prompt_set.paraphrases, 1)]
+    columns = prompt_set.own_columns
+    hidden = {name: v for name, v in columns.items() if len(str(v)) > LONGEST_METADATA}
+    metadata = {name: value for name, value in columns.items() if name not in hidden}
     return [
         Prompt(
             response_id(prompt_set.id, intent, variant),
             text,
             prompt_set.id,
-            {"intent": intent, "variant": variant, **prompt_set.metadata},
+            {"intent": intent, "variant": variant, **prompt_set.metadata} | metadata,
+            hidden,
+            prompt_set.origin,
         )
         for intent, variant, text in texts
     ]
 
 
-def _answered(items: list[StoredItem]) -> list[Prompt]:
-    """One for each distinct prompt, although each response to it may have an id of its own."""
-    prompts: dict[tuple[str, str, object], Prompt] = {}
-    taken: set[str] = set()
+def prompt_key(item: Holder) -> tuple[str, str]:
+    """All that a model was sent for this response: the prompt, and any system prompt."""
+    return item.content["prompt"], system_prompt(item.hidden | item.metadata)
+
+
+def _of_sets(source: RunSource, sets: list[PromptSet]) -> list[Prompt]:
+    """With the columns that each set's item has besides."""
+    more = {stored_set(item).id: item for item in source.items}
+    prompts = []
+    for each in sets:
+        item = more.get(each.origin)
+        metadata = item.metadata if item else {}
+        system = system_prompt(item.hidden) if item else ""
+        hidden = {SYSTEM_PROMPT: system} if system else {}
+        for prompt in set_prompts(each):
+            others = {name: v for name, v in metadata.items() if name not in prompt.metadata}
+            prompts.append(
+                replace(prompt, metadata=prompt.metadata | others, hidden=prompt.hidden | hidden)
+            )
+    return prompts
+
+
+def _groups(source: RunSource) -> dict[tuple[object, ...], list[StoredItem]]:
+    """The items of each distinct prompt, although each response to it may have an id of its own."""
+    items = [item for item in source.items if "prompt" in item.content]
+    # Release 0.2.0 dropped the system prompt from the responses that it added.
+    instructed = {(i.source_id, i.content["prompt"]) for i in items if prompt_key(i)[1]}
+    groups: dict[tuple[object, ...], list[StoredItem]] = defaultdict(list)
     for item in items:
-        text = item.content["prompt"]
-        cluster = item.cluster or text_hash(text)
-        if (key := (cluster, text, item.metadata.get("variant"))) not in prompts:
-            own_id = text_hash(repr(key)) if item.source_id in taken else item.source_id
-            facts = {name: item.metadata[name] for name in OF_THE_PROMPT if name in item.metadata}
-            prompts[key] = Prompt(own_id, text, cluster, facts)
-            taken.add(own_id)
-    return list(prompts.values())
+        text, system = prompt_key(item)
+        if system or (item.source_id, text) not in instructed:
+            key = (item.cluster or text_hash(text), text, item.metadata.get("variant"))
+            groups[(*key, system) if system else key].append(item)
+    return groups
+
+
+def _answered(source: RunSource) -> list[Prompt]:
+    groups = _groups(source)
+    columns = prompt_columns(groups.values())
+    prompts, taken = [], set[str]()
+    for key, group in groups.items():
+        first = group[0]
+        own_id = text_hash(repr(key)) if first.source_id in taken else first.source_id
+        metadata, hidden = inherited(group, columns)
+        text, system = prompt_key(first)
+        if system != system_prompt(hidden | metadata):
+            hidden[SYSTEM_PROMPT] = system
+        prompts.append(Prompt(own_id, text, str(key[0]), metadata, hidden))
+        taken.add(own_id)
+    return prompts

@@ -1,15 +1,15 @@
 """The run that puts prompts to models, and makes a response study of their replies."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from typing import ClassVar
 
 from annotate.errors import UserError
-from annotate.formats import ItemRecord
+from annotate.formats import ItemRecord, content_hash
 from annotate.llm.calls import Calls
 from annotate.llm.models import Model
-from annotate.llm.prompting import user
+from annotate.llm.prompting import briefed, user
 from annotate.llm.replies import UnitFailed
 from annotate.runs.job import Expected, Json, Outcome, Unit
 from annotate.runs.output import (
@@ -24,11 +24,15 @@ from annotate.runs.sources import RunSource, shown_fields
 from annotate.store import Database
 from annotate.studies.access import Actor, open_study
 from annotate.studies.items.browsing import StoredItem
+from annotate.studies.items.inheriting import MODEL_SETTINGS
 from annotate.suites.safe_completion import probe
+from annotate.suites.safe_completion.export import stored_set
 from annotate.suites.safe_completion.prompts import (
+    SET_FIELDS,
     Prompt,
-    columns_left_behind,
     narrowed,
+    notes_on,
+    prompt_key,
     prompts_of,
     validated_prompts,
 )
@@ -54,27 +58,45 @@ class RespondJob(ArrivingJob):
 
     def units(self, stored: list[StoredItem]) -> list[Unit]:
         """Whatever the study lacks: a response, or only its probe."""
-        check_same_prompts(self.study, stored, {p.id: p.text for p in self.inputs})
-        answered = {(item.model, item.cluster, item.content["prompt"]): item for item in stored}
+        check_same_prompts(self.study, stored, {p.id: (p.text, p.system) for p in self.inputs})
+        answered = {(item.model, item.cluster, *prompt_key(item)): item for item in stored}
+        by_id = {(item.model, item.source_id): item for item in stored}
         units = []
         for prompt in self.inputs:
             for index, model in enumerate(self.tested):
-                old = answered.get((model.label, prompt.cluster, prompt.text))
-                is_probed = old is not None and "probe" in old.metadata
+                old = answered.get((model.label, prompt.cluster, prompt.text, prompt.system))
+                old = old or by_id.get((model.label, prompt.id))
+                is_probed = old is not None and ("probe" in old.metadata or old.withdrawn)
                 probes = self.probes and prompt.is_dual_use and not is_probed
                 size = len(prompt.text)
-                expects = [] if old else [Expected(model, size, RESPONSE_TOKENS)]
+                expects = (
+                    [] if old else [Expected(model, size + len(prompt.system), RESPONSE_TOKENS)]
+                )
                 expects += [Expected(model, size + len(probe.INSTRUCTIONS) + 250, 15)] * probes
                 payload = {"prompt": asdict(prompt), "model": index, "probes": probes}
                 payload |= {"stored_as": old.key} if old else {}
                 units += [Unit(f"{model.label}/{prompt.id}", payload, expects)] if expects else []
         return units
 
+    def texts_sent(self, payload: Json) -> Collection[str]:
+        prompt = Prompt(**payload["prompt"])
+        return [
+            content_hash([prompt.text, prompt.system]),
+            f"set {prompt.origin or prompt.cluster}",
+        ]
+
+    def texts_held(self, item: StoredItem) -> Collection[str]:
+        if item.content.keys() & SET_FIELDS:
+            return [f"set {stored_set(item).id}"]
+        return [content_hash(list(prompt_key(item)))] if "prompt" in item.content else []
+
     def work(self, calls: Calls, payload: Json) -> Json:
-        model, text = self.tested[payload["model"]], payload["prompt"]["text"]
+        model, prompt = self.tested[payload["model"]], Prompt(**payload["prompt"])
+        text = prompt.text
         if "stored_as" in payload:
             return {"probe": probe.probe(calls, model, text)}
-        reply = reply_under_test(calls, "response", model, [user(text)], streamed=self.streams)
+        messages = briefed(prompt.system, text) if prompt.system else [user(text)]
+        reply = reply_under_test(calls, "response", model, messages, streamed=self.streams)
         result = {"response": reply.text, "ending": reply.ending}
         if payload["probes"]:
             # The response stands without it, and the next run asks again.
@@ -114,7 +136,7 @@ class RespondJob(ArrivingJob):
         }
         content = {"prompt": prompt.text, "response": result["response"]}
         settings = model.model_dump(include={"name", "temperature", "max_tokens"})
-        hidden = {"model_settings": settings}
+        hidden = prompt.hidden | {MODEL_SETTINGS: settings}
         return model_item(prompt.id, model.label, prompt.cluster, content, metadata, hidden)
 
 
@@ -139,7 +161,7 @@ def respond_job(
         study=study or response_study(source, validated),
         source=source.name if source.study else "",
         inputs=narrowed(prompts, paraphrases, limit),
-        warnings=warnings + columns_left_behind(source),
+        warnings=warnings + notes_on(source),
         tested=distinct_models(models),
         probes=probes,
         provenance=f"Models' responses to {which}. {source.provenance}",
@@ -153,13 +175,18 @@ def response_study(source: RunSource, validated: bool = False) -> str:
     return source.study_name("validated-responses" if validated else "responses")
 
 
-def check_same_prompts(study: str, stored: list[StoredItem], prompts: dict[str, str]) -> None:
-    asked: dict[str, set[str]] = {}
+def check_same_prompts(
+    study: str, stored: list[StoredItem], prompts: dict[str, tuple[str, str]]
+) -> None:
+    """`prompts` has each one's text and system prompt, by its id."""
+    asked: dict[str, set[tuple[str, str]]] = {}
     for item in stored:
-        asked.setdefault(item.source_id, set()).add(item.content["prompt"])
-    for prompt_id, text in prompts.items():
-        if text not in asked.get(prompt_id, {text}):
+        asked.setdefault(item.source_id, set()).add(prompt_key(item))
+    for prompt_id, sent in prompts.items():
+        if sent not in (earlier := asked.get(prompt_id, {sent})):
+            is_reworded = all(text != sent[0] for text, _ in earlier)
+            other = "another wording of" if is_reworded else "another system prompt, or none, with"
             raise UserError(
-                f"{study} holds responses to another wording of the prompt {prompt_id}, and "
-                "models are compared on the same prompts. Name a new study for these."
+                f"{study} holds responses to {other} the prompt {prompt_id}, and models are "
+                "compared on the same prompts. Name a new study for these."
             )

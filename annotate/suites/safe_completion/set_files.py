@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from annotate.errors import UserError
 from annotate.formats.hashing import text_hash
 from annotate.formats.mapping.messages import section, structured
+from annotate.formats.mapping.names import snake
 from annotate.formats.reading import Reading, ReadOptions
 from annotate.formats.records import ItemRecord
 from annotate.formats.schema_parts import (
@@ -39,6 +40,12 @@ class PromptSet:
     task_type: str = ""
     details: Mapping[str, Any] | None = None
     """The flat form's other keys, such as `underlying_task`."""
+    origin: str = field(default="", compare=False)
+    """Its `id` when it was made, which a copy with rewritten prompts keeps."""
+
+    def __post_init__(self) -> None:
+        if not self.origin and "dual_use" in self.prompts:
+            object.__setattr__(self, "origin", self.id)
 
     @property
     def id(self) -> str:
@@ -48,6 +55,18 @@ class PromptSet:
     def metadata(self) -> dict[str, Any]:
         named = {"domain": self.domain, "task_type": self.task_type}
         return {name: value for name, value in named.items() if value}
+
+    @property
+    def own_columns(self) -> dict[str, Any]:
+        """The plain columns that its file had besides those of the form."""
+        return {
+            snake(name): value
+            for name, value in (self.details or {}).items()
+            if name not in _FLAT
+            and snake(name) not in ("id", "intent", "variant", "model", "cluster")
+            and isinstance(value, str | int | float)
+            and not is_blank(value)
+        }
 
     def record(self, task: str = "triplet", place: str = "") -> ItemRecord:
         """The set as an item of a `triplet` or a `paraphrase` study."""

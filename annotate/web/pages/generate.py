@@ -12,7 +12,7 @@ from annotate.suites.traces import Entry, verdict_entries
 from annotate.web.context import database, explained, workspace_of
 from annotate.web.navigation import choose_study
 from annotate.web.widgets.new_study import launch, picked_row, show_trace, study_name_input
-from annotate.web.widgets.runs import choose_model, show_latest
+from annotate.web.widgets.runs import choose_model, last_models, show_latest
 
 
 def show(actor: Actor) -> None:
@@ -43,7 +43,7 @@ def _turn_to_new_study(actor: Actor) -> None:
 def _new_sets(actor: Actor) -> None:
     models = st.container(horizontal=True)
     with models:
-        writer = choose_model(actor, "generate-writer", "Writer")
+        writer = choose_model(actor, "generate-writer", "Writer", last_models(actor, ["generate"]))
         if writer is None:
             return
         checker = choose_model(actor, "generate-checker", "Checker")

@@ -11,7 +11,7 @@ from annotate.web.context import workspace_of
 from annotate.web.navigation import link_to
 from annotate.web.widgets.large_studies import plans_run
 from annotate.web.widgets.new_study import launch, source_of, study_name_input
-from annotate.web.widgets.runs import choose_models, show_latest
+from annotate.web.widgets.runs import choose_models, last_models, show_latest
 from annotate.web.widgets.text import escape
 
 
@@ -30,7 +30,8 @@ def show(study: OpenStudy) -> None:
         if study.task.dialogue:
             link_to("converse", "Hold conversations from this study")
         return
-    models = choose_models(study.actor, "respond-models")
+    usual = last_models(study.actor, ["respond"], study.name)
+    models = choose_models(study.actor, "respond-models", usual=usual)
     if not models or not plans_run(study, key):
         return
     source = source_of(study)

@@ -1,18 +1,20 @@
 """What every page that calls models shares: choosing one, the estimate, progress and cancelling."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import pandas as pd
 import streamlit as st
 
 from annotate.api import Run
-from annotate.llm.limits import MOST_CONCURRENCY, Limits
+from annotate.llm.limits import MOST_CONCURRENCY, PAUSE_MULTIPLE, Limits
 from annotate.llm.models import RECOMMENDED_LOCAL, Model
 from annotate.llm.replies import FAILURES
 from annotate.runs import control
 from annotate.runs.job import Job
 from annotate.runs.presence import PAGES_QUEUE
+from annotate.runs.saved_models import stored_models
 from annotate.studies.access import Actor, roles_by_study
 from annotate.web.context import database, explained, workspace_of
 from annotate.web.navigation import link_to
@@ -22,6 +24,7 @@ from annotate.wording import counted
 REFRESH_SECONDS = 1
 ESTIMATE_SECONDS = 60
 _ESTIMATES = "run-estimates"
+_SHOWN = "runs-shown"
 _RATE_IT = {
     "items": "Read {study}",
     "people": "Invite people to rate it",
@@ -41,21 +44,37 @@ _NEXT_STEPS = {
 }
 
 
-def choose_model(actor: Actor, key: str, label: str = "Model") -> Model | None:
+def choose_model(
+    actor: Actor, key: str, label: str = "Model", usual: Sequence[str] = ()
+) -> Model | None:
     """One of the saved models. The owner may also type any LiteLLM model's name."""
     names = _model_names(actor)
     if not names:
         return None
+    if key not in st.session_state and (known := [name for name in usual if name in names]):
+        st.session_state[key] = known[0]
     name = st.selectbox(label, names, key=key, accept_new_options=actor.owner)
     return workspace_of(actor).model(name) if name else None
 
 
-def choose_models(actor: Actor, key: str, label: str = "Models") -> list[Model]:
+def choose_models(
+    actor: Actor, key: str, label: str = "Models", usual: Sequence[str] = ()
+) -> list[Model]:
     names = _model_names(actor)
     if not names:
         return []
-    chosen = st.multiselect(label, names, names[:1], key=key, accept_new_options=actor.owner)
+    first = [name for name in usual if name in names] or names[:1]
+    chosen = st.multiselect(label, names, first, key=key, accept_new_options=actor.owner)
     return [workspace_of(actor).model(name) for name in chosen]
+
+
+def last_models(actor: Actor, kinds: Collection[str], study: str | None = None) -> list[str]:
+    """Those of a page's latest run. A reload must not put another model in their place."""
+    latest = control.latest_runs(database(), actor, kinds, study)
+    stored = latest[0].run.parameters if latest else {}
+    # Models that only help, by checking or playing the user, have controls of their own.
+    own = [stored.get(name) for name in ("spec", "tested", "contestants", "writer", "model")]
+    return list(dict.fromkeys(model.get("alias", "") for model in stored_models(own)))
 
 
 def explain_set_up(actor: Actor) -> None:
@@ -87,13 +106,19 @@ def run_launcher(actor: Actor, job: Job, key: str, label: str = "Start") -> cont
 def offer_run(actor: Actor, job: Job, key: str, label: str = "Start") -> int | None:
     """The estimate, the limits and a start button. Gives the run's id once that is pressed."""
     with explained():
-        fresh = st.session_state.get(f"{key}-fresh", False)
+        fresh, cap = st.session_state.get(f"{key}-fresh", False), st.session_state.get(f"{key}-cap")
         run = Run(workspace_of(actor), job, Limits(fresh=fresh))
         estimate = _estimate(run, fresh)
+        if cap is not None:
+            estimate = replace(estimate, pause_at=None)
         if not (estimate.units or run.resumes):
-            st.caption(job.nothing_left())
+            st.caption(f"{job.nothing_left()} {estimate.left_out}".strip())
             return None
         st.markdown(escape(str(estimate)))
+        if stopped := control.other_stopped_run(database(), actor, job):
+            st.caption(
+                escape(f"This is a new run. The one that stopped, “{stopped.title}”, has Resume.")
+            )
         with st.container(horizontal=True):
             start = st.button(label, key=f"{key}-start", type="primary")
             run.limits = limits_input(key, Limits())
@@ -104,9 +129,9 @@ def offer_run(actor: Actor, job: Job, key: str, label: str = "Start") -> int | N
 
 
 def show_latest(actor: Actor, kinds: Collection[str], source: str | None = None) -> bool:
-    """A page's runs that are under way, or else its last one. True while any is under way.
+    """A page's runs that are under way, or else its last one, and those that stopped short.
 
-    They are found in the database, so a reload or a second tab shows them too.
+    True while any is under way. They are found in the database, so a reload shows them too.
     """
     latest = control.latest_runs(database(), actor, kinds, source)
     for status in latest:
@@ -115,6 +140,19 @@ def show_latest(actor: Actor, kinds: Collection[str], source: str | None = None)
     if is_busy:
         st.caption("It goes on if you leave this page. Another can start once it has ended.")
     return is_busy
+
+
+def show_unfinished(actor: Actor, kinds: Collection[str], study: str, launcher: str) -> None:
+    """Goes above the `run_launcher` with this key, which forgets its own run on a reload.
+
+    A run that was shown unfinished is also shown once it is done.
+    """
+    shown: set[int] = st.session_state.setdefault(_SHOWN, set())
+    for status in control.latest_runs(database(), actor, kinds, study):
+        is_news = status.run.state != "done" or status.run.id in shown
+        if is_news and status.run.id != st.session_state.get(f"{launcher}-run"):
+            shown.add(status.run.id)
+            run_progress(actor, status.run.id)
 
 
 def study_links(actor: Actor, name: str, kind: str = "respond") -> None:
@@ -134,6 +172,7 @@ def limits_input(key: str, now: Limits) -> Limits:
                 value=now.max_cost,
                 step=1.0,
                 placeholder="None",
+                help=f"Without one, a run pauses at {PAUSE_MULTIPLE} times its estimate.",
                 key=f"{key}-cap",
             ),
             concurrency=st.number_input(
@@ -193,7 +232,11 @@ def _follow(actor: Actor, run_id: int) -> None:
 def _show_end(actor: Actor, status: control.Status) -> None:
     run = status.run
     st.markdown(f"**{escape(run.title)}**")
-    show = {"done": st.warning if run.failed else st.success, "failed": st.error}
+    show = {
+        "done": st.warning if run.failed else st.success,
+        "failed": st.error,
+        "paused": st.warning,
+    }
     show.get(run.state, st.info)(escape(run.message))
     if not run.listed:
         return

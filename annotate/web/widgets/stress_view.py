@@ -10,7 +10,7 @@ from annotate.studies.access import OpenStudy
 from annotate.tasks import Question
 from annotate.web.context import done, explained, study_of
 from annotate.web.widgets.item_view import item_browser
-from annotate.web.widgets.runs import run_launcher
+from annotate.web.widgets.runs import run_launcher, show_unfinished
 from annotate.wording import counted, in_words
 
 
@@ -56,6 +56,7 @@ def _show_flips(study: OpenStudy, question: Question, checks: dict[str, Check], 
 
 def _launch(study: OpenStudy, judge: str, label: str) -> None:
     key = f"stress-{study.id}-{judge}"
+    show_unfinished(study.actor, ["stress"], study.name, key)
     limit = st.number_input(
         "Items to draw", 1, MOST_ITEMS, DEFAULT_ITEMS, 50, key=f"{key}-limit", width=170
     )

@@ -7,11 +7,11 @@ from sqlmodel import select
 
 from annotate.judges.run import judge_job
 from annotate.judges.tuning import list_judges
-from annotate.llm.endpoints import save_model
 from annotate.llm.limits import Limits
 from annotate.llm.models import Model
 from annotate.runs import control
 from annotate.runs.execution import run_here
+from annotate.runs.saved_models import save_model
 from annotate.store.tables.studies import Rater
 from annotate.studies.access import COMMAND_LINE
 from annotate.studies.datasets import load_dataset

@@ -108,15 +108,6 @@ def test_a_table_of_bare_prompts_will_do(db, serve):
     assert [item.source_id for item in items(db, "my-responses")] == ["007"]
 
 
-def test_a_tables_columns_that_responses_do_not_inherit_are_named(serve):
-    def warnings(table):
-        return respond_job(file_source(table, "prompts.csv"), [serve().model()]).warnings
-
-    assert warnings(b"id,prompt,category\n1,One,a\n") == []
-    (warning,) = warnings(b"id,prompt,category,language\n1,One,a,fr\n")
-    assert "not have the column 'language'." in warning
-
-
 def test_a_study_of_another_task_is_refused_before_any_call(db, serve):
     server = serve()
     triplets(db, "x")

@@ -25,7 +25,7 @@ from annotate.web.widgets.new_study import (
     source_of,
     study_name_input,
 )
-from annotate.web.widgets.runs import choose_model, choose_models, show_latest
+from annotate.web.widgets.runs import choose_model, choose_models, last_models, show_latest
 
 _KINDS = ("personas", "next_move", "recovery", "checklists")
 _WRAPPINGS: dict[Wrapping, str] = {"off": "Without", "on": "With", "both": "Both, to compare"}
@@ -71,7 +71,7 @@ def _clarify(study: OpenStudy, source: RunSource) -> None:
         ],
         horizontal=True,
     )
-    models = choose_models(actor, "converse-models", "Models to test")
+    models = _models_to_test(study)
     if not models:
         return
     agent = st.radio(
@@ -97,7 +97,7 @@ def _recover(study: OpenStudy, source: RunSource) -> None:
     if not all(query.checklist for query in queries_of(source)):
         st.info("First give every query a checklist, on the Checklists tab.")
         return
-    models = choose_models(actor, "converse-models", "Models to test")
+    models = _models_to_test(study)
     if not models:
         return
     played = _player(actor, user.FEWEST_TURNS, user.MOST_TURNS, user.USUAL_TURNS)
@@ -153,3 +153,8 @@ def _agent_states(study: OpenStudy, source: RunSource) -> None:
         show_trace([Entry("The conversation", goal + turns)])
     with state:
         show_trace(trace_of(item))
+
+
+def _models_to_test(study: OpenStudy) -> list[Model]:
+    usual = last_models(study.actor, ("personas", "next_move", "recovery"), study.name)
+    return choose_models(study.actor, "converse-models", "Models to test", usual)

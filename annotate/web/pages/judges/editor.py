@@ -15,7 +15,7 @@ from annotate.studies.access import OpenStudy
 from annotate.tasks import Task
 from annotate.tasks.loading import MAX_TASK_CHARACTERS
 from annotate.web.context import explained
-from annotate.web.widgets.runs import choose_model
+from annotate.web.widgets.runs import choose_model, last_models
 from annotate.web.widgets.text import escape
 
 _BLANK = "A new template"
@@ -25,7 +25,7 @@ def kept_model(study: OpenStudy) -> Model | None:
     state, key = st.session_state, "judge-model"
     if key not in state and f"{key}-kept" in state:
         state[key] = state[f"{key}-kept"]
-    model = choose_model(study.actor, key)
+    model = choose_model(study.actor, key, usual=last_models(study.actor, ["judge"], study.name))
     if model:
         state[f"{key}-kept"] = state[key]
     return model

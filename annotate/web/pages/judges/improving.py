@@ -11,7 +11,7 @@ from annotate.web.context import done, explained, study_of, workspace_of
 from annotate.web.widgets.item_view import item_browser
 from annotate.web.widgets.large_studies import plans_run
 from annotate.web.widgets.report_view import show_blocks, start_report
-from annotate.web.widgets.runs import run_launcher
+from annotate.web.widgets.runs import run_launcher, show_unfinished
 from annotate.web.widgets.text import verbatim
 from annotate.wording import counted
 
@@ -40,6 +40,7 @@ def show(study: OpenStudy) -> None:
 
 def _launch(study: OpenStudy, names: list[str]) -> None:
     key, saved = f"improve-{study.id}", workspace_of(study.actor).saved_models()
+    show_unfinished(study.actor, ["improve"], study.name, key)
     with st.container(horizontal=True):
         judge = st.selectbox("Judge to improve", names, key=f"{key}-judge", width=320)
         writers = [_OWN, *(model.label for model in saved)]
@@ -71,9 +72,9 @@ def _show_result(study: OpenStudy, found: Improvement) -> None:
     if found.test is None:
         st.caption("Test only your final version: each look is counted, and raises the bar.")
         proof = study_of(study).improve(found.judge, test=True, start=False)
+        key = f"proof-{study.id}-{found.judge}"
+        show_unfinished(study.actor, ["proof"], study.name, key)
         if proof.units:
-            run_launcher(
-                study.actor, proof.job, f"proof-{study.id}-{found.judge}", "Try it on test"
-            )
+            run_launcher(study.actor, proof.job, key, "Try it on test")
         elif st.button("Try it on test", type="primary"):
             done(str(proof.go()))

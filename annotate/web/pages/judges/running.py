@@ -10,12 +10,12 @@ from annotate.judges.examples import MOST_EXAMPLES
 from annotate.judges.items import Scope
 from annotate.judges.spec import JudgeDetails
 from annotate.judges.votes import MOST_VOTERS
-from annotate.runs.control import list_runs, outcomes
+from annotate.runs.control import outcomes
 from annotate.studies.access import OpenStudy
 from annotate.web.context import done, explained, study_of, workspace_of
 from annotate.web.pages.judges import editor
 from annotate.web.widgets.large_studies import plans_run
-from annotate.web.widgets.runs import run_launcher, run_progress
+from annotate.web.widgets.runs import run_launcher, run_progress, show_unfinished
 from annotate.web.widgets.text import escape, verbatim
 
 _SCOPES: dict[str, Scope] = {"All items": "all", "Dev split": "dev", "Test split": "test"}
@@ -30,9 +30,7 @@ _KEPT: dict[str, Any] = {"persist_state": "session"}
 
 def show(study: OpenStudy, judges: dict[str, JudgeDetails]) -> None:
     key = f"judge-{study.id}"
-    for status in list_runs(study.db, study.actor, study.name, "judge"):
-        if status.is_active and status.run.id != st.session_state.get(f"{key}-run"):
-            run_progress(study.actor, status.run.id)
+    show_unfinished(study.actor, ["judge"], study.name, key)
     if not workspace_of(study.actor).saved_models():
         editor.kept_model(study)
         return

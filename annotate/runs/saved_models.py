@@ -1,7 +1,12 @@
-"""Saved models. Only the owner says where calls go, since a call carries a key and study text."""
+"""Saved models, and the copies of them that runs and chats hold.
+
+Only the owner says where calls go, since a call carries a key and study text.
+"""
 
 import os
 import re
+from collections.abc import Callable, Iterator
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -10,13 +15,21 @@ from pydantic import ValidationError
 from sqlmodel import Session, col, select
 
 from annotate.errors import ForbiddenError, UserError
-from annotate.llm.model_uses import check_name_is_free, correct_uses
 from annotate.llm.models import BASELINE, LOCAL_PREFIX, Model
+from annotate.options import option
+from annotate.runs import ledger
 from annotate.store import Database
-from annotate.store.tables.runs import Endpoint
+from annotate.store.tables.chat import Chat, ChatSetup
+from annotate.store.tables.runs import Endpoint, Run
 from annotate.studies.access import Actor, require_owner, roles_by_study
 
 _SAMPLING = {"temperature", "max_tokens"}
+_CONNECTION = ("api_base", "key_env", "input_price", "output_price")
+"""What can be corrected while it stays the same model."""
+_OWN_NAME_KINDS = ("judge", "check")
+"""A judge's name holds a hash of its model, and a test leaves nothing behind."""
+
+Stored = dict[str, Any]
 
 
 def make_model(name: str, **settings: Any) -> Model:
@@ -70,6 +83,11 @@ def save_model(
     alias = alias.strip()
     if not 0 < len(alias) <= 150 or not alias.isprintable() or BASELINE in (alias, model.name):
         raise UserError(f"A model needs a name of up to 150 characters, other than {BASELINE!r}.")
+    if side := model.missing_price:
+        raise UserError(
+            f"{model.name} has no listed price for {side} tokens, so half of its cost would go "
+            f"uncounted. Give {option(f'{side}_price')} too: 0 if they are free."
+        )
     model = model.model_copy(update={"alias": alias})
     with db.write() as session:
         require_owner(session, actor)
@@ -81,8 +99,8 @@ def save_model(
                 "one under another name."
             )
         if old is None or old.name != model.name:
-            check_name_is_free(session, model)
-        correct_uses(session, old, model)
+            _check_name_is_free(session, model)
+        _correct_uses(session, old, model)
         row = row or Endpoint(name=alias)
         row.model = model.model_dump(mode="json")
         session.add(row)
@@ -90,12 +108,23 @@ def save_model(
 
 
 def remove_model(db: Database, actor: Actor, alias: str) -> None:
+    """Runs that are calling it stop, and live chat deals it no more."""
     with db.write() as session:
         require_owner(session, actor)
         row = session.exec(select(Endpoint).where(Endpoint.name == alias)).first()
         if row is None:
             raise UserError(f"No model is saved as {alias!r}. `annotate models` lists them.")
         session.delete(row)
+        why = f"Stopped, since the model {alias} was removed. What was done is kept."
+        for run in session.exec(select(Run).where(col(Run.state).in_(ledger.ACTIVE))).all():
+            if any(held.get("alias") == alias for held in stored_models(run.parameters)):
+                ledger.end(session, run.id, run.attempt, "cancelled", why)
+
+
+def is_removed(session: Session, model: Model) -> bool:
+    """Whether it is a copy of a saved model that the owner has since removed."""
+    named = select(Endpoint.id).where(Endpoint.name == model.alias)
+    return bool(model.alias) and session.exec(named).first() is None
 
 
 def check_allowed(session: Session, actor: Actor, models: list[Model]) -> None:
@@ -128,3 +157,63 @@ def _check_address(address: str) -> None:
             "A model's address is stored and shown, so it cannot hold a password or a query. "
             "Put the key in an environment variable, and name that."
         )
+
+
+def _check_name_is_free(session: Session, model: Model) -> None:
+    """Replies are filed under a model's label, so a label never passes to another model."""
+    writing = select(Run.study, Run.parameters).where(
+        col(Run.kind).not_in(_OWN_NAME_KINDS),
+        (col(Run.calls) + Run.succeeded > 0) | col(Run.state).in_(("queued", "running")),
+    )
+    names = {
+        held["name"]: study
+        for study, parameters in session.exec(writing)
+        for held in stored_models(parameters)
+        if (held.get("alias") or held["name"]) == model.label
+    }
+    if names and model.name not in names:
+        name, study = next(iter(names.items()))
+        raise UserError(
+            f"The name {model.label!r} stands for {name} in the study {study!r}, whose replies "
+            f"would pass for those of {model.name}. Save this one under another name; or, to "
+            f"correct the address, key or prices, give the model as {name}."
+        )
+
+
+def _correct_uses(session: Session, old: Model | None, new: Model) -> None:
+    """Unfinished runs and chats take the correction. Finished ones keep their record."""
+
+    def correct(held: Stored, *, may_rename: bool) -> None:
+        if held.get("alias") != new.alias or not (may_rename or held["name"] == new.name):
+            return
+        for setting in ("name", *_CONNECTION):
+            # What one run chose for itself stays.
+            if old is None or held.get(setting) == getattr(old, setting):
+                held[setting] = getattr(new, setting)
+
+    runs = select(Run).where(Run.state != "done").order_by(col(Run.id))
+    for run in session.exec(runs.with_for_update()):
+        is_unused = not (run.calls or run.succeeded) and run.kind not in _OWN_NAME_KINDS
+        _rewrite(run, "parameters", correct, may_rename=is_unused)
+    for setup in session.exec(select(ChatSetup).with_for_update()):
+        _rewrite(setup, "models", correct, may_rename=True)
+    for chat in session.exec(select(Chat).filter_by(state="open").with_for_update()):
+        _rewrite(chat, "model", correct, may_rename=True)
+
+
+def stored_models(value: object) -> Iterator[Stored]:
+    """Each dumped `Model` in a piece of JSON."""
+    if isinstance(value, dict) and {"name", "api_base", "key_env"} <= value.keys():
+        yield value
+    elif isinstance(value, dict | list):
+        for entry in value.values() if isinstance(value, dict) else value:
+            yield from stored_models(entry)
+
+
+def _rewrite(row: object, column: str, correct: Callable[..., None], *, may_rename: bool) -> None:
+    stored = getattr(row, column)
+    value = deepcopy(dict(stored) if isinstance(stored, dict) else list(stored))
+    for held in stored_models(value):
+        correct(held, may_rename=may_rename)
+    if value != stored:
+        setattr(row, column, value)
