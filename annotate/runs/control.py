@@ -20,7 +20,7 @@ from annotate.runs.job import Job, Outcome, Progress, Unit
 from annotate.runs.kinds import kind_of, load_job
 from annotate.runs.presence import OWN_QUEUE_PREFIX, PAGES_QUEUE, live_workers, serves
 from annotate.runs.rehearsal import Rehearsal, index_released_replies
-from annotate.runs.saved_models import check_allowed
+from annotate.runs.saved_models import check_allowed, stored_models
 from annotate.runs.withdrawals import Withdrawals
 from annotate.store import Database
 from annotate.store.tables.runs import Run, RunUnit
@@ -109,6 +109,13 @@ class Status:
             return "Waiting for a worker"
         renamed = {"queued": "Starting", "capped": "At its cap", "failed": "Stopped"}
         return renamed.get(self.run.state, self.run.state.capitalize())
+
+    @property
+    def main_models(self) -> list[str]:
+        """Their saved names, without those that only help, by checking or playing the user."""
+        names = ("spec", "tested", "contestants", "writer", "model")
+        own = stored_models([self.run.parameters.get(name) for name in names])
+        return list(dict.fromkeys(model.get("alias", "") for model in own))
 
     @property
     def spend(self) -> str:

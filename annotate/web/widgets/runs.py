@@ -14,7 +14,6 @@ from annotate.llm.replies import FAILURES
 from annotate.runs import control
 from annotate.runs.job import Job
 from annotate.runs.presence import PAGES_QUEUE
-from annotate.runs.saved_models import stored_models
 from annotate.studies.access import Actor, roles_by_study
 from annotate.web.context import database, explained, workspace_of
 from annotate.web.navigation import link_to
@@ -71,10 +70,7 @@ def choose_models(
 def last_models(actor: Actor, kinds: Collection[str], study: str | None = None) -> list[str]:
     """Those of a page's latest run. A reload must not put another model in their place."""
     latest = control.latest_runs(database(), actor, kinds, study)
-    stored = latest[0].run.parameters if latest else {}
-    # Models that only help, by checking or playing the user, have controls of their own.
-    own = [stored.get(name) for name in ("spec", "tested", "contestants", "writer", "model")]
-    return list(dict.fromkeys(model.get("alias", "") for model in stored_models(own)))
+    return latest[0].main_models if latest else []
 
 
 def explain_set_up(actor: Actor) -> None:
