@@ -57,7 +57,8 @@ class Crowds(StudyBase):
         from annotate.studies.people.crowds import close_crowd, list_crowds
 
         study = self.opened
-        for each in [id] if id is not None else [c.id for c in list_crowds(study) if c.open]:
+        open_ones = [crowd.id for crowd in list_crowds(study) if crowd.open or crowd.archived]
+        for each in [id] if id is not None else open_ones:
             close_crowd(study, each)
         return self.crowds()
 

@@ -4,15 +4,17 @@ import secrets
 from typing import Any
 
 from pydantic import ValidationError
+from sqlalchemy import update
 from sqlmodel import Session, select
 
 from annotate.errors import ForbiddenError, UserError
 from annotate.stats.dataset import ADJUDICATION
 from annotate.store import Database
-from annotate.store.tables.people import Crowd
+from annotate.store.tables.people import Crowd, Member
 from annotate.store.tables.studies import Study, TaskVersion
 from annotate.studies.access import Actor, OpenStudy, check_sign_in, is_researcher_anywhere, opened
 from annotate.studies.history.events import record
+from annotate.studies.people.consent import consent_version
 from annotate.studies.people.members import check_name, enrol
 from annotate.studies.raters import ensure_rater
 from annotate.studies.settings import Settings
@@ -98,6 +100,8 @@ def change_settings(study: OpenStudy, **changes: Any) -> None:
         if not new["consent"].strip() and session.exec(crowd).first():
             raise UserError("A study with a crowd keeps its consent page. Reword it instead.")
         row.settings = new
+        if consent_version(new["consent"]) != consent_version(old["consent"]):
+            session.exec(update(Member).filter_by(study_id=study.id).values(consented_at=None))
         if counted:
             counted.store(session)
         elif TALLY_SETTINGS.intersection(changed):

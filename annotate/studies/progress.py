@@ -52,6 +52,8 @@ class MemberRow:
     """A participant who has done their share, or was shown the completion code."""
     session: str = ""
     """Their submission's id on a crowd platform."""
+    consent_due: bool = False
+    """They have answered, and have not accepted the consent text as it is now."""
 
     def matches(self, sought: str) -> bool:
         """Whether their name, their pseudonym or an id from their platform holds these letters."""
@@ -73,6 +75,7 @@ class MemberRow:
             "screened out": screened_out,
             "finished": self.finished and not screened_out,
             "removed": removed,
+            "has not accepted the present consent": self.consent_due,
             "paused": self.paused and not removed,
             "excluded": self.excluded,
             "no valid link": not (self.can_sign_in or removed or self.finished or screened_out),
@@ -169,6 +172,10 @@ def list_members(study: OpenStudy) -> list[MemberRow]:
                 fixed=rater.name == OWNER_NAME or member.person_id == study.actor.person_id,
                 finished=crowd is not None and _has_finished(member, crowd),
                 session=member.participant.get("session", ""),
+                consent_due=bool(study.settings.consent)
+                and member.consented_at is None
+                and member.person_id in last_active
+                and member.role != "researcher",
             )
             for member, rater, crowd, can_sign_in in rows
         ]

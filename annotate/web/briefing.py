@@ -7,6 +7,7 @@ from markdown_it import MarkdownIt
 
 from annotate.studies.access import OpenStudy
 from annotate.studies.labelling.claiming import harm_domains
+from annotate.studies.people.consent import consent_version
 from annotate.tasks.options import MAX_TEXT_CHARACTERS
 
 
@@ -37,6 +38,7 @@ def briefing(study: OpenStudy) -> dict[str, Any]:
         "warning": task.warning or "Some items may be upsetting. You may skip any of them.",
         "guidelines_html": _page(task.guidelines),
         "consent_html": _page(study.settings.consent),
+        "consent_version": consent_version(study.settings.consent),
         "notice": study.settings.notice,
         "questions": [question.model_dump(mode="json") for question in task.questions],
         "limits": {"text": MAX_TEXT_CHARACTERS},

@@ -12,7 +12,15 @@ import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
 from annotate.errors import ForbiddenError, SignedOutError
-from annotate.studies.access import ROLES, Actor, Role, open_study, roles_by_study
+from annotate.studies.access import (
+    ROLES,
+    Actor,
+    Role,
+    open_study,
+    reopen_study,
+    roles_by_study,
+    studies_of,
+)
 from annotate.studies.lifecycle import archived_names
 from annotate.tasks import Task
 from annotate.web import account
@@ -76,12 +84,12 @@ def main() -> None:
     with explained():
         try:
             actor = current_actor()
-            roles = roles_by_study(database(), actor)
+            studies = studies_of(database(), actor)
         except SignedOutError as reason:
             st.navigation([st.Page(account.signed_out, title="Signed out")], position="hidden")
             account.signed_out(str(reason))
             return
-        _show(actor, roles)
+        _show(actor, studies)
 
 
 def load_pages() -> None:
@@ -109,14 +117,26 @@ def go_to(module: str) -> None:
     st.switch_page(streamlit_page(next(page for page in PAGES if page.module == module)))
 
 
-def choose_study(name: str) -> None:
-    """Make a study the current one, from the next run on."""
-    st.query_params["study"] = name
+def choose_study(name: str | None) -> None:
+    """Make a study the current one, from the next run on. None leaves it to the app."""
+    st.session_state.pop("study_id", None)
+    if name is None:
+        st.session_state.pop("study", None)
+        st.query_params.pop("study", None)
+    else:
+        st.query_params["study"] = st.session_state["study"] = name
 
 
-def _show(actor: Actor, roles: dict[str, Role]) -> None:
-    archived = archived_names(database())
-    name = _current_study(dict(sorted(roles.items(), key=lambda study: study[0] in archived)))
+def _show(actor: Actor, studies: dict[int, tuple[str, Role]]) -> None:
+    archived, roles = archived_names(database()), dict(studies.values())
+    in_order = sorted(studies.items(), key=lambda study: study[1][0] in archived)
+    names = {id_: name for id_, (name, _) in in_order}
+    asked = st.query_params.get("study") or st.session_state.get("study")
+    study_id = _current_study(names, asked)
+    if asked and study_id is None and (names or actor.owner):
+        _ask_for_study(asked, [*names.values()])
+        return
+    name = names[study_id] if study_id else None
     listed = [study for study in roles if study == name or study not in archived]
     researcher = _is_researcher(actor, roles)
     rank = ROLES.index(roles[name]) if name else -1
@@ -129,14 +149,16 @@ def _show(actor: Actor, roles: dict[str, Role]) -> None:
     if not pages:
         st.navigation([st.Page(account.no_study, title="No study")], position="hidden").run()
         return
-    links = {page: streamlit_page(page, actor, name, default=page is pages[0]) for page in pages}
+    links = {
+        page: streamlit_page(page, actor, study_id, default=page is pages[0]) for page in pages
+    }
     chosen = st.navigation(list(links.values()), position="hidden")
     current = next(page for page in pages if page.title == chosen.title)
     leads = name is not None and roles[name] == "researcher"
     if st.session_state.pop("study_picked", False) and leads and current.module == "home":
         go_to("overview")
     if len(pages) > 1 or len(listed) > 1:
-        task = open_study(database(), actor, name).task if name and leads else None
+        task = reopen_study(database(), actor, study_id).task if study_id and leads else None
         with st.sidebar:
             _study_picker(listed)
             show_menu(links, task, current, sections=researcher)
@@ -150,15 +172,41 @@ def _is_researcher(actor: Actor, roles: dict[str, Role]) -> bool:
     return actor.owner or "researcher" in roles.values()
 
 
-def _current_study(roles: dict[str, Role]) -> str | None:
-    """The address wins, so that a reload keeps its study. Streamlit's own links drop it."""
-    candidates = (st.query_params.get("study"), st.session_state.get("study"), *roles)
-    name = next((name for name in candidates if name in roles), None)
-    if name is not None:
-        st.session_state["study"] = st.session_state["study_picker"] = name
-        if st.query_params.get("study") != name:
-            choose_study(name)
-    return name
+def _current_study(names: dict[int, str], asked: str | None) -> int | None:
+    """The address wins, so that a reload keeps its study. Streamlit's own links drop it.
+
+    A tab keeps to its study by id, so that no click lands in another after a rename or a deletion.
+    """
+    shown = st.session_state.get("study_id") if asked == st.session_state.get("study") else None
+    study_id = shown or next((id_ for id_, name in names.items() if asked in (None, name)), None)
+    if study_id not in names:
+        return None
+    name = names[study_id]
+    if asked not in (None, name):
+        st.session_state.setdefault("confirmation", f"The study {asked} is now called {name}.")
+    st.session_state.update(study_id=study_id, study=name, study_picker=name)
+    if st.query_params.get("study") != name:
+        st.query_params["study"] = name
+    return study_id
+
+
+def _ask_for_study(asked: str, names: list[str]) -> None:
+    """In place of whichever page the address names."""
+
+    def show() -> None:
+        st.title("Choose a study")
+        st.info(
+            f"The study **{escape(asked)}** has been renamed or deleted, or is closed to you. "
+            "Nothing that you pressed since was carried out."
+        )
+        with st.container(horizontal=True):
+            for name in names:
+                st.button(escape(name), on_click=choose_study, args=[name], key=f"choose-{name}")
+            if not names:
+                st.button("Start again", on_click=choose_study, args=[None])
+
+    pages = [st.Page(show, title="Choose a study", url_path=page.module) for page in PAGES]
+    st.navigation(pages, position="hidden").run()
 
 
 def _study_picker(studies: list[str]) -> None:
@@ -171,7 +219,7 @@ def _study_picker(studies: list[str]) -> None:
 
 
 def streamlit_page(
-    page: Page, actor: Actor | None = None, study: str | None = None, *, default: bool = False
+    page: Page, actor: Actor | None = None, study: int | None = None, *, default: bool = False
 ) -> StreamlitPage:
     return st.Page(
         partial(run_page, page, actor, study),
@@ -182,9 +230,14 @@ def streamlit_page(
     )
 
 
-def run_page(page: Page, actor: Actor | None, study: str | None) -> None:
+def run_page(page: Page, actor: Actor | None, study: int | str | None) -> None:
+    """`study` is an id or a name."""
     actor = actor or current_actor()
-    if page.scope == "site" and not _is_researcher(actor, roles_by_study(database(), actor)):
-        raise ForbiddenError("This page is for researchers.")
-    show = _module(page).show
-    show(actor if page.scope == "site" else open_study(database(), actor, study or "", page.role))
+    if page.scope == "site":
+        if not _is_researcher(actor, roles_by_study(database(), actor)):
+            raise ForbiddenError("This page is for researchers.")
+        _module(page).show(actor)
+    elif isinstance(study, int):
+        _module(page).show(reopen_study(database(), actor, study, page.role))
+    else:
+        _module(page).show(open_study(database(), actor, study or "", page.role))

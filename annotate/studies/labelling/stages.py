@@ -7,12 +7,13 @@ from sqlmodel import col, select
 
 from annotate.store.sql.locks import lock_queue
 from annotate.store.tables.people import Crowd
-from annotate.store.tables.studies import Submission
+from annotate.store.tables.studies import Study, Submission
 from annotate.studies.access import OpenStudy
 from annotate.studies.history.events import record
 from annotate.studies.labelling.desk import Desk, open_desk
 from annotate.studies.labelling.queue import Queue
 from annotate.studies.labelling.scoring import score
+from annotate.studies.people.consent import consent_version
 from annotate.studies.people.sign_in import DAY
 from annotate.studies.settings import Preferences
 
@@ -33,13 +34,19 @@ PRACTICE: tuple[Stage, ...] = ("training", "qualification")
 
 def stage_of(desk: Desk, queue: Queue) -> Stage:
     member = desk.member
+    is_held = member.paused or desk.rater.excluded
     if desk.study.archived:
-        return "paused"
+        if is_held or not member.crowd_id:
+            return "paused"
+        # A participant is paid by their code, and cannot wait for the study to open again.
+        return "not_qualified" if member.qualified is False else "finished"
     if desk.study.settings.consent and member.consented_at is None:
-        return "consent"
+        crowd = crowd_of(desk)
+        if crowd is None or member.done < crowd.items_each:  # No code waits on a new consent.
+            return "consent"
     if member.guidelines_seen < desk.study.task_version:
         return "welcome"
-    if member.paused or desk.rater.excluded:
+    if is_held:
         return "paused"
     if member.role != "annotator":
         return "working"
@@ -80,14 +87,24 @@ def left_today(desk: Desk) -> int | None:
     return max(0, cap - desk.session.exec(today).one())
 
 
-def accept(study: OpenStudy, *, consent: bool = False, guidelines: int = 0) -> None:
-    """Note that the person has consented, or has read that version of the guidelines."""
+def accept(
+    study: OpenStudy, *, consent: bool = False, shown: str | None = None, guidelines: int = 0
+) -> None:
+    """Note that the person has consented, or has read that version of the guidelines.
+
+    `shown` is the `consent_version` that they read. If it was reworded since, they are asked again.
+    """
     with open_desk(study) as desk:
         member = desk.member
-        if consent and member.consented_at is None:
+        if consent and member.consented_at is None and _is_present(desk, shown):
             member.consented_at = desk.now
             record(desk.session, study, "consent", "Consented", desk.rater.id)
         member.guidelines_seen = max(member.guidelines_seen, min(guidelines, study.task_version))
+
+
+def _is_present(desk: Desk, shown: str | None) -> bool:
+    stored = desk.session.get_one(Study, desk.study.id).settings.get("consent", "")
+    return (shown or consent_version(desk.study.settings.consent)) == consent_version(stored)
 
 
 def set_preferences(study: OpenStudy, preferences: Preferences) -> None:

@@ -1,4 +1,6 @@
-"""A consent text to start from."""
+"""A consent text to start from, and what tells one wording from another."""
+
+import hashlib
 
 from annotate.errors import UserError
 
@@ -30,3 +32,8 @@ def suggested_consent(contact: str) -> str:
     if not contact.strip():
         raise UserError("Say how participants can reach you: the consent page ends with that.")
     return _TEXT.format(contact=contact.strip())
+
+
+def consent_version(text: str) -> str:
+    """It changes with any word, and not with the spaces between them."""
+    return hashlib.sha256(" ".join(text.split()).encode(errors="replace")).hexdigest()[:16]

@@ -34,17 +34,20 @@ class CrowdRow:
     completion_code: str
     screened_out_code: str
     expires_at: float
+    archived: bool = False
 
     @property
     def open(self) -> bool:
-        return self.expires_at > time.time()
+        return self.expires_at > time.time() and not self.archived
 
     @property
     def summary(self) -> str:
-        state = "Open until" if self.open else "Closed since"
+        state = f"{'Open until' if self.open else 'Closed since'} {utc(self.expires_at)} UTC"
+        if self.archived:
+            state = "Closed, since the study is archived"
         other = self.screened_out_code and f", or {self.screened_out_code} if screened out"
         return (
-            f"{state} {utc(self.expires_at)} UTC. {self.joined:,} of {self.participants:,} places "
+            f"{state}. {self.joined:,} of {self.participants:,} places "
             f"taken, {self.items_each:,} items each. Code {self.completion_code}{other}."
         )
 
@@ -71,7 +74,7 @@ def open_crowd(
     _check_codes(*codes)
     token = secrets.token_urlsafe(24)
     with study.write() as session:
-        row = session.get_one(Study, study.id)
+        row = _unarchived(session, study)
         if not row.settings.get("consent", "").strip():
             if not consent.strip():
                 raise UserError(
@@ -105,6 +108,7 @@ def list_crowds(study: OpenStudy) -> list[CrowdRow]:
         return [
             CrowdRow(
                 joined=places_taken(session, crowd),
+                archived=study.archived,
                 **crowd.model_dump(exclude={"study_id", "digest", "replaced", "created_at"}),
             )
             for crowd in crowds.all()
@@ -130,6 +134,7 @@ def extend_crowd(study: OpenStudy, crowd_id: int, participants: int, days: float
     _check_counts(participants)
     check_days(days)
     with study.write() as session:
+        _unarchived(session, study)
         crowd = _find(session, study, crowd_id)
         crowd.participants, crowd.expires_at = participants, time.time() + days * DAY
         text = f"Crowd link open for {days:g} days more, to {participants:,} participants"
@@ -144,6 +149,13 @@ def replace_link(study: OpenStudy, crowd_id: int) -> str:
         crowd.replaced, crowd.digest = [*crowd.replaced, crowd.digest], digest(token)
         record(session, study, "crowd", "Crowd link replaced")
     return token
+
+
+def _unarchived(session: Session, study: OpenStudy) -> Study:
+    row = session.get_one(Study, study.id)
+    if row.archived:
+        raise UserError("An archived study admits no crowd. Take it out of the archive first.")
+    return row
 
 
 def _find(session: Session, study: OpenStudy, crowd_id: int) -> Crowd:

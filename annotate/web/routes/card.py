@@ -68,6 +68,7 @@ class Reveal(CardRequest):
 
 class Accept(CardRequest):
     consent: bool = False
+    consent_version: str | None = None
     guidelines: int = 0
     preferences: Preferences | None = None
 
@@ -130,7 +131,9 @@ def _release(study: OpenStudy, request: Claim) -> dict[str, Any]:
 def _accept(study: OpenStudy, request: Accept) -> dict[str, Any]:
     if request.preferences is not None:
         stages.set_preferences(study, request.preferences)
-    stages.accept(study, consent=request.consent, guidelines=request.guidelines)
+    stages.accept(
+        study, consent=request.consent, shown=request.consent_version, guidelines=request.guidelines
+    )
     return {}
 
 

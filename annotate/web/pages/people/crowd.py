@@ -24,6 +24,10 @@ def show(study: OpenStudy) -> None:
     for crowd in existing:
         with st.container(border=True):
             _manage(study, crowd)
+    if study.archived:
+        st.info("An archived study admits nobody new. Those who had joined get their code.")
+        link_to("settings", "Take it out of the archive")
+        return
     with st.expander("Open another link") if existing else st.container():
         _new_link(study, len(existing))
     link_to("quality", "Add training, qualification and check items")
@@ -51,6 +55,8 @@ def _manage(study: OpenStudy, crowd: CrowdRow) -> None:
         )
 
     st.progress(min(1.0, crowd.joined / crowd.participants), escape(crowd.summary))
+    if crowd.archived:
+        return
     with st.container(horizontal=True):
         if crowd.open:
             action(

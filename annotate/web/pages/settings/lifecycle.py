@@ -49,4 +49,5 @@ def _delete(study: OpenStudy) -> None:
     if st.form_submit_button("Delete the study", icon=":material/delete:"):
         with st.spinner("Backing up, then deleting…"):
             st.session_state["deleted"] = study_of(study).delete(typed, reason=reason).text
+        choose_study(None)
         go_to("home")

@@ -135,8 +135,8 @@ def show_consent(study: OpenStudy) -> None:
     key = kept["key"]
     st.session_state.setdefault(key, study.settings.consent)
     st.write(
-        "Each person accepts this page once, before they see anything else. Leave it empty for "
-        "none. Those who have accepted it are not asked again when you reword it."
+        "Each person accepts this page before they see anything else, and again whenever you "
+        "reword it. Leave it empty for none."
     )
     with st.popover("Start from the suggested text"), st.form("suggest", border=False):
         st.write("It is a start, and no ethics review: your institution may require its own.")
