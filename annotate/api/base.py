@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from functools import cached_property
 from inspect import isfunction
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from annotate.api.feedback import Feedback
+from annotate.errors import StorageError
 from annotate.options import as_keyword, spelled
 
 if TYPE_CHECKING:
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from annotate.api.workspace import Workspace
     from annotate.store import Database
     from annotate.studies.access import Actor, OpenStudy
+    from annotate.studies.people.erasure import Finished
 
 LOCAL_URL = "http://127.0.0.1:8501"
 
@@ -41,6 +44,7 @@ class WorkspaceBase(Subject):
         self._db = None if isinstance(database, str | Path) else database
         self._actor, self._served_at = actor, ""
         self.feedback = feedback or Feedback()
+        self._finished: Finished = ()
 
     @cached_property
     def actor(self) -> Actor:
@@ -55,8 +59,25 @@ class WorkspaceBase(Subject):
     def _open(self, *, create: bool) -> Database:
         from annotate.store import Database
 
-        self._db = self._db or Database(self._location, create=create)
+        if self._db is None:
+            self._db = Database(self._location, create=create)
+            self._finish_erasures(self._db)
         return self._db
+
+    def _finish_erasures(self, db: Database) -> None:
+        from annotate.store.upkeep.scrub import is_erasure_unfinished
+
+        if not is_erasure_unfinished(db):
+            return
+        from annotate.studies.people.erasure import finish_erasures
+
+        with suppress(StorageError):  # Where nothing can be written, a later start finishes.
+            self._finished = finish_erasures(db)
+        for _, erased in self._finished:
+            if erased.scrubbed:
+                self.feedback.tell(f"Finished the interrupted erasure of {erased.pseudonym}.")
+            else:
+                self.feedback.warn(f"An erasure is unfinished. {erased.report()[-1]}")
 
     def _exists(self) -> bool:
         from annotate.store.engines import database_url

@@ -1,10 +1,11 @@
-"""The whole installation: the app, its workers, backups and checks. All of it is the owner's."""
+"""The whole installation: the app, its workers, backups and checks."""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -67,15 +68,53 @@ class Installation(Models):
         contents = _contents(back_up(self._location, path))
         return Summary({"path": path, "contents": contents}, f"Backed up {contents} to {path}.")
 
-    def restore(self, backup: str | Path) -> Summary:
-        """Fill this database, which must be new, from a backup. Nothing is overwritten."""
+    def restore(self, backup: str | Path, *, keep_links: bool = False) -> Summary:
+        """Fill this database, which must be new, from a backup. Nothing is overwritten.
+
+        Its links and sign-ins are ended, unless you `keep_links`, as when moving to another server.
+        """
         from annotate.store.upkeep.backups import restore
 
         self._require_owner()
-        contents = _contents(restore(backup, self._location))
-        return Summary(
-            {"contents": contents}, f"Restored {contents}. People's links work as before."
+        contents = _contents(restore(backup, self._location, keep_links=keep_links))
+        own = command("owner", "workspace.owner_link()")
+        links = (
+            "People's links work as they did then, so repeat any later revocation."
+            if keep_links
+            else f"Every link and sign-in has ended. {own} gives you yours; {_new_links()}."
         )
+        erasures = "Anyone who was erased after the backup was made is back: erase them again."
+        values = {"contents": contents, "links_kept": keep_links}
+        return Summary(values, f"Restored {contents}.\n{links}\n{erasures}")
+
+    def recover(
+        self, backup: str | Path, study: str, *, name: str | None = None, keep_links: bool = False
+    ) -> Summary:
+        """Bring one study back from a backup, with its people, history and runs.
+
+        `name` is what to call it here. Its links and sign-ins are ended, unless you `keep_links`.
+        """
+        from annotate.studies.recovery import recover
+
+        db = self._open(create=False)
+        made = recover(db, self.actor, backup, study, name or study, keep_links)
+        held = counted(made.items, "item"), counted(made.people, "person", "people")
+        lines = [f"Recovered {made.study!r}: {', '.join(held)} and {counted(made.runs, 'run')}."]
+        if made.people and not keep_links:
+            lines.append(f"Its links and sign-ins have ended: {_new_links(made.study)}.")
+        if made.erased:
+            who = counted(made.erased, "person was", "people were")
+            lines.append(f"{who} erased after the backup was made, and that stands.")
+        return Summary(asdict(made), "\n".join(lines))
+
+    def deleted_studies(self) -> Summary:
+        """Those whose automatic backup is still there to `recover` from, newest first."""
+        from annotate.studies.recovery import deleted_studies
+
+        found = deleted_studies(self.db, self.actor)
+        rows = [asdict(each) | {"backup": str(each.backup)} for each in found]
+        text = "\n".join(f"{row['study']}\t{row['backup']}" for row in rows)
+        return Summary({"studies": rows}, text or "No deleted study has a backup.", rows)
 
     def doctor(self, *, calls: bool = True, repair: bool = False) -> Summary:
         """Check the installation, the database and, with one small call each, the saved models."""
@@ -119,6 +158,11 @@ class Installation(Models):
 
 def finding_line(finding: Finding) -> str:
     return f"{finding.status:8}{finding.subject}: {printable(finding.text)}"
+
+
+def _new_links(study: str = "STUDY") -> str:
+    invite = command(f"invite NAME --study {study}", "study.invite(name)")
+    return f"give each person a new one under People or with {invite}, and replace any crowd link"
 
 
 def _contents(rows: dict[str, int]) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from annotate.api.base import StudyBase
 from annotate.api.summary import Summary
+from annotate.options import command
 
 
 class Lifecycle(StudyBase):
@@ -46,5 +47,6 @@ class Lifecycle(StudyBase):
             self.workspace._require_owner()
         place = None if backup is None else Path(backup).expanduser()
         path = delete(self.opened, confirm, place, reason)
-        text = f"Deleted the study {self.name!r}. The backup that still has it is {path}"
+        how = command("study recover", "workspace.recover()")
+        text = f"Deleted the study {self.name!r}. {how} brings it back from the backup {path}"
         return Summary({"study": self.name, "backup": str(path)}, text)

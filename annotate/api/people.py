@@ -177,7 +177,7 @@ class People(StudyBase):
         """
         from annotate.studies.people.erasure import erase
 
-        erased = erase(self.opened, name, notes=notes)
+        erased = erase(self.opened, name, notes=notes, finished=self.workspace._finished)
         return Summary(asdict(erased), "\n".join(erased.report()))
 
     def payment(self, *, rate: float = 0, out: str | Path | None = None) -> Payment:

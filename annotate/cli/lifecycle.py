@@ -1,4 +1,4 @@
-"""Commands that rename, archive and delete a study."""
+"""Commands that rename, archive, delete and recover a study."""
 
 from pathlib import Path
 from typing import Annotated
@@ -13,12 +13,14 @@ from annotate.cli.common.options import (
     print_result,
     study_at,
     tell,
+    workspace_at,
 )
 from annotate.cli.items import Reason
+from annotate.cli.upkeep import KeepLinks
 from annotate.errors import UserError
 
 app = typer.Typer(
-    help="Rename, archive or delete a study.", no_args_is_help=True, rich_markup_mode=None
+    help="Rename, archive, delete or recover a study.", no_args_is_help=True, rich_markup_mode=None
 )
 
 
@@ -71,3 +73,18 @@ def delete(
         except typer.Abort:
             raise UserError("Nothing was deleted. In a script, give --yes.") from None
     print_result(opened.delete(typed, backup=backup, reason=reason), as_json)
+
+
+@app.command()
+def recover(
+    backup: Annotated[str, typer.Argument(metavar="BACKUP", help="A backup that has the study.")],
+    study: Annotated[str, typer.Argument(metavar="STUDY", help="Its name in the backup.")],
+    name: Annotated[
+        str | None, typer.Option("--as", metavar="NEW", help="What to call it here.")
+    ] = None,
+    keep_links: KeepLinks = False,
+    as_json: Json = False,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Bring one study back from a backup, with its people, history and runs."""
+    print_result(workspace_at(db).recover(backup, study, name=name, keep_links=keep_links), as_json)

@@ -8,6 +8,13 @@ import typer
 from annotate.api.installation import finding_line
 from annotate.cli.common.options import DEFAULT_DB, Db, Json, print_json, tell, workspace_at
 
+KeepLinks = Annotated[
+    bool,
+    typer.Option(
+        "--keep-links", help="Let links and sign-ins work as they did, even those revoked since."
+    ),
+]
+
 
 def backup(
     path: Annotated[
@@ -25,10 +32,11 @@ def restore(
     source: Annotated[
         str, typer.Argument(metavar="BACKUP", help="A backup, or another database to copy.")
     ],
+    keep_links: KeepLinks = False,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Fill a new SQLite or PostgreSQL database from a backup. Nothing is overwritten."""
-    print(workspace_at(db).restore(source))
+    print(workspace_at(db).restore(source, keep_links=keep_links))
 
 
 def doctor(
@@ -36,7 +44,8 @@ def doctor(
         bool, typer.Option("--no-calls", help="Do not make one small call to each saved model.")
     ] = False,
     repair: Annotated[
-        bool, typer.Option("--repair", help="Count each item's labels again where they are off.")
+        bool,
+        typer.Option("--repair", help="Mend counts of labels, and the database's permissions."),
     ] = False,
     as_json: Json = False,
     db: Db = DEFAULT_DB,

@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import stat
 from collections.abc import Generator, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from sqlalchemy import Connection, inspect
@@ -33,6 +35,7 @@ def examine(db: Database, repair: bool) -> Generator[Finding, None, bool]:
             return False
         if db.path:
             faults = list(_sqlite_faults(connection, db.path))
+            faults += _open_to_all(db.path, repair)
         else:
             faults = list(_postgresql_faults(connection))
         faults += _missing_columns(connection) if version == latest else []
@@ -65,6 +68,24 @@ def _sqlite_faults(connection: Connection, path: Path) -> Iterator[Finding]:
     if free < max(LITTLE_SPACE, 2 * path.stat().st_size):
         text = f"{free / 2**20:,.0f} MB are free. Keep room for new labels and for a backup."
         yield Finding("warning", "Disk", text)
+
+
+def _open_to_all(path: Path, repair: bool) -> Iterator[Finding]:
+    """Earlier releases left the mode to the system. Access for a group is taken as meant."""
+    endings = ("", "-wal", "-shm", ".queue", ".queue-wal", ".queue-shm")
+    files = [Path(f"{path}{ending}") for ending in endings]
+    modes = {file: file.stat().st_mode for file in files if file.exists()}
+    if os.name != "posix" or not any(mode & stat.S_IRWXO for mode in modes.values()):
+        return
+    if repair:
+        with suppress(OSError):
+            for file, mode in modes.items():
+                file.chmod(mode & ~stat.S_IRWXO)
+            yield Finding("ok", "Database", "Other users of this machine can no longer read it.")
+            return
+    repairing = command("doctor --repair", "workspace.doctor(repair=True)")
+    text = f"Everyone on this machine can read it. As the file's owner, run {repairing}."
+    yield Finding("warning", "Database", text)
 
 
 def _postgresql_faults(connection: Connection) -> Iterator[Finding]:

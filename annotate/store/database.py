@@ -35,10 +35,18 @@ watch_json(WriteSession)
 
 
 class Database:
-    def __init__(self, location: str | Path, *, create: bool = True, upgrade: bool = True) -> None:
+    def __init__(
+        self,
+        location: str | Path,
+        *,
+        create: bool = True,
+        upgrade: bool = True,
+        scratch: bool = False,
+    ) -> None:
         """Open a path or a SQLAlchemy URL, and bring its tables up to date.
 
-        Without `upgrade` it is left as it is, to be copied or examined.
+        Without `upgrade` it is left as it is, to be copied or examined. A `scratch` copy is
+        upgraded with no backup.
         """
         self.url = database_url(location)
         self.path = Path(self.url.database or "") if self.url.drivername == "sqlite" else None
@@ -57,7 +65,7 @@ class Database:
         if upgrade:
             try:
                 with explained(self.name):
-                    prepare(self.engine, self._writer, self.name)
+                    prepare(self.engine, self._writer, self.name, scratch=scratch)
             except BaseException:
                 self.close()
                 raise

@@ -9,7 +9,7 @@ from annotate.store.schema import VERSION, known_versions, stored_version
 from annotate.store.sql.locks import lock_schema
 
 
-def prepare(reader: Engine, writer: Engine, database: str) -> None:
+def prepare(reader: Engine, writer: Engine, database: str, *, scratch: bool = False) -> None:
     """Nothing is written before the database is known to be ours."""
     latest = known_versions()[-1]
     with reader.connect() as connection:
@@ -23,7 +23,7 @@ def prepare(reader: Engine, writer: Engine, database: str) -> None:
         # Alembic is slow to import.
         from annotate.store.migrations.upgrading import upgrade
 
-        upgrade(writer, database)
+        upgrade(writer, database, scratch=scratch)
 
 
 def _create(writer: Engine, database: str, latest: str) -> str:

@@ -13,6 +13,13 @@ MIGRATIONS = Path(__file__).parent / "migrations"
 VERSION = Table("annotate_version", MetaData(), Column("version_num", String(32), primary_key=True))
 
 
+def tables_in(connection: Connection) -> list[Table]:
+    """As they are at its own version, which may be older than the table models."""
+    found = MetaData()
+    found.reflect(connection)
+    return [table for table in found.sorted_tables if table.name != VERSION.name]
+
+
 def known_versions() -> list[str]:
     """Oldest first. They are read from the file names, since Alembic is slow to import."""
     return sorted(path.name[:4] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))

@@ -51,12 +51,13 @@ def copy_sqlite(source: Path, target: Path) -> None:
 def copy_rows(source: Connection, target: Connection, tables: Iterable[Table]) -> None:
     """Between databases of either kind, in bounded memory. Parents come first in `tables`."""
     for table in tables:
-        query = select(*map(_as_stored, table.columns)).order_by(*table.primary_key)
+        query = select(*map(as_stored, table.columns)).order_by(*table.primary_key)
         with source.execute(query.execution_options(yield_per=ROWS_AT_ONCE)) as rows:
             write_rows(target, table.name, table.columns.keys(), rows)
 
 
-def _as_stored(column: Column[Any]) -> Any:
+def as_stored(column: Column[Any]) -> Any:
+    """JSON as its text."""
     return cast(column, Text) if isinstance(column.type, JSON) else column
 
 

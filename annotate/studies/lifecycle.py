@@ -1,5 +1,6 @@
 """Rename, archive and delete a study."""
 
+import itertools
 import re
 import time
 from pathlib import Path
@@ -13,10 +14,13 @@ from annotate.store import Database
 from annotate.store.tables.people import Credential
 from annotate.store.tables.runs import Run
 from annotate.store.tables.studies import Study
+from annotate.store.tables.upkeep import SafetyCopy
 from annotate.store.upkeep.backups import back_up
 from annotate.store.upkeep.deleting import delete_study_rows
+from annotate.store.upkeep.safety_copies import BEFORE_DELETING, default_folder
 from annotate.studies.access import OpenStudy
 from annotate.studies.history.events import record
+from annotate.studies.people.identity import key_of
 from annotate.studies.people.members import check_name
 
 
@@ -27,11 +31,7 @@ def rename(study: OpenStudy, name: str, reason: str = "") -> None:
         row = _row(session, study)
         if name == row.name:
             raise UserError(f"The study is already called {name!r}.")
-        coming = select(Run.id).where(Run.study == name, Run.state != "done")
-        if session.exec(select(Study.id).where(Study.name == name)).first() is not None:
-            raise UserError(f"There is already a study called {name!r}. Choose another name.")
-        if session.exec(coming).first() is not None:
-            raise UserError(f"An unfinished run makes a study {name!r}. Choose another name.")
+        check_free_name(session, name)
         _check_idle(session, row.name, "renamed")
         for run in session.exec(select(Run).filter_by(study=row.name)).all():
             run.study, run.parameters = name, run.parameters | {"study": name}
@@ -41,6 +41,13 @@ def rename(study: OpenStudy, name: str, reason: str = "") -> None:
         session.exec(update(Credential).filter_by(landing=row.name).values(landing=name))
         record(session, study, "study", f"Renamed from {row.name} to {name}", reason=reason)
         row.name = name
+
+
+def check_free_name(session: Session, name: str) -> None:
+    if session.exec(select(Study.id).where(Study.name == name)).first() is not None:
+        raise UserError(f"There is already a study called {name!r}. Choose another name.")
+    if session.exec(select(Run.id).where(Run.study == name, Run.state != "done")).first():
+        raise UserError(f"An unfinished run makes a study {name!r}. Choose another name.")
 
 
 def set_archived(study: OpenStudy, archived: bool, reason: str = "") -> bool:
@@ -72,18 +79,20 @@ def delete(study: OpenStudy, typed: str, backup: Path | None = None, reason: str
     with study.write() as session:
         _check_idle(session, _row(session, study).name, "deleted")
         back_up(study.db.location, path)  # Under the study's lock, so that it lacks no label.
+        who = key_of(session, study.actor)
+        session.add(SafetyCopy(path=str(path.resolve()), study=study.name, deleted_by=who))
         delete_study_rows(session.connection(), study.id, study.name)
     return path
 
 
 def _backup_path(study: OpenStudy, given: Path | None) -> Path:
-    """By default beside a SQLite database, and else in the working folder."""
-    place = given or (study.db.path.parent if study.db.path else Path())
+    place = given or default_folder(study.db)
     if not place.is_dir():
         return place.absolute()
     name = re.sub(r"[^\w-]+", "-", study.name, flags=re.ASCII)[:60]
-    stem = f"before-deleting-{name}-{time.strftime('%Y%m%d-%H%M%S')}"
-    return (place / f"{stem}.db").absolute()
+    stem = f"{BEFORE_DELETING}{name}-{time.strftime('%Y%m%d-%H%M%S')}"
+    paths = (place / f"{stem}{f'-{n}' * (n > 1)}.db" for n in itertools.count(1))
+    return next(path for path in paths if not path.exists()).absolute()
 
 
 def _row(session: Session, study: OpenStudy) -> Study:

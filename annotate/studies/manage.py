@@ -17,6 +17,7 @@ from annotate.studies.history.events import record
 from annotate.studies.people.consent import consent_version
 from annotate.studies.people.members import check_name, enrol
 from annotate.studies.raters import ensure_rater
+from annotate.studies.second_looks import change_team
 from annotate.studies.settings import Settings
 from annotate.studies.tallies import Outlook, count_ahead, retally_study
 from annotate.studies.tallies.rule import TALLY_SETTINGS
@@ -99,6 +100,8 @@ def change_settings(study: OpenStudy, **changes: Any) -> None:
         crowd = select(Crowd.id).where(Crowd.study_id == study.id)
         if not new["consent"].strip() and session.exec(crowd).first():
             raise UserError("A study with a crowd keeps its consent page. Reword it instead.")
+        if "gold_method" in changed:
+            change_team(session, study)
         row.settings = new
         if consent_version(new["consent"]) != consent_version(old["consent"]):
             session.exec(update(Member).filter_by(study_id=study.id).values(consented_at=None))

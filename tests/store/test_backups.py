@@ -37,7 +37,9 @@ def test_every_row_comes_back_from_a_restore_and_a_backup(empty_location, tmp_pa
     with closing(Database(empty_location)) as served:
         owner_link(served)  # as `serve` does, which leaves it empty enough
 
-    assert "Restored 3 studies" in cli("restore", original, "--db", empty_location).out
+    assert (
+        "Restored 3 studies" in cli("restore", original, "--keep-links", "--db", empty_location).out
+    )
     path = tmp_path / cli("backup", "--db", empty_location).out.strip()
 
     assert every_row(path) == every_row(original)
@@ -53,7 +55,7 @@ def test_work_goes_on_after_a_move_from_sqlite(empty_location, tmp_path):
         person = Labeller(make_study(laptop, 2), "rater-1")
         first, second = person.cards()
         person.save(first, "A1", 1, 0)
-        restore(laptop.path, empty_location)  # while its last labels are only in the log
+        restore(laptop.path, empty_location, keep_links=True)  # its last labels are in the log
 
         person.db = db
         person.save(second, "A2", 2, 0)

@@ -88,6 +88,8 @@ def test_deleting_needs_the_name_and_a_backup(db, tmp_path):
 def test_deleting_empties_every_table_of_the_study_and_of_no_other(db, tmp_path, monkeypatch):
     monkeypatch.setattr(deleting, "FEW_ROWS", 2)
     stored, workspace = fill(db)["ratings"], Workspace(db)
+    workspace.study("responses").set_gold("r0", {"mode": "A3"})  # after a judge has answered it
+    stored["responses"] = ratings_of(workspace.study("responses").opened)
     assert {name for name, count in rows(db).items() if not count} <= {"safety_copy", "erasure"}
     backup = workspace.study("responses").delete("responses", backup=tmp_path)["backup"]
     assert ratings_of(open_study(db, COMMAND_LINE, "chats")) == stored["chats"]
@@ -98,7 +100,7 @@ def test_deleting_empties_every_table_of_the_study_and_of_no_other(db, tmp_path,
         workspace.study(name).delete(name, backup=tmp_path)
     # What is left is the installation's: the owner, their link, a model and a worker.
     left = {name: count for name, count in rows(db).items() if count}
-    assert left == {"person": 1, "credential": 1, "endpoint": 1, "worker": 1}
+    assert left == {"person": 1, "credential": 1, "endpoint": 1, "worker": 1, "safety_copy": 3}
 
 
 def test_a_judge_saves_into_the_study_that_now_has_the_name(db, tmp_path):

@@ -1,20 +1,26 @@
 """A backup of either database is one SQLite file, and is restored into either."""
 
+import secrets
 import tempfile
-from contextlib import closing
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
-from sqlalchemy import Connection, MetaData, NullPool, Table, create_engine, func, select
-from sqlmodel import SQLModel
+from sqlalchemy import Connection, NullPool, Table, create_engine, delete, func, update
+from sqlmodel import Session, SQLModel, select
 
+from annotate.drafts import draft_folder
 from annotate.errors import UserError
 from annotate.options import option
 from annotate.store.database import Database
 from annotate.store.engines import database_url
 from annotate.store.faults import explained
-from annotate.store.schema import VERSION, stored_version
+from annotate.store.schema import stored_version, tables_in
 from annotate.store.snapshots import copy_rows, copy_sqlite, whole_file
 from annotate.store.sql.locks import lock_schema
+from annotate.store.tables.people import NEVER, Credential, Crowd, Member
+from annotate.store.tables.studies import Event, Study
 
 Counts = dict[str, int]
 """Rows by table."""
@@ -35,27 +41,48 @@ def back_up(location: str | Path, path: Path) -> Counts:
             if db.path:
                 copy_sqlite(db.path, draft)
             else:
-                _copy_postgresql(session.connection(), draft, version)
+                # Alembic is slow to import.
+                from annotate.store.migrations.upgrading import copy_postgresql
+
+                copy_postgresql(session.connection(), draft, version)
         return _check_copy(draft, db.name)
 
 
-def restore(source: str | Path, location: str | Path) -> Counts:
-    """Copy a backup, or a whole database, into a new one: all of it, or nothing."""
-    original, target = database_url(source), database_url(location)
+@contextmanager
+def upgraded_copy(source: str | Path) -> Iterator[Database]:
+    """A backup, or a whole database, with this release's tables. It is left as it is itself."""
+    original = database_url(source)
     if original.drivername == "sqlite" and not Path(original.database or "").is_file():
         raise UserError(f"There is no backup at {source}.")
+    with draft_folder(Path(tempfile.gettempdir())) as folder:
+        back_up(source, folder / "copy.db")
+        with closing(Database(folder / "copy.db", scratch=True)) as copy:
+            yield copy
+
+
+def restore(source: str | Path, location: str | Path, *, keep_links: bool = False) -> Counts:
+    """Copy a backup, or a whole database, into a new one: all of it, or nothing."""
+    target = database_url(location)
     if target.drivername == "sqlite":
         _check_no_stray_log(Path(target.database or ""))
-    with tempfile.TemporaryDirectory(prefix="annotate-restore-") as folder:
-        # A backup from an earlier release is migrated, and that must happen to a copy.
-        back_up(source, Path(folder, "copy.db"))
-        with (
-            closing(Database(Path(folder, "copy.db"))) as copy,
-            closing(Database(location)) as db,
-            copy.read() as reading,
-            db.write() as writing,
-        ):
+    with upgraded_copy(source) as copy:
+        if not keep_links:
+            with copy.write() as session:
+                _end_links(session)
+        with closing(Database(location)) as db, copy.read() as reading, db.write() as writing:
             return _fill(reading.connection(), writing.connection(), db.name)
+
+
+def _end_links(session: Session) -> None:
+    """Any of them may have been revoked since, and so may an address for signing in."""
+    session.exec(delete(Credential))
+    session.exec(update(Member).values(links_from=NEVER))
+    for crowd in session.exec(select(Crowd)).all():
+        crowd.digest, crowd.replaced = secrets.token_hex(32), []
+        crowd.expires_at = min(crowd.expires_at, time.time())
+    text = "Restored from a backup, with its links and sign-ins ended"
+    studies = session.exec(select(Study.id)).all()
+    session.add_all(Event(study_id=study, action="study", text=text) for study in studies)
 
 
 def _fill(source: Connection, target: Connection, name: str) -> Counts:
@@ -79,21 +106,13 @@ def _fill(source: Connection, target: Connection, name: str) -> Counts:
     return _count(target, tables)
 
 
-def _copy_postgresql(source: Connection, draft: Path, version: str) -> None:
-    from annotate.store.migrations.upgrading import migrate
-
-    with create_engine(database_url(draft), poolclass=NullPool).begin() as target:
-        migrate(target, version)
-        copy_rows(source, target, _tables_in(target))
-
-
 def _check_copy(draft: Path, name: str) -> Counts:
     with explained(name), create_engine(database_url(draft), poolclass=NullPool).begin() as copy:
         verdict = copy.exec_driver_sql("PRAGMA quick_check(1)").scalar_one()
         if verdict != "ok":
             cause = verdict.splitlines()[-1]
             raise UserError(f"{name} is damaged ({cause}). Restore an earlier backup.")
-        return _count(copy, _tables_in(copy))
+        return _count(copy, tables_in(copy))
 
 
 def _check_no_stray_log(path: Path) -> None:
@@ -103,13 +122,6 @@ def _check_no_stray_log(path: Path) -> None:
             f"{log} may hold the last labels of the database that was there, and a new database "
             f"would erase it. Move it beside that file, or name another path with {option('db')}."
         )
-
-
-def _tables_in(connection: Connection) -> list[Table]:
-    """As they are at its own version, which may be older than the table models."""
-    found = MetaData()
-    found.reflect(connection)
-    return [table for table in found.sorted_tables if table.name != VERSION.name]
 
 
 def _count(connection: Connection, tables: list[Table]) -> Counts:

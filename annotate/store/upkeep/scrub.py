@@ -13,26 +13,30 @@ from functools import partial
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
-from sqlmodel import SQLModel
+from sqlmodel import select
 
 from annotate.store.database import Database
 from annotate.store.engines import MARK_AS_ZEROED
-from annotate.store.tables.people import Member, Person
-from annotate.store.tables.studies import Rater
+from annotate.store.tables.upkeep import Erasure
 
 WAIT_SECONDS = 10
 """For other transactions to end."""
 _SECONDS_A_TRY = 0.25
 """Saves queue up behind each try, and go on between two."""
-IDENTITIES: tuple[type[SQLModel], ...] = (Person, Member, Rater)
+IDENTITIES = ("person", "member", "rater", "erasure")
 
 
-def scrub(db: Database, tables: Sequence[type[SQLModel]]) -> bool:
+def scrub(db: Database, tables: Sequence[str]) -> bool:
     """False if the database was too busy or the disk too full."""
     try:
         return _scrub_sqlite(db, tables) if db.path else _scrub_postgresql(db, tables)
     except (DBAPIError, sqlite3.DatabaseError):
         return False
+
+
+def is_erasure_unfinished(db: Database) -> bool:
+    with db.read() as session:
+        return any(session.exec(select(Erasure.unfinished)))
 
 
 def ask_for_whole_scrub(connection: Connection) -> None:
@@ -41,13 +45,13 @@ def ask_for_whole_scrub(connection: Connection) -> None:
         connection.exec_driver_sql("PRAGMA user_version=0")
 
 
-def _scrub_sqlite(db: Database, tables: Sequence[type[SQLModel]]) -> bool:
+def _scrub_sqlite(db: Database, tables: Sequence[str]) -> bool:
     with closing(sqlite3.connect(str(db.path), WAIT_SECONDS, isolation_level=None)) as connection:
         connection.execute("PRAGMA secure_delete=ON")
         connection.execute("PRAGMA foreign_keys=OFF")
         (is_zeroed,) = connection.execute("PRAGMA user_version").fetchone()
         if is_zeroed and set(tables) <= set(IDENTITIES):
-            _rewrite(connection, [str(table.__tablename__) for table in tables])
+            _rewrite(connection, tables)
         else:
             connection.execute("VACUUM")
             connection.execute(MARK_AS_ZEROED)
@@ -68,7 +72,7 @@ def _rewrite(connection: sqlite3.Connection, tables: Sequence[str]) -> None:
             connection.executemany(f'INSERT INTO "{table}" VALUES ({marks})', rows)
 
 
-def _scrub_postgresql(db: Database, tables: Sequence[type[SQLModel]]) -> bool:
+def _scrub_postgresql(db: Database, tables: Sequence[str]) -> bool:
     with db.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
         connection.exec_driver_sql(f"SET lock_timeout = '{_SECONDS_A_TRY}s'")
         try:
@@ -77,12 +81,12 @@ def _scrub_postgresql(db: Database, tables: Sequence[type[SQLModel]]) -> bool:
             connection.exec_driver_sql("RESET lock_timeout")
 
 
-def _vacuum(connection: Connection, table: type[SQLModel]) -> bool:
+def _vacuum(connection: Connection, table: str) -> bool:
     from psycopg.errors import LockNotAvailable
 
     try:
         # ANALYZE, since the planner's statistics hold samples of each column.
-        connection.exec_driver_sql(f'VACUUM (FULL, ANALYZE) "{table.__tablename__}"')
+        connection.exec_driver_sql(f'VACUUM (FULL, ANALYZE) "{table}"')
     except DBAPIError as error:
         if isinstance(error.orig, LockNotAvailable):
             return False

@@ -11,7 +11,7 @@ from annotate.errors import UserError
 from annotate.store.tables.people import Credential, Member, Person
 from annotate.store.tables.runs import Run
 from annotate.store.tables.studies import Study
-from annotate.studies.access import OpenStudy, require, require_owner
+from annotate.studies.access import Actor, OpenStudy, require, require_owner
 from annotate.studies.history.events import record
 from annotate.studies.rounds.series import series_of
 
@@ -38,6 +38,11 @@ def elsewhere(session: Session, study: OpenStudy, person_id: int) -> Elsewhere:
         [name for name, whose in found if whose == person_id],
         [name for name, whose in found if whose != person_id],
     )
+
+
+def key_of(session: Session, actor: Actor) -> str:
+    """Empty for the command line."""
+    return session.get_one(Person, actor.person_id).key if actor.person_id else ""
 
 
 def desk_name(secret: str, person_id: int | None) -> str:

@@ -4,7 +4,6 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import update
 from sqlmodel import Session, col, select
 
 from annotate.errors import UserError
@@ -105,11 +104,3 @@ def add_remark(
             text = f"{key}: {question_title(question, part)}: {', '.join(changes)}"
             session.add(Event(**about, action="review", text=text))
         return read_remarks(session, study, gold.item.id).get(place, Remarks())
-
-
-def erase_comments(session: Session, person_id: int) -> int:
-    """In every study, and from the history's lines too. Returns how many there were."""
-    for line in session.exec(select(Event).filter_by(person_id=person_id, action="review")):
-        line.text = "".join(line.text.partition(f"{_COMMENTED} “")[:2]).removesuffix(" “")
-    theirs = update(Remark).filter_by(person_id=person_id).where(col(Remark.comment) != "")
-    return session.exec(theirs.values(comment="")).rowcount

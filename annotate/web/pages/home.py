@@ -1,10 +1,14 @@
+from collections.abc import Collection
+
 import streamlit as st
 
+from annotate.errors import UserError
+from annotate.reports.layout.times import utc
 from annotate.studies.access import Actor, OpenStudy, open_study, roles_by_study
 from annotate.studies.lifecycle import archived_names
 from annotate.studies.progress import study_progress
-from annotate.web.context import database
-from annotate.web.navigation import link_to
+from annotate.web.context import database, explained, workspace_of
+from annotate.web.navigation import choose_study, link_to
 from annotate.web.widgets.next_step import show_next_step
 from annotate.web.widgets.text import escape
 from annotate.wording import counted
@@ -13,8 +17,8 @@ from annotate.wording import counted
 def show(actor: Actor) -> None:
     st.title("Studies")
     roles = roles_by_study(database(), actor)
-    if deleted := st.session_state.pop("deleted", None):
-        st.success(escape(deleted), icon=":material/check:")
+    if news := st.session_state.pop("studies-news", None):
+        st.success(escape(news), icon=":material/check:")
     if not roles:
         st.markdown(
             "A study is a set of items, and the questions that people and judges answer about "
@@ -39,6 +43,46 @@ def show(actor: Actor) -> None:
         with st.expander(counted(len(own), "archived study", "archived studies")):
             for name in own:
                 link_to("settings", escape(name), name)
+    _recovery(actor, roles)
+
+
+def _recovery(actor: Actor, names: Collection[str]) -> None:
+    deleted = workspace_of(actor).deleted_studies()["studies"]
+    if not (deleted or actor.owner):
+        return
+    elsewhere = {"backup": "", "study": ""}
+    choices = {(each["backup"], each["study"]): each for each in deleted}
+    choices |= {("", ""): elsewhere} if actor.owner else {}
+
+    def describe(choice: tuple[str, str]) -> str:
+        if choices[choice] is elsewhere:
+            return "One from another backup on the server"
+        return f"{choice[1]}, deleted {utc(choices[choice]['deleted_at'])} UTC"
+
+    with st.expander("Recover a deleted study", icon=":material/restore:"), explained():
+        st.caption("It comes back with its people, history and runs. No other study changes.")
+        backup, study = chosen = st.selectbox("Which", choices, format_func=describe, width=480)
+        with st.form(f"recover-{chosen}", border=False, width=480):
+            if not backup:
+                backup = st.text_input("The backup's path on the server").strip()
+                study = st.text_input("The study's name in it").strip()
+            name = st.text_input("Call it", placeholder="The name that it had").strip() or study
+            keep_links = st.checkbox(
+                "Let its links and sign-ins work again",
+                help="As they did when the backup was made. Otherwise everyone needs a new link.",
+            )
+            if st.form_submit_button("Recover", type="primary"):
+                if not (backup and study):
+                    raise UserError("Give the backup's path, and the name of a study in it.")
+                if name in names:
+                    raise UserError(f"There is already a study called {name!r}. Call it another.")
+                with st.spinner("Recovering…"):
+                    made = workspace_of(actor).recover(
+                        backup, study, name=name, keep_links=keep_links
+                    )
+                st.session_state["studies-news"] = made.text
+                choose_study(name)
+                st.rerun()
 
 
 def _overview(study: OpenStudy) -> None:

@@ -43,11 +43,15 @@ def _delete(study: OpenStudy) -> None:
     st.subheader("Delete")
     st.caption(
         f"Deletes its {counted(progress.items, 'item')}, every rating, its links, runs and "
-        "history. The database is first backed up to a file on the server."
+        "history. The database is first backed up to a file on the server, from which the "
+        "owner can recover it on the Studies page."
     )
     typed, reason = st.text_input("Type the study's name to confirm").strip(), ask_reason()
     if st.form_submit_button("Delete the study", icon=":material/delete:"):
         with st.spinner("Backing up, then deleting…"):
-            st.session_state["deleted"] = study_of(study).delete(typed, reason=reason).text
+            backup = study_of(study).delete(typed, reason=reason)["backup"]
+        st.session_state["studies-news"] = (
+            f"Deleted the study {study.name!r}. It can be recovered from the backup {backup}"
+        )
         choose_study(None)
         go_to("home")
