@@ -1,6 +1,5 @@
 """One person at work on one study, inside one transaction."""
 
-import hashlib
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +15,7 @@ from annotate.store.sql.prepared import given
 from annotate.store.tables.people import Member
 from annotate.store.tables.studies import Rater
 from annotate.studies.access import Actor, OpenStudy, Role, open_study, roles_by_study
+from annotate.studies.people.identity import desk_name
 from annotate.studies.people.members import enrol
 from annotate.studies.raters import ensure_rater
 from annotate.studies.settings import Preferences
@@ -92,4 +92,4 @@ def study_of_desk(db: Database, actor: Actor, name: str, desk: str | None, mode:
 
 def desk_id(study: OpenStudy) -> str:
     """Names this person's outbox in the browser, and tells a tab when someone else signed in."""
-    return hashlib.sha256(f"{study.secret}/{study.actor.person_id}".encode()).hexdigest()[:20]
+    return study.desk or desk_name(study.secret, study.actor.person_id)
