@@ -27,10 +27,10 @@ def show_actions(study: OpenStudy, keys: Sequence[str], widget_key: str) -> None
     # Tied to these very items, so that a half-filled form never acts on others.
     widget_key = f"{widget_key}-{hash(tuple(keys))}"
     forms: list[tuple[str, str, Form, int]] = [
-        ("Withdraw", "block", _withdraw, len(keys) - standing.withdrawn),
         ("Restore", "undo", _restore, standing.withdrawn),
         ("Reopen", "replay", _reopen, standing.for_people),
         ("Assign", "person_add", _assign, standing.for_people),
+        ("Withdraw", "block", _withdraw, len(keys) - standing.withdrawn),
     ]
     named = ", ".join(keys[:3]) + (f" and {len(keys) - 3:,} more" if len(keys) > 3 else "")
     for label, icon, form, applies in forms:

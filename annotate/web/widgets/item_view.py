@@ -98,9 +98,9 @@ def show_item(
     widget_key = f"{widget_key}-{item.id}"
     if actions:
         with st.container(horizontal=True, vertical_alignment="center"):
-            show_actions(study, [key], widget_key)
-            for show_action in (edit_button, *(() if item.withdrawn else ITEM_ACTIONS)):
+            for show_action in (*(() if item.withdrawn else ITEM_ACTIONS), edit_button):
                 show_action(study, item, widget_key)
+            show_actions(study, [key], widget_key)
     if item.withdrawn:
         st.warning(escape(why_withdrawn(study, item)), icon=":material/block:")
     elif names := standing_of(study, [key]).assigned:
