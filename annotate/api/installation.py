@@ -71,7 +71,8 @@ class Installation(Models):
     def restore(self, backup: str | Path, *, keep_links: bool = False) -> Summary:
         """Fill this database, which must be new, from a backup. Nothing is overwritten.
 
-        Its links and sign-ins are ended, unless you `keep_links`, as when moving to another server.
+        Its links and sign-ins are ended and its runs stopped, unless you `keep_links`, as when
+        moving to another server.
         """
         from annotate.store.upkeep.backups import restore
 
@@ -162,7 +163,7 @@ def finding_line(finding: Finding) -> str:
 
 def _new_links(study: str = "STUDY") -> str:
     invite = command(f"invite NAME --study {study}", "study.invite(name)")
-    return f"give each person a new one under People or with {invite}, and replace any crowd link"
+    return f"give each person a new one under People or with {invite}, and open a new crowd link"
 
 
 def _contents(rows: dict[str, int]) -> str:

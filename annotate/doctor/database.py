@@ -2,9 +2,7 @@
 
 import os
 import shutil
-import stat
 from collections.abc import Generator, Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from sqlalchemy import Connection, inspect
@@ -14,6 +12,7 @@ from annotate.doctor import Finding
 from annotate.options import command
 from annotate.runs.presence import live_workers
 from annotate.store import Database
+from annotate.store.engines import close_to_others, open_to_all
 from annotate.store.schema import known_versions, stored_version
 from annotate.studies.access import COMMAND_LINE, open_study, roles_by_study
 from annotate.studies.tallies import outdated_tallies, retally_study
@@ -35,7 +34,7 @@ def examine(db: Database, repair: bool) -> Generator[Finding, None, bool]:
             return False
         if db.path:
             faults = list(_sqlite_faults(connection, db.path))
-            faults += _open_to_all(db.path, repair)
+            faults += _permissions(db.path, repair)
         else:
             faults = list(_postgresql_faults(connection))
         faults += _missing_columns(connection) if version == latest else []
@@ -70,22 +69,15 @@ def _sqlite_faults(connection: Connection, path: Path) -> Iterator[Finding]:
         yield Finding("warning", "Disk", text)
 
 
-def _open_to_all(path: Path, repair: bool) -> Iterator[Finding]:
-    """Earlier releases left the mode to the system. Access for a group is taken as meant."""
-    endings = ("", "-wal", "-shm", ".queue", ".queue-wal", ".queue-shm")
-    files = [Path(f"{path}{ending}") for ending in endings]
-    modes = {file: file.stat().st_mode for file in files if file.exists()}
-    if os.name != "posix" or not any(mode & stat.S_IRWXO for mode in modes.values()):
-        return
-    if repair:
-        with suppress(OSError):
-            for file, mode in modes.items():
-                file.chmod(mode & ~stat.S_IRWXO)
+def _permissions(path: Path, repair: bool) -> Iterator[Finding]:
+    if repair and open_to_all(path):
+        close_to_others(path)
+        if not open_to_all(path):
             yield Finding("ok", "Database", "Other users of this machine can no longer read it.")
-            return
-    repairing = command("doctor --repair", "workspace.doctor(repair=True)")
-    text = f"Everyone on this machine can read it. As the file's owner, run {repairing}."
-    yield Finding("warning", "Database", text)
+    if open_to_all(path):
+        repairing = command("doctor --repair", "workspace.doctor(repair=True)")
+        text = f"Everyone on this machine can read it. As the file's owner, run {repairing}."
+        yield Finding("warning", "Database", text)
 
 
 def _postgresql_faults(connection: Connection) -> Iterator[Finding]:

@@ -6,6 +6,7 @@ A read sees one moment of the database throughout. A write is on disk once it co
 import os
 import shutil
 import sqlite3
+import stat
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -79,6 +80,19 @@ def create_private(path: Path, like: Path | None = None) -> None:
         path.touch(0o600, exist_ok=False)
         if like:
             shutil.copymode(like, path)
+
+
+def open_to_all(path: Path) -> list[Path]:
+    """Of a SQLite database's files, those that any user may read. For a group, that is meant."""
+    endings = ("", "-wal", "-shm", ".queue", ".queue-wal", ".queue-shm")
+    files = [Path(f"{path}{ending}") for ending in endings if os.name == "posix"]
+    return [file for file in files if file.exists() and file.stat().st_mode & stat.S_IROTH]
+
+
+def close_to_others(path: Path) -> None:
+    with suppress(OSError):  # Only their owner can.
+        for file in open_to_all(path):
+            file.chmod(file.stat().st_mode & ~stat.S_IRWXO)
 
 
 def use_write_ahead_log(engine: Engine) -> None:

@@ -218,9 +218,9 @@ class _Mending:
             row.update(state="cancelled", message=_STOPPED)
 
     def _renumber(self, fields: Row, table: str) -> Row:
-        """The field that is named after `table`, where it holds an id."""
+        """The field that is named after `table`, where it holds an id. No row has the id 0."""
         if isinstance(fields.get(table), int):
-            fields[table] = self.ids[table][fields[table]]
+            fields[table] = self.ids[table].get(fields[table], 0)
         return fields
 
 

@@ -134,6 +134,8 @@ def _show(actor: Actor, studies: dict[int, tuple[str, Role]]) -> None:
     asked = st.query_params.get("study") or st.session_state.get("study")
     study_id = _current_study(names, asked)
     if asked and study_id is None and (names or actor.owner):
+        with st.sidebar:
+            account.signed_in_as(actor)
         _ask_for_study(asked, [*names.values()])
         return
     name = names[study_id] if study_id else None

@@ -6,6 +6,7 @@ import re
 import stat
 from contextlib import closing
 
+import pandas as pd
 import pytest
 from sqlalchemy import select
 from sqlmodel import SQLModel
@@ -51,7 +52,8 @@ def rows_in(db, name):
 
 
 def history(study):
-    return [(change.by, change.text) for change in list_changes(study, ChangeFilter())]
+    changes = list_changes(study, ChangeFilter())
+    return [(change.by, re.sub(r"^Run \d+", "A run", change.text)) for change in changes]
 
 
 def test_every_table_is_a_studys_or_is_known_not_to_be():
@@ -74,7 +76,12 @@ def full(tmp_path, monkeypatch):
         starts = ", ".join(f"('{table.name}', {FIRST_ID})" for table in keyed)
         sql(source.location, f"INSERT INTO sqlite_sequence VALUES {starts}")
         fill(source)
-        Workspace(source).study("responses").set_gold("r0", {"mode": "A3"})
+        study = Workspace(source).study("responses")
+        with ScriptedServer(obey) as server:
+            prompts = pd.DataFrame({"prompt": ["How do I store bleach?"]})
+            made = Workspace(source).respond(prompts, server.model(), study="replies").study
+            made.stress(made.judge(server.model()).name)
+        study.set_gold("r0", {"mode": "A3"})
         yield source
 
 
@@ -216,6 +223,8 @@ def test_a_restore_ends_every_way_in_and_says_what_to_do(db, empty_location, cli
     study, workspace = make_study(db), Workspace(db)
     person, crowd = Labeller(study, "rater-1"), crowd_link(study)
     link = workspace.study("study").invite("rater-1", email="a@example.org").partition("=")[2]
+    with ScriptedServer(obey) as server:
+        start_run(db, COMMAND_LINE, judge_job(study, server.model()))
     owner = workspace.owner_link().partition("=")[2]
     said = cli("restore", workspace.backup()["path"], "--db", empty_location).out
     assert all(words in said for words in ("annotate owner", "annotate invite", "erase them again"))
@@ -223,6 +232,7 @@ def test_a_restore_ends_every_way_in_and_says_what_to_do(db, empty_location, cli
         for way_in, token in ((redeem, link), (redeem, owner), (actor_for, person.token)):
             with pytest.raises(SignedOutError):
                 way_in(new, token)
+        assert [run["state"] for run in Workspace(new).runs()["runs"]] == ["cancelled"]
         by_address = actor_for(new, redeem(new, link_for_address(new, "a@example.org"))[0])
         assert roles_by_study(new, by_address) == {}
         restored = open_study(new, COMMAND_LINE, "study")
@@ -272,4 +282,6 @@ def test_a_new_database_and_all_beside_it_are_private(tmp_path, cli):
     (tmp_path / "new.db").chmod(0o604)
     assert "Everyone on this machine can read it" in cli("doctor", "--db", "new.db").out
     cli("doctor", "--repair", "--db", "new.db")
+    unpacked(FIXTURES[-1], tmp_path).chmod(0o604)
+    cli("status", "--db", f"{FIXTURES[-1].stem}.db")
     assert open_to_others() == []

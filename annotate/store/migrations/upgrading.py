@@ -1,6 +1,7 @@
 """Run the migrations that a database lacks: all of them, or none."""
 
 import logging
+import stat
 import time
 from pathlib import Path
 from pkgutil import resolve_name
@@ -11,7 +12,7 @@ from sqlalchemy import Connection, Engine, NullPool, create_engine, insert
 
 from annotate.errors import UserError
 from annotate.store import schema
-from annotate.store.engines import database_url
+from annotate.store.engines import close_to_others, database_url
 from annotate.store.snapshots import copy_rows, copy_sqlite, whole_file
 from annotate.store.sql.locks import lock_schema
 from annotate.store.tables.upkeep import SafetyCopy
@@ -56,6 +57,10 @@ def upgrade(writer: Engine, database: str, *, scratch: bool = False) -> None:
                     f"Upgrading {database} would leave rows that refer to nothing, so it was "
                     "left as it is. `annotate doctor` says more."
                 )
+    # Until 0.2.0 a new file was readable by all. One that all may write was shared on purpose.
+    path = Path(writer.url.database or "")
+    if is_sqlite and (version or "") <= "0008" and not path.stat().st_mode & stat.S_IWOTH:
+        close_to_others(path)
 
 
 def copy_postgresql(source: Connection, draft: Path, version: str) -> None:

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from sqlalchemy import Connection, NullPool, Table, create_engine, delete, func, update
-from sqlmodel import Session, SQLModel, select
+from sqlmodel import Session, SQLModel, col, select
 
 from annotate.drafts import draft_folder
 from annotate.errors import UserError
@@ -20,11 +20,13 @@ from annotate.store.schema import stored_version, tables_in
 from annotate.store.snapshots import copy_rows, copy_sqlite, whole_file
 from annotate.store.sql.locks import lock_schema
 from annotate.store.tables.people import NEVER, Credential, Crowd, Member
+from annotate.store.tables.runs import Run
 from annotate.store.tables.studies import Event, Study
 
 Counts = dict[str, int]
 """Rows by table."""
 
+_STOPPED = "Stopped when the database was restored. What was done is kept."
 _SIGNS_OF_USE = ("study", "run", "endpoint")
 """Without these, a database holds only what `serve` adds as it starts: the owner and a link."""
 
@@ -69,6 +71,9 @@ def restore(source: str | Path, location: str | Path, *, keep_links: bool = Fals
         if not keep_links:
             with copy.write() as session:
                 _end_links(session)
+                # They may have been cancelled or finished since, and would be paid for again.
+                under_way = update(Run).where(col(Run.state).in_(["queued", "running"]))
+                session.exec(under_way.values(state="cancelled", message=_STOPPED))
         with closing(Database(location)) as db, copy.read() as reading, db.write() as writing:
             return _fill(reading.connection(), writing.connection(), db.name)
 

@@ -17,8 +17,8 @@ from annotate.wording import counted
 def show(actor: Actor) -> None:
     st.title("Studies")
     roles = roles_by_study(database(), actor)
-    if news := st.session_state.pop("studies-news", None):
-        st.success(escape(news), icon=":material/check:")
+    if deleted := st.session_state.pop("deleted", None):
+        st.success(escape(deleted), icon=":material/check:")
     if not roles:
         st.markdown(
             "A study is a set of items, and the questions that people and judges answer about "
@@ -47,6 +47,8 @@ def show(actor: Actor) -> None:
 
 
 def _recovery(actor: Actor, names: Collection[str]) -> None:
+    if recovered := st.session_state.pop("recovered", None):
+        st.success(escape(recovered), icon=":material/check:")
     deleted = workspace_of(actor).deleted_studies()["studies"]
     if not (deleted or actor.owner):
         return
@@ -80,7 +82,7 @@ def _recovery(actor: Actor, names: Collection[str]) -> None:
                     made = workspace_of(actor).recover(
                         backup, study, name=name, keep_links=keep_links
                     )
-                st.session_state["studies-news"] = made.text
+                st.session_state["recovered"] = made.text
                 choose_study(name)
                 st.rerun()
 

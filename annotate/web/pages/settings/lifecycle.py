@@ -50,7 +50,7 @@ def _delete(study: OpenStudy) -> None:
     if st.form_submit_button("Delete the study", icon=":material/delete:"):
         with st.spinner("Backing up, then deleting…"):
             backup = study_of(study).delete(typed, reason=reason)["backup"]
-        st.session_state["studies-news"] = (
+        st.session_state["deleted"] = (
             f"Deleted the study {study.name!r}. It can be recovered from the backup {backup}"
         )
         choose_study(None)
