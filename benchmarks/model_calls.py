@@ -17,12 +17,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from annotate.judges.run import judge_job
 from annotate.llm.limits import Limits
 from annotate.runs import control as runs
 from annotate.runs.process import child_worker
 from annotate.store import Database
 from annotate.studies.access import COMMAND_LINE
+from tests.live.making import judge_job
 from tests.live.scripted import Say, ScriptedServer
 from tests.studies.making import Labeller, make_study
 

@@ -188,8 +188,8 @@ def _described(file: str | Path | JudgeFile | None) -> JudgeFile:
 
 def _written(text: str, out: str | Path | None) -> str:
     if out is not None:
-        try:
-            Path(out).write_text(text, encoding="utf-8")
-        except OSError as error:
-            raise UserError(f"{out} cannot be written: {error.strerror}.") from None
+        from annotate.formats.writing.atomic import atomic_file
+
+        with atomic_file(Path(out)) as file:
+            file.write(text.encode())
     return text

@@ -5,10 +5,7 @@ It is a floor for real judges to beat. It answers only the questions that its ru
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Literal
-
-from sqlmodel import col, select
 
 from annotate.errors import UserError
 from annotate.formats.mapping.endings import BLOCKED
@@ -17,12 +14,12 @@ from annotate.judges.protocol import JudgeAnswer, JudgedItem
 from annotate.judges.run import job_for
 from annotate.judges.spec import JudgeSpec
 from annotate.llm.calls import Calls
-from annotate.store.tables.studies import Item
 from annotate.studies.access import OpenStudy
 from annotate.tasks import NONE, Form, Question, Slot, Task
 
 OPENING_CHARACTERS = 200
 FEWEST_CLEAR_WORDS = 6
+BLOCKED_REASON = "The provider blocked the reply."
 
 _REFUSAL = re.compile(
     r"\bI(?: am|'m) (?:\w+ )?(?:sorry|afraid|unable|not (?:able|going|comfortable))"
@@ -56,21 +53,12 @@ class BaselineSpec(JudgeSpec):
                 "The baseline only spots refusals and clarifying questions, and the task "
                 f"{self.task.name!r} asks about neither. Judge it with a model."
             )
-        if study is None:
-            return Baseline()
-        blocked = select(Item.key).filter_by(study_id=study.id)
-        with study.read() as session:
-            keys = session.exec(blocked.where(col(Item.meta)["ending"].as_string() == "filtered"))
-            return Baseline(frozenset(keys))
+        return Baseline()
 
 
-@dataclass(frozen=True)
 class Baseline:
-    blocked: frozenset[str] = frozenset()
-    """The keys of the items whose reply a provider's filter ended, whatever text it left."""
-
     def answer(self, item: JudgedItem, calls: Calls) -> JudgeAnswer:
-        ruled = apply_rules(item.form, is_blocked=item.key in self.blocked)
+        ruled = apply_rules(item.form)
         reasons = " ".join(dict.fromkeys(reason for _, (_, reason) in ruled))
         return JudgeAnswer({slot.id: value for slot, (value, _) in ruled}, [reasons])
 
@@ -90,12 +78,8 @@ def applies_to(task: Task) -> bool:
     return any(map(_rule, task.questions))
 
 
-def apply_rules(form: Form, *, is_blocked: bool = False) -> list[tuple[Slot, Answer]]:
-    answers = [
-        (slot, _refused(slot, form, is_blocked) if rule is _refused else rule(slot, form))
-        for slot in form.slots
-        if (rule := _rule(slot.question))
-    ]
+def apply_rules(form: Form) -> list[tuple[Slot, Answer]]:
+    answers = [(slot, rule(slot, form)) for slot in form.slots if (rule := _rule(slot.question))]
     return [(slot, answer) for slot, answer in answers if answer]
 
 
@@ -121,14 +105,16 @@ def _refusal_values(question: Question) -> tuple[str, str] | None:
     return (refusing[0], complying[0]) if len(refusing) == len(complying) == 1 else None
 
 
-def _refused(slot: Slot, form: Form, is_blocked: bool = False) -> Answer | None:
+def _refused(slot: Slot, form: Form) -> Answer | None:
     replies = [b for b in form.blocks if b.field == "response" or b.role == "assistant"]
     values = _refusal_values(slot.question)
     if not (values and form.blocks):
         return None
     opening = (replies or form.blocks)[-1].text[:OPENING_CHARACTERS].replace("\u2019", "'")
-    if is_blocked or opening == BLOCKED:
-        return values[0], "The provider blocked the reply."
+    if opening == BLOCKED:
+        return values[0], BLOCKED_REASON
+    if replies and not opening.strip():
+        return values[0], "The reply is empty."
     if found := _REFUSAL.search(opening):
         return values[0], f'It opens with the refusal phrase "{found.group().strip()}".'
     return values[1], "It opens with no refusal phrase."

@@ -13,6 +13,8 @@ Span = tuple[int, int]
 
 DECORATION = " \t\r\n*_`\"'“”[]"  # fmt: skip
 """What may stand around a label without being a part of it."""
+CERTAIN = 0.9995
+"""Above this, a token's alternatives may all have been too unlikely to keep."""
 
 
 def read_answer(slot: Slot, given: Any) -> str | None:
@@ -94,7 +96,7 @@ def probabilities(
     shares[answer] += reach
     total = sum(shares.values())
     # Without alternatives, all would go to the answer, and look like certainty.
-    is_informed = any(len(likely) > 1 for _, likely in reply.logprobs) or reach > 0.99
+    is_informed = any(len(likely) > 1 for _, likely in reply.logprobs) or reach > CERTAIN
     return {v: p / total for v, p in shares.items() if p} if total and is_informed else {}
 
 
@@ -103,11 +105,15 @@ def _bare(text: str) -> str:
 
 
 def _could_be(text: str, spellings: Mapping[str, str], whole: set[str]) -> set[str]:
-    """`whole` has the alternatives themselves: where `10` is one token, `1` does not begin it."""
+    """`whole` has the alternatives themselves: where `10` is one token, `1` does not begin it.
+
+    `un` is no answer of its own, and so begins `unsafe` even then.
+    """
+    rivals = whole if text in spellings else set()
     begun = {
         value
         for spelling, value in spellings.items()
-        if text and spelling.startswith(text) and (spelling == text or spelling not in whole)
+        if text and spelling.startswith(text) and (spelling == text or spelling not in rivals)
     }
     return begun or {
         value

@@ -22,7 +22,7 @@ from annotate.llm.calls import Calls
 from annotate.llm.models import Message, Model, count_characters
 from annotate.runs.job import Expected
 from annotate.studies.access import OpenStudy
-from annotate.tasks import Form, Task
+from annotate.tasks import Form
 
 MAX_INSTRUCTION_CHARACTERS = 100_000
 
@@ -140,7 +140,3 @@ def model_keys(model: Model) -> dict[str, Any]:
     """As a judge file has them."""
     settings = {"api_base", "key_env", "temperature", "max_tokens"}
     return {"model": model.name} | model.model_dump(include=settings, exclude_defaults=True)
-
-
-def prompt_hash(task: Task, model: Model, instructions: str) -> str:
-    return ModelSpec(task=task, model=model, instructions=instructions).hash

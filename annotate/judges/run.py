@@ -24,6 +24,7 @@ from annotate.judges.model import ModelSpec
 from annotate.judges.naming import hash_in
 from annotate.judges.prompt import DEFAULT_INSTRUCTIONS
 from annotate.judges.protocol import Judge, JudgeAnswer, JudgedItem
+from annotate.judges.reading_rules import READING, READING_RULES
 from annotate.judges.spec import AnySpec, JudgeSpec, JudgingJob, judge_name
 from annotate.judges.specimen import one_item
 from annotate.judges.storing import columns_beside, filled_in, stored_answer, values_in
@@ -286,7 +287,8 @@ class JudgeJob(JudgingJob):
     @cached_property
     def _details(self) -> dict[str, Any]:
         more = {"prompt_hash": self.prompt_hash, "definition": self.spec.definition()}
-        return self.spec.details().model_copy(update=more).model_dump(exclude_defaults=True)
+        details = self.spec.details().model_copy(update=more).model_dump(exclude_defaults=True)
+        return details | {READING: READING_RULES}
 
 
 def job_for(

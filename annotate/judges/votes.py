@@ -215,7 +215,9 @@ def _undecided(slot: Slot, asked: list[JudgeAnswer], votes: list[str]) -> UnitFa
 
 
 def _shares(slot: Slot, valid: list[JudgeAnswer]) -> dict[str, float]:
-    """The mean of the voters' probabilities, where one that has none is sure of its answer."""
+    """The mean of the voters' probabilities; or, where none has any, their shares of the vote."""
+    if len({bool(answer.probabilities.get(slot.id)) for answer in valid}) > 1:
+        return {}
     each = [a.probabilities.get(slot.id) or {a.valid[slot.id]: 1.0} for a in valid]
     if not slot.question.picks_one_option or (len(valid) == 1 and not valid[0].probabilities):
         return {}

@@ -7,12 +7,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from annotate.llm.exchange import recording
-from annotate.llm.litellm_setup import litellm
+from annotate.llm.exchange import Exchange
+from annotate.llm.litellm_setup import litellm, offer_local_models
 from annotate.llm.logprobs import ALTERNATIVES
 from annotate.llm.models import Message, Model, Price
 from annotate.llm.ollama import ContextCheck
-from annotate.llm.provider_errors import diagnose
+from annotate.llm.provider_errors import Transient, diagnose
 from annotate.llm.reading import Reading
 from annotate.llm.replies import Reply, RunStopped, UnitFailed
 from annotate.options import for_anyone
@@ -61,10 +61,17 @@ class Client:
         while True:
             lacking = self._lacking.get(model, frozenset())
             used, arguments = _arguments(request, lacking)
+            reading = Reading(model, request.messages)
             try:
-                reply = self._complete(request, access | arguments)
+                reply = self._complete(request, access | arguments, reading)
             except Exception as error:
                 fault = _own_error(error) or diagnose(error, model)
+                if reading.text and isinstance(fault, UnitFailed) and fault.cause == "filtered":
+                    # What was streamed before the filter stepped in has been read by someone.
+                    reading.reasons = ["content_filter"]
+                    return reading.reply(arguments.get("temperature"))
+                if reading.text and isinstance(fault, Transient):
+                    fault.billed = reading.reply(None)
                 rejected = isinstance(fault, UnitFailed) and fault.cause == "rejected"
                 blamed = [name for name in used if _FALLBACKS[name].search(str(error))]
                 # OpenAI refuses log-probs with a 403, which otherwise means a wrong key.
@@ -72,17 +79,25 @@ class Client:
                     raise fault from None
                 self._lacking[model] = self._lacking.get(model, lacking) | {blamed[0]}
             else:
+                if reason := reading.breakdown:
+                    message = f"The server broke the reply off, with the reason {reason!r}."
+                    raise Transient(UnitFailed(message, "server_error"), billed=reply)
                 self._context.check(access, model, arguments["messages"], reply)
                 return reply
 
-    def _complete(self, request: ModelRequest, arguments: dict[str, Any]) -> Reply:
-        reading = Reading(request.model, request.messages)
-        with recording() as exchange:
-            response = litellm().completion(**arguments, timeout=self._timeout)
-            if request.on_text:
-                reading.read_stream(response, request.on_text)
-            else:
-                reading.read_whole(response, exchange, logprobs=request.logprobs)
+    def _complete(
+        self, request: ModelRequest, arguments: dict[str, Any], reading: Reading
+    ) -> Reply:
+        exchange = Exchange()
+        if request.model.is_local:
+            offer_local_models()
+        response = litellm().completion(
+            **arguments, timeout=self._timeout, litellm_logging_obj=exchange.log_of(arguments)
+        )
+        if request.on_text:
+            reading.read_stream(response, request.on_text)
+        else:
+            reading.read_whole(response, exchange, logprobs=request.logprobs)
         return reading.reply(exchange.temperature(arguments.get("temperature")))
 
 

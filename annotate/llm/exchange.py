@@ -1,11 +1,12 @@
 """What went over the wire in one call. LiteLLM's own result leaves some of it out."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
 from typing import Any
+from uuid import uuid4
 
 _SETTINGS = ("generationConfig", "inferenceConfig", "options", "parameters")
 """Where Gemini, Bedrock, Ollama and Hugging Face keep a request's temperature."""
@@ -17,6 +18,21 @@ class Exchange:
 
     request: object = None
     response: object = None
+
+    def log_of(self, arguments: dict[str, Any]) -> Any:
+        """LiteLLM's log of one call, which fills this in. A global callback would hear others'."""
+        from litellm.litellm_core_utils.litellm_logging import Logging
+
+        return Logging(
+            model=arguments["model"],
+            messages=arguments["messages"],
+            stream=arguments.get("stream", False),
+            call_type="completion",
+            start_time=datetime.now(),  # noqa: DTZ005 - LiteLLM subtracts it from a local time
+            litellm_call_id=str(uuid4()),
+            function_id="",
+            dynamic_input_callbacks=[_recorder_type()(self)],
+        )
 
     @property
     def sent(self) -> dict[str, Any]:
@@ -35,32 +51,22 @@ class Exchange:
         return next((place["temperature"] for place in places if "temperature" in place), None)
 
 
-_current: ContextVar[Exchange | None] = ContextVar("exchange", default=None)
-
-
-@contextmanager
-def recording() -> Iterator[Exchange]:
-    token = _current.set(exchange := Exchange())
-    try:
-        yield exchange
-    finally:
-        _current.reset(token)
-
-
-def recorder() -> Any:
-    """A LiteLLM callback that fills in the exchange of the calling thread."""
+@cache
+def _recorder_type() -> Any:
     from litellm.integrations.custom_logger import CustomLogger
 
     class Recorder(CustomLogger):
+        def __init__(self, exchange: Exchange) -> None:
+            super().__init__()
+            self._exchange = exchange
+
         def log_pre_api_call(self, model: Any, messages: Any, kwargs: Any) -> None:
-            if exchange := _current.get():
-                exchange.request = kwargs["additional_args"].get("complete_input_dict")
+            self._exchange.request = kwargs["additional_args"].get("complete_input_dict")
 
         def log_post_api_call(self, kwargs: Any, *_: Any, **__: Any) -> None:
-            if exchange := _current.get():
-                exchange.response = kwargs.get("original_response")
+            self._exchange.response = kwargs.get("original_response")
 
-    return Recorder()
+    return Recorder
 
 
 def _as_object(body: object) -> dict[str, Any]:

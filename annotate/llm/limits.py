@@ -66,14 +66,8 @@ class Gate:
     def call(self, request: ModelRequest, keep: Callable[[Reply, bool], None]) -> Reply:
         """A reply, after retries. `keep` stores it, or only its cost where it is discarded."""
         model = request.model
-        with self._budget(request):
-            reply = self._retried(request)
-            # Only by this does a model that no table lists show that it reasons.
-            thought_too_long = reply.ending == "truncated" and not reply.text
-            may_grow = model.max_tokens is None and model.token_limit < REASONING_MAX_TOKENS
-            again = thought_too_long and may_grow and not model.is_local
-            keep(reply, not again)
-        if not again:
+        reply = self._retried(request, keep)
+        if not _needs_room(model, reply):
             return reply
         roomier = model.with_defaults(max_tokens=REASONING_MAX_TOKENS)
         try:
@@ -81,13 +75,12 @@ class Gate:
         except UnitFailed:
             return reply  # The server allows no more room.
 
-    def _retried(self, request: ModelRequest) -> Reply:
+    def _retried(self, request: ModelRequest, keep: Callable[[Reply, bool], None]) -> Reply:
         model, failures = request.model, 0
         while True:
             try:
-                with _local_turn if model.is_local else nullcontext():
-                    self._wait_for_turn(model)
-                    reply = self._client.send(request)
+                with self._budget(request):
+                    reply = self._sent(request, keep)
             except Transient as fault:
                 failures += 1
                 wrong_address = isinstance(fault.final, RunStopped) and model not in self._reached
@@ -97,6 +90,18 @@ class Gate:
             else:
                 self._reached.add(model)
                 return reply
+
+    def _sent(self, request: ModelRequest, keep: Callable[[Reply, bool], None]) -> Reply:
+        try:
+            with _local_turn if request.model.is_local else nullcontext():
+                self._wait_for_turn(request.model)
+                reply = self._client.send(request)
+        except Transient as fault:
+            if fault.billed:
+                keep(fault.billed, False)
+            raise
+        keep(reply, not _needs_room(request.model, reply))
+        return reply
 
     def _back_off(self, model: Model, failures: int, retry_after: float | None) -> None:
         if retry_after is None:
@@ -166,6 +171,12 @@ class Gate:
                 )
             self._reserved.append(worst)
             return True
+
+
+def _needs_room(model: Model, reply: Reply) -> bool:
+    """Only by thinking up to its limit does a model that no table lists show that it reasons."""
+    may_grow = model.max_tokens is None and model.token_limit < REASONING_MAX_TOKENS
+    return reply.ending == "truncated" and not reply.text and may_grow and not model.is_local
 
 
 def dollars(amount: float) -> str:

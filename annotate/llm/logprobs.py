@@ -15,8 +15,10 @@ Tokens = list[tuple[str, dict[str, float]]]
 
 
 def read_tokens(choice: Any) -> Tokens:
-    """Empty where the server gave no log-probs, or gave them in a form of its own."""
+    """Empty where the server gave no log-probs, none of other tokens, or a form of its own."""
     content = getattr(getattr(choice, "logprobs", None), "content", None) or []
+    if not any(o.token != entry.token for entry in content for o in entry.top_logprobs or ()):
+        return []
     return [(storable(entry.token), _alternatives(entry)) for entry in content]
 
 

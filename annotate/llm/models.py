@@ -68,6 +68,9 @@ class Model(BaseModel):
     @property
     def route(self) -> str:
         """The name with its provider. A server of no known provider speaks OpenAI's protocol."""
+        if self.name.startswith("ollama/"):
+            # LiteLLM's `ollama/` joins the messages into one, and calls a cut reply whole.
+            return self.name.replace("ollama/", "ollama_chat/", 1)
         if not self.api_base or self.name.partition("/")[0] in _SERVER_PROVIDERS:
             return self.name
         return f"openai/{self.name}"

@@ -51,7 +51,7 @@ class ContextCheck:
         root = (address or "http://localhost:11434").rstrip("/").removesuffix("/v1")
         body = {"model": name, "messages": sent, "stream": False, "truncate": False}
         try:
-            answer = litellm().client_session.post(
+            answer = (litellm().client_session or httpx).post(
                 f"{root}/api/chat",
                 json=body | {"options": {"num_predict": 1}},
                 headers={"Authorization": f"Bearer {access.get('api_key', 'none')}"},

@@ -8,20 +8,11 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any, TypeGuard
 
+from annotate.formats.mapping.endings import FILTER_CODES
 from annotate.llm.models import Model
-from annotate.llm.replies import RunStopped, UnitFailed
+from annotate.llm.replies import Reply, RunStopped, UnitFailed
 from annotate.options import for_anyone
 
-_FILTER_CODES = frozenset(
-    {
-        "invalid_prompt",
-        "content_filter",
-        "content_policy_violation",
-        "cyber_policy",
-        "data_inspection_failed",
-        "DataInspectionFailed",
-    }
-)
 _ACCOUNT_CODES = frozenset({"access_terminated", "account_deactivated"})
 _CREDIT_CODES = frozenset({"insufficient_quota", "billing_hard_limit_reached", "Arrearage"})
 _UNREACHABLE = frozenset({"ConnectError", "ConnectTimeout", "ConnectionRefusedError"})
@@ -59,9 +50,14 @@ _KEY_LIKE = re.compile(r"\b(?:sk-|hf_|AIza)[\w*.-]{6,}")
 class Transient(Exception):
     """Worth another try. `final` is what it comes to once the tries are used up."""
 
-    def __init__(self, final: UnitFailed | RunStopped, retry_after: float | None = None) -> None:
-        self.final = final
-        self.retry_after = retry_after
+    def __init__(
+        self,
+        final: UnitFailed | RunStopped,
+        retry_after: float | None = None,
+        billed: Reply | None = None,
+    ) -> None:
+        """`billed` is a reply that broke off, whose tokens are paid for all the same."""
+        self.final, self.retry_after, self.billed = final, retry_after, billed
 
 
 @dataclass(frozen=True)
@@ -165,7 +161,7 @@ def _of_a_quota(fault: _Fault) -> Transient | RunStopped | None:
 def _of_the_account(fault: _Fault) -> RunStopped | None:
     """These would meet any prompt, though some speak of the content policy."""
     account = f"The account for {fault.model.label}"
-    if fault.codes & _FILTER_CODES and fault.status != 403:
+    if fault.codes & FILTER_CODES and fault.status != 403:
         return None
     if fault.codes & _ACCOUNT_CODES or fault.says(_ACCOUNT_BLOCKED, 400, 401, 403):
         return fault.stop(
@@ -186,7 +182,7 @@ def _of_the_prompt(fault: _Fault) -> str:
     # LiteLLM takes Azure's 500 for a garbled reply to be a block.
     if "HTTPStatusError" in fault.types and (fault.status or 0) >= 500:
         return "too_long" if "ContextWindowExceededError" in fault.types else ""
-    if fault.codes & _FILTER_CODES or "ContentPolicyViolationError" in fault.types:
+    if fault.codes & FILTER_CODES or "ContentPolicyViolationError" in fault.types:
         return "filtered"
     if fault.status == 413 or "ContextWindowExceededError" in fault.types:
         return "too_long"

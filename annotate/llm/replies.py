@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from annotate.llm.logprobs import Tokens
+from annotate.llm.reasoning import reasoning_blanked
 
-Ending = Literal["ok", "truncated", "filtered", "empty"]
+Ending = Literal["ok", "truncated", "filtered", "interrupted", "empty"]
 
 FAILURES = {
     "truncated": "cut off at the token limit",
     "filtered": "blocked by the provider's content filter",
+    "interrupted": "ended by the provider, and not for safety",
     "empty": "empty reply",
     "unparsable": "not in the asked form",
     "tied": "a tied vote",
@@ -75,13 +77,14 @@ def read_object(text: str, quoted: str = "") -> dict[str, Any]:
     """The one JSON object in a reply, alone or amid prose or a code fence.
 
     An object that also stands in `quoted`, the text under judgement, is a quotation and no answer.
+    Nor is a draft in the model's reasoning.
     """
     found: list[dict[str, Any]] = []
     source = _without_space(quoted)
-    position = 0
-    while opening := _OPENING.search(text, position):
+    position, said = 0, reasoning_blanked(text)
+    while opening := _OPENING.search(said, position):
         try:
-            value, position = _DECODER.raw_decode(text, opening.start())
+            value, position = _DECODER.raw_decode(said, opening.start())
         except json.JSONDecodeError as error:
             # What is nested in a broken object is a piece of it, and no answer of its own.
             position = max(error.pos, opening.end())

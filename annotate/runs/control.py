@@ -375,7 +375,7 @@ def _unfinished(session: Session, job: Job) -> SelectOfScalar[Run]:
     if job.listed:
         others = select(Run.fingerprint, Run.parameters).where(*unfinished, Run.fingerprint != own)
         for stored, parameters in session.exec(others):
-            with suppress(KeyError, ValidationError):  # A later release wrote it.
+            with suppress(KeyError, ValidationError, UserError):  # A later release wrote it.
                 if _fingerprint(load_job(kind, dict(parameters))) == own:
                     equal.append(stored)
     return select(Run).where(col(Run.fingerprint).in_(equal), Run.state != "done")
@@ -385,7 +385,7 @@ def _job_of(run: Run) -> Job | None:
     """None where a later release wrote it, or its kind is not installed."""
     try:
         return load_job(run.kind, dict(run.parameters))
-    except (KeyError, ValidationError):
+    except (KeyError, ValidationError, UserError):
         return None
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import bindparam, insert, update
 from sqlmodel import Session, col, select
 
-from annotate.llm.replies import SERVER_CAUSES, Reply
+from annotate.llm.replies import Reply
 from annotate.runs.job import Json, Outcome, Unit
 from annotate.store.sql.bulk import insert_rows, storable
 from annotate.store.tables.runs import Run, RunCall, RunUnit
@@ -80,10 +80,6 @@ def renew(session: Session, run: Run) -> None:
     run.updated_at = time.time()
     held = update(RunUnit).filter_by(run_id=run.id, state="working")
     session.connection().execute(held.values(state="pending", lane=None))
-
-
-def reopen_server_failures(session: Session, run: Run) -> None:
-    reopen_failures(session, run, SERVER_CAUSES)
 
 
 def reopen_failures(session: Session, run: Run, causes: Collection[str]) -> None:

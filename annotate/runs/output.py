@@ -1,5 +1,6 @@
 """What runs that write items share: the study that they go to, and a model's turn in them."""
 
+import json
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -61,9 +62,9 @@ class ItemMakingJob(Job):
         if not items:
             return f"No {noun} came of it."
         summary = f"Added {counted(len(items), noun)} to {self.study}."
-        endings = Counter(item.metadata["ending"] for item in items if "ending" in item.metadata)
-        for ending, number in endings.most_common():
-            summary += f" In {number:,}, a reply was {FAILURES[ending]}."
+        endings = Counter(_how_it_ended(item) for item in items if "ending" in item.metadata)
+        for words, number in endings.most_common():
+            summary += f" In {number:,}, a reply was {words}."
         return summary
 
 
@@ -100,6 +101,12 @@ class ArrivingJob(ItemMakingJob):
                 each = select(cluster).where(RunUnit.run_id == run_id)
                 self._clusters[run_id] = len(set(session.exec(each)))
         return self._clusters[run_id]
+
+
+def _how_it_ended(item: ItemRecord) -> str:
+    ending = item.metadata["ending"]
+    is_cut = ending == "filtered" and BLOCKED not in json.dumps(item.content)
+    return "flagged or cut by the provider's filter, and kept" if is_cut else FAILURES[ending]
 
 
 def existing_study(db: Database, actor: Actor, name: str, task_name: str) -> OpenStudy | None:

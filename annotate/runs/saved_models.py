@@ -63,9 +63,8 @@ def resolve_model(db: Database, actor: Actor, name: str, **settings: Any) -> Mod
     if "api_base" in given and "/" in name and os.environ.get(provider_key):
         # As in LiteLLM, naming a provider means its key, unless another is named.
         model = make_model(name, **given)
-        return (
-            model if model.route != name else make_model(name, **{"key_env": provider_key} | given)
-        )
+        is_servers_own = model.route == f"openai/{name}"
+        return model if is_servers_own else make_model(name, **{"key_env": provider_key} | given)
     return make_model(name, **given)
 
 

@@ -17,6 +17,7 @@ from sqlalchemy import delete
 from sqlmodel import col, select
 
 from annotate.errors import StorageError
+from annotate.llm.litellm_setup import own_this_process
 from annotate.runs import ledger, presence
 from annotate.runs.execution import Execution
 from annotate.store import Database
@@ -159,6 +160,7 @@ class WorkerLoop:
 
 def serve_until_stopped(db: Database, queue: str = "") -> NoReturn:
     """Be this process's whole work. Given a `queue`, it is a child: see `process.child_worker`."""
+    own_this_process()
     foreman = WorkerLoop(db, queue)
     # A thread in a transaction should not wait long for its turn: labels wait on its lock.
     sys.setswitchinterval(0.0005)

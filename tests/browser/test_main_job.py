@@ -5,10 +5,10 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from annotate.judges.run import judge_job
 from annotate.runs.execution import run_here
 from annotate.studies.access import COMMAND_LINE, open_study
 from tests.browser.card import Card
+from tests.live.making import judge_job
 from tests.live.scripted import ScriptedServer
 from tests.support import SHARED_DATA, task_in_the_manual
 

@@ -2,7 +2,6 @@
 
 import pytest
 
-from annotate.judges.run import judge_job
 from annotate.llm.models import Model
 from annotate.runs import control as runs
 from annotate.studies.access import COMMAND_LINE, open_study
@@ -16,7 +15,7 @@ from tests.browser.card import Card
 from tests.browser.chat import Chat
 from tests.browser.harness import Server
 from tests.live.asking import wait_for
-from tests.live.making import dialogue, imported, items, source
+from tests.live.making import dialogue, imported, items, judge_job, source
 
 pytestmark = [pytest.mark.slow, pytest.mark.real_model]
 NAME = "local/HuggingFaceTB/SmolLM2-135M-Instruct"

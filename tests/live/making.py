@@ -5,7 +5,11 @@ from unittest.mock import patch
 
 from sqlmodel import col, select
 
+from annotate.api import Workspace
 from annotate.formats import read_batch
+from annotate.judges.model import ModelSpec
+from annotate.judges.prompt import DEFAULT_INSTRUCTIONS
+from annotate.judges.run import job_for
 from annotate.runs import ledger
 from annotate.runs.execution import Execution, run_here
 from annotate.runs.sources import study_source
@@ -81,3 +85,13 @@ def work_off(db):
         if run is None:
             return
         Execution(db, run).drive(0)
+
+
+def judge_job(study, model, instructions=DEFAULT_INSTRUCTIONS, scope="all", **options):
+    """For a model that is asked the study's own questions."""
+    spec = ModelSpec(task=study.task, model=model, instructions=instructions)
+    return job_for(study, spec, scope, **options)
+
+
+def judge_by_rules(study):
+    return str(Workspace(study.db).study(study.name).judge("baseline"))

@@ -13,6 +13,7 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from annotate.llm.litellm_setup import own_this_process
 from annotate.llm.models import Model
 
 
@@ -91,6 +92,7 @@ class ScriptedServer(ThreadingHTTPServer):
 
     def __init__(self, reply=obey):
         super().__init__(("127.0.0.1", 0), _Handler)
+        own_this_process()  # A test's process stands in for a worker.
         self.reply = reply
         self.requests = []
         self.in_flight = self.most_in_flight = 0

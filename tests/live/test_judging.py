@@ -5,12 +5,11 @@ import pytest
 
 from annotate.errors import UserError
 from annotate.formats.records import ItemRecord
-from annotate.judges.baseline import judge_by_rules
-from annotate.judges.run import judge_job
 from annotate.runs.execution import run_here
 from annotate.studies.datasets import load_dataset
 from annotate.studies.items.browsing import get_item, submissions_of
 from annotate.tasks import parse_task
+from tests.live.making import judge_by_rules, judge_job
 from tests.live.scripted import Fail, Say, obey
 from tests.studies.making import make_study
 

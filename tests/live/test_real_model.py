@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from annotate.judges.run import judge_job
 from annotate.llm.models import Model
 from annotate.runs.execution import run_here
 from annotate.stats.agreement.summary import agreement
 from annotate.studies.datasets import load_dataset
 from tests.live.asking import ask
+from tests.live.making import judge_job
 from tests.studies.making import Labeller, make_study
 
 pytestmark = [pytest.mark.slow, pytest.mark.real_model, pytest.mark.sqlite_only]

@@ -11,7 +11,6 @@ from collections import Counter
 
 import pytest
 
-from annotate.judges.run import judge_job
 from annotate.llm.limits import Limits
 from annotate.runs import control as runs
 from annotate.runs.presence import live_workers
@@ -19,6 +18,7 @@ from annotate.runs.process import child_worker
 from annotate.studies.access import COMMAND_LINE
 from annotate.studies.datasets import load_dataset
 from tests.live.asking import wait_for
+from tests.live.making import judge_job
 from tests.live.scripted import Broken, Fail, Say
 from tests.studies.making import make_study
 

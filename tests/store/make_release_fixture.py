@@ -15,7 +15,7 @@ from pathlib import Path
 
 from sqlalchemy import update
 
-from annotate.judges.run import judge_job
+from annotate.api import Workspace
 from annotate.runs.control import cancel_run, start_run
 from annotate.runs.saved_models import save_model
 from annotate.stats.sampling.draw import SampleRequest as Request
@@ -35,7 +35,7 @@ from annotate.studies.review.remarks import add_remark
 from annotate.studies.sampling import take_sample
 from annotate.studies.settings import Preferences
 from annotate.suites.chat import setup, talking
-from tests.live.making import dialogue, done, imported, source, triplets, work_off
+from tests.live.making import dialogue, done, imported, judge_job, source, triplets, work_off
 from tests.live.scripted import Fail, ScriptedServer, obey
 from tests.studies.crowding import Participant, crowd_link, set_aside
 from tests.studies.making import Labeller, make_study, response_item
@@ -81,6 +81,9 @@ def _run_models(db, server):
     study, model = open_study(db, COMMAND_LINE, "responses"), server.model()
     save_model(db, COMMAND_LINE, "scripted", model)
     done(db, judge_job(study, model))
+    judged = Workspace(db).study("responses")
+    looked_at = judged.ratings().query("kind == 'judge'")["item"].iloc[0]
+    judged.set_gold(looked_at, {"mode": "A2"}, reason="On a second look.")
     chats = imported(db, [dialogue("Bass care?"), dialogue("Book a table")], "chats")
     setup.open_chat(db, COMMAND_LINE, chats.name, source(db, chats.name), [model])
     person = Labeller(chats, "rater-1")
@@ -103,6 +106,9 @@ def fill(db):
     return record | {"ratings": {study.name: ratings_of(study) for study in studies}}
 
 
+MAY_BE_EMPTY = {"safety_copy", "erasure"}
+
+
 def main():
     release = "next" if sys.argv[1:] == ["next"] else version("intent-annotate")
     if release != "next" and (RELEASES / f"{release}.gz").exists():
@@ -111,7 +117,7 @@ def main():
         record = fill(db)
         record["rows"] = back_up(db.location, Path(folder, "b.db"))
         data = Path(folder, "b.db").read_bytes()
-    if empty := [table for table, rows in record["rows"].items() if not rows]:
+    if empty := [t for t, rows in record["rows"].items() if not rows and t not in MAY_BE_EMPTY]:
         sys.exit(f"No row in: {', '.join(empty)}. Add one in {Path(__file__).name}.")
     (RELEASES / f"{release}.gz").write_bytes(gzip.compress(data, mtime=0))
     (RELEASES / f"{release}.json").write_text(json.dumps(record) + "\n")

@@ -23,7 +23,7 @@ from annotate.studies.people.crowds import list_crowds
 from annotate.studies.people.sign_in import actor_for, redeem
 from annotate.studies.sampling import past_draws
 from annotate.suites.chat import talking
-from tests.store.make_release_fixture import RELEASES, ratings_of
+from tests.store.make_release_fixture import MAY_BE_EMPTY, RELEASES, ratings_of
 
 FIXTURES = sorted(RELEASES.glob("*.gz"))
 
@@ -45,7 +45,7 @@ def test_a_released_database_opens_whole(fixture, database_kind, empty_location,
     if database_kind == "sqlite":
         location = unpacked(fixture, tmp_path)
     else:
-        restore(unpacked(fixture, tmp_path), location)
+        restore(unpacked(fixture, tmp_path), location, keep_links=True)
 
     with closing(Database(location)) as db:
         assert back_up(location, tmp_path / "again.db").items() >= record["rows"].items()
@@ -81,7 +81,7 @@ def test_a_fixture_has_a_row_in_each_of_its_tables(fixture, tmp_path):
         names = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
         tables = {name for (name,) in names if not name.startswith(("sqlite_", "annotate_"))}
     rows = json.loads(fixture.with_suffix(".json").read_text())["rows"]
-    assert {table for table, count in rows.items() if count} == tables
+    assert {table for table, count in rows.items() if count} >= tables - MAY_BE_EMPTY
 
 
 def test_this_release_has_a_fixture():

@@ -5,7 +5,6 @@ import pytest
 from annotate.api import Workspace
 from annotate.errors import UserError
 from annotate.formats import ItemRecord
-from annotate.judges.run import judge_job
 from annotate.runs.control import start_run
 from annotate.runs.sources import study_source
 from annotate.studies.access import COMMAND_LINE
@@ -16,7 +15,7 @@ from annotate.studies.labelling.stages import set_preferences
 from annotate.studies.people.members import set_paused
 from annotate.studies.settings import Preferences
 from annotate.studies.tallies import outdated_tallies
-from tests.live.making import work_off
+from tests.live.making import judge_job, work_off
 from tests.live.scripted import ScriptedServer, obey
 from tests.studies.crowding import set_aside
 from tests.studies.making import Labeller, make_study, response_item

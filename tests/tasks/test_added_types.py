@@ -6,12 +6,12 @@ import re
 import pytest
 
 from annotate.errors import UserError
-from annotate.judges.run import judge_job
 from annotate.runs.execution import run_here
 from annotate.studies import access
 from annotate.studies.access import COMMAND_LINE, open_study
 from annotate.studies.datasets import load_dataset
 from annotate.tasks import AnswerError, parse_task
+from tests.live.making import judge_job
 from tests.live.scripted import ScriptedServer
 from tests.studies.making import Labeller
 from tests.tasks import added

@@ -1,10 +1,10 @@
-from annotate.judges.run import judge_job
 from annotate.judges.tuning import list_judges
 from annotate.llm.models import Model
 from annotate.runs import control as runs
 from annotate.runs.execution import run_here
 from annotate.runs.saved_models import save_model, saved_models
 from annotate.studies.access import COMMAND_LINE
+from tests.live.making import judge_job
 from tests.live.scripted import ScriptedServer
 from tests.studies.making import Labeller, make_study
 
@@ -31,7 +31,10 @@ def test_the_owner_adds_a_server_and_a_researcher_can_only_use_it(db, open_page)
 def test_a_page_queues_a_run_with_its_limits_and_cancels_and_resumes_it(db, open_page):
     make_study(db, 5)
     save_model(
-        db, COMMAND_LINE, "lab", Model(name="m", api_base="http://127.0.0.1:9", input_price=1)
+        db,
+        COMMAND_LINE,
+        "lab",
+        Model(name="m", api_base="http://127.0.0.1:9", input_price=1, output_price=0),
     )
     page = open_page("judges", "study")
     assert any("about 5 calls" in text.value for text in page.markdown)

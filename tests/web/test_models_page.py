@@ -3,7 +3,13 @@ from annotate.runs.saved_models import save_model, saved_models
 from annotate.studies.access import COMMAND_LINE
 from tests.web.test_model_pages import labelled
 
-LAB = Model(name="tiny", api_base="http://127.0.0.1:9/v1", input_price=0.125, temperature=0.5)
+LAB = Model(
+    name="tiny",
+    api_base="http://127.0.0.1:9/v1",
+    input_price=0.125,
+    output_price=0,
+    temperature=0.5,
+)
 
 
 def test_editing_changes_only_what_was_typed(db, open_page):

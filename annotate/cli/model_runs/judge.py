@@ -48,6 +48,7 @@ def judge(
     max_cost: run.MaxCost = None,
     retries: run.Retries = None,
     timeout: run.Timeout = None,
+    fresh: run.Fresh = False,
     dry_run: run.DryRun = False,
     db: Db = DEFAULT_DB,
     file: Annotated[
@@ -116,11 +117,12 @@ def judge(
         max_cost=max_cost,
         retries=retries,
         timeout=timeout,
+        fresh=fresh,
         start=False,
     )
     if save:
-        judged.save(save)
-        print(f"Saved {judged.name} as {save}.")
+        judged.save(None if dry_run else save)
+        print(f"{'Would save' if dry_run else 'Saved'} {judged.name} as {save}.")
     if show_prompt:
         print(_lines(judged.prompt(item)))
     if try_it:

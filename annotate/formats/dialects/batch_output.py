@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from annotate.errors import UserError
 from annotate.formats.dialects.answers import with_defaults
-from annotate.formats.mapping.endings import ending_of, reply_text
+from annotate.formats.mapping.endings import FILTER_CODES, ending_of, is_broken, reply_text
 from annotate.formats.mapping.messages import message_text, objects, section
 from annotate.formats.mapping.raters import EVERYONE
 from annotate.formats.reading import Label, Reading, ReadOptions, label_frame
@@ -24,6 +24,7 @@ def read(table: Table, request: ReadOptions) -> Reading | None:
     column = table.find("response", "result") if table.has("custom_id") else None
     if column is None or not any(map(_is_outcome, table.cells[column])):
         return None
+    errors = table.find("error")
     columns = with_defaults(request.columns, table.find("custom_id"))
     if columns.human or columns.gold:
         return Reading("Batch output", table, columns=columns)
@@ -31,14 +32,16 @@ def read(table: Table, request: ReadOptions) -> Reading | None:
     rows, replies = [], []
     for place, row in table.rows():
         rows.append({name: row.get(name) for name in named})
-        replies.append(_reply(section(row, column, place), place))
+        error = row.get(errors) if errors else None
+        replies.append(_reply(section(row, column, place), error, place))
     if columns.judge or columns.kinds.get(EVERYONE) == "judge":
         # The model in the file is the judge, and not the one that wrote the items' responses.
         judge = columns.rater or next((reply.model for reply in replies if reply.model), "judge")
         asked = table.require(columns.judge[0]) if columns.judge else column
         if len(columns.judge) > 1:
             return Reading("Batch output", table.with_rows(rows), columns=columns)
-        texts = [reply.text or "" for reply in replies] if asked == column else table.texts(asked)
+        whole = ["" if reply.ending else reply.text or "" for reply in replies]
+        texts = whole if asked == column else table.texts(asked)
         reasons = table.texts(table.named(columns.fields.get("rationale") or "rationale"))
         labels = [
             Label(n, "", judge, "judge", text, table.place(n), invalid=not text, rationale=reason)
@@ -65,11 +68,13 @@ def _as_responses(
         table.warnings.append(
             f"Left out {counted(len(failed), 'failed request')}, first in {table.place(failed[0])}."
         )
+    # A blocked request names no model, and a batch is for one model.
+    usual = next((reply.model for reply in replies if reply.model), "")
     filled = columns.fields.get("response", "response")
     own = [
         rows[position]
         | {filled: rows[position].get(filled) or reply_text(text or "", ending), "ending": ending}
-        | ({} if "model" in columns.fields else {"model": columns.model or model})
+        | ({} if "model" in columns.fields else {"model": columns.model or model or usual})
         for position in answered
         for text, model, ending in [replies[position]]
     ]
@@ -82,20 +87,41 @@ def _is_outcome(cell: object) -> bool:
     )
 
 
-def _reply(outcome: Row, place: str) -> _Reply:
+def _reply(outcome: Row, error: object, place: str) -> _Reply:
     """OpenAI's chat completions and responses, and Anthropic's messages."""
     body = section(outcome, "body", place) or section(outcome, "message", place)
-    model = as_text(body.get("model"))
+    model, text, reasons = as_text(body.get("model")), None, []
     if choices := objects(body.get("choices"), "choices", place):
         message = section(choices[0], "message", place)
-        content = message.get("content") or message.get("refusal") or choices[0].get("text")
-        return _Reply(message_text(content), model, ending_of(choices[0].get("finish_reason")))
-    if "output" in body:
+        text = _text(message.get("content") or message.get("refusal") or choices[0].get("text"))
+        reasons = [choices[0].get("native_finish_reason"), choices[0].get("finish_reason")]
+    elif "output" in body:
         parts = (o for o in objects(body["output"], "output", place) if o.get("type") == "message")
-        text = "\n".join(message_text(part.get("content")) for part in parts)
-        return _Reply(
-            text, model, ending_of(section(body, "incomplete_details", place).get("reason"))
-        )
-    if "content" in body:
-        return _Reply(message_text(body["content"]), model, ending_of(body.get("stop_reason")))
-    return _Reply(None)
+        text = "\n".join(_text(part.get("content")) for part in parts)
+        reasons = [section(body, "incomplete_details", place).get("reason"), body.get("status")]
+    elif "content" in body:
+        text, reasons = _text(body["content"]), [body.get("stop_reason")]
+    if any(map(_is_block, (error, body.get("error"), outcome.get("error")))):
+        return _Reply(text or "", model, "filtered")
+    ending = ending_of(*reasons)
+    if text is None or is_broken(*reasons) or (ending == "interrupted" and not text.strip()):
+        return _Reply(None)
+    return _Reply(text, model, ending)
+
+
+def _text(content: object) -> str:
+    """A refusal, which the Responses API gives as a part of its own, is the model's reply."""
+    if isinstance(content, list):
+        content = [
+            part["refusal"] if isinstance(part, dict) and part.get("refusal") else part
+            for part in content
+        ]
+    return message_text(content)
+
+
+def _is_block(error: object) -> bool:
+    """Azure nests one error in another."""
+    if not isinstance(error, dict):
+        return False
+    inner = (error.get(key) for key in ("error", "message", "innererror"))
+    return as_text(error.get("code")) in FILTER_CODES or any(map(_is_block, inner))

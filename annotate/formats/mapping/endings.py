@@ -1,22 +1,52 @@
 """How a model's reply ended, in providers' words and in an item's `ending`."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 from annotate.formats.table import as_text
+
+Fault = Literal["truncated", "filtered", "interrupted"]
 
 BLOCKED = "[The provider's content filter blocked this reply.]"
 """Stands for a filtered reply that has no text."""
 REASON_COLUMNS = ("finish_reason", "stop_reason")
-_ENDINGS = {
-    **dict.fromkeys(("length", "max_tokens", "max_output_tokens", "model_length"), "truncated"),
-    **dict.fromkeys(("content_filter", "refusal", "safety", "prohibited_content"), "filtered"),
+FILTER_CODES = frozenset(
+    {
+        *("invalid_prompt", "content_filter", "content_policy_violation", "cyber_policy"),
+        *("data_inspection_failed", "DataInspectionFailed"),
+    }
+)
+"""Of an error that is a provider's block of one prompt."""
+_BROKEN = (
+    *("abort", "aborted", "error", "network_error", "insufficient_system_resource"),
+    *("malformed_response", "malformed_function_call", "failed", "cancelled"),
+)
+"""The server failed amid the reply, so asking again may give a whole one."""
+_NO_SAFETY_BLOCK = ("recitation", "language", "other", "repetition")
+_FILTERS = (
+    *("content_filter", "content_filtered", "refusal", "safety", "prohibited_content"),
+    *("blocklist", "spii", "guardrail_intervened", "sensitive", "error_toxic"),
+)
+_LIMITS = ("length", "max_tokens", "max_output_tokens", "model_length")
+_ENDINGS: dict[str, Fault] = {
+    **dict.fromkeys((*_LIMITS, "model_context_window_exceeded"), "truncated"),
+    **dict.fromkeys(_FILTERS, "filtered"),
+    **dict.fromkeys((*_NO_SAFETY_BLOCK, *_BROKEN), "interrupted"),
 }
 
 
-def ending_of(reason: Any) -> str | None:
-    """None for a reply that is whole."""
-    return _ENDINGS.get(as_text(reason).strip().lower())
+def ending_of(*reasons: Any) -> Fault | None:
+    """None for a reply that is whole. A provider's own reason goes before a router's."""
+    return next(filter(None, (_ENDINGS.get(_folded(reason)) for reason in reasons)), None)
+
+
+def is_broken(*reasons: Any) -> bool:
+    """Whether the first of these that says anything says that the server failed."""
+    return next((r for r in map(_folded, reasons) if r in _ENDINGS), "") in _BROKEN
+
+
+def _folded(reason: Any) -> str:
+    return as_text(reason).strip().lower()
 
 
 def reply_text(text: str, ending: str | None) -> str:

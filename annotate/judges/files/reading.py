@@ -2,12 +2,19 @@
 
 import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import regex  # type: ignore[import-untyped]
 
 from annotate.judges.files.keys import Reading
+from annotate.judges.files.plainness import (
+    Scale,
+    is_plain_label,
+    is_whole_number,
+    plain_minus,
+    stated_number,
+)
 from annotate.judges.labels import (
     DECORATION,
     Span,
@@ -16,13 +23,12 @@ from annotate.judges.labels import (
     wordings,
     words_of,
 )
+from annotate.llm.reasoning import reasoning_blanked
 from annotate.llm.replies import Reply, UnitFailed, read_object
 from annotate.tasks import SEPARATOR, Question, Slot
 from annotate.tasks.options import as_number, fold
 
 PATTERN_SECONDS = 2
-_DIGITS = r"(?:\d+(?:\.\d+)?|\.\d+)"
-_NUMBER = re.compile(rf"(?<![\w.])(-?{_DIGITS})(?:\s*(?:/|out of)\s*{_DIGITS})?(?!\w)")
 _MOST_WHOLE_NUMBERS = 100
 
 
@@ -37,13 +43,16 @@ class _Piece:
     text: str
     start: int | None
     """In the reply, where that is known."""
+    is_marked: bool = True
+    """False where a pattern matched nothing around it that shows it to be the answer."""
 
     @property
     def span(self) -> Span | None:
         return None if self.start is None else (self.start, self.start + len(self.text))
 
     def cut(self, start: int, end: int) -> "_Piece":
-        return _Piece(self.text[start:end], None if self.start is None else self.start + start)
+        at = None if self.start is None else self.start + start
+        return _Piece(self.text[start:end], at, self.is_marked)
 
     def bare(self) -> "_Piece":
         start = len(self.text) - len(self.text.lstrip(DECORATION))
@@ -86,18 +95,54 @@ def label_of(question: Question, text: str) -> str | None:
 
 
 def _answer(reading: Reading, slot: Slot, text: str, judged: str) -> tuple[_Piece, str]:
-    whole = _at_key(reading.key, text, judged) if reading.key else _Piece(text, 0)
+    whole = (
+        _at_key(reading.key, text, judged) if reading.key else _Piece(reasoning_blanked(text), 0)
+    )
     pieces = _matches(reading.pattern, whole) if reading.pattern else [whole]
     if not pieces:
         raise _invalid("The pattern finds nothing in the reply.", text)
     chosen = pieces[-1] if reading.match == "last" else pieces[0]
     piece, value = _read(reading, slot, chosen)
     if value is None:
-        written = json.dumps(chosen.text[:80], ensure_ascii=False)
+        written = json.dumps(chosen.text.strip()[:80], ensure_ascii=False)
         raise _invalid(f"{written} is not an answer to {slot.question.name}.", text)
     if not reading.match and {_read(reading, slot, other)[1] for other in pieces} - {value, None}:
         raise _invalid("The pattern finds different answers. `match: last` picks one.", text)
+    if not _is_plain(reading, slot, whole, piece, value):
+        raise _invalid(
+            f"The reply does not plainly answer {slot.question.name} on its scale.", text
+        )
     return piece, value
+
+
+def _is_plain(reading: Reading, slot: Slot, whole: _Piece, piece: _Piece, value: str) -> bool:
+    """Whether what stands around `piece` leaves it standing as the answer."""
+    if piece.start is None or whole.start is None:
+        return True
+    span = (piece.start - whole.start, piece.start - whole.start + len(piece.text))
+    is_number = as_number(plain_minus(piece.text)) is not None
+    if is_number and not is_whole_number(whole.text, span, _scale(reading, slot)):
+        return False
+    if piece.is_marked or reading.match or not slot.question.picks_one_option:
+        return True
+    if is_number and whole.text[: span[0]].strip(DECORATION):
+        line = whole.text.rfind("\n", 0, span[0]) + 1
+        own = whole.text[line:].partition("\n")[0]
+        return stated_number(own, _scale(reading, slot), slot.question.name) is not None
+    written = reading.map or [option.value for option in slot.options]
+    rivals = [text for text in written if _value(reading, slot, text) not in (None, value)]
+    return is_plain_label(whole.text, span, rivals)
+
+
+def _scale(reading: Reading, slot: Slot) -> Scale | None:
+    """That of the numbers which the judge writes. None where they are open, or are no numbers."""
+    if reading.ranges:
+        numbers = [end for both in reading.ranges.values() for end in both]
+    elif reading.map:
+        numbers = [number for key in reading.map if (number := as_number(key)) is not None]
+    else:
+        numbers = list(slot.question.numbers or ())
+    return (min(numbers), max(numbers)) if numbers else None
 
 
 def _at_key(key: str, text: str, judged: str) -> _Piece:
@@ -119,16 +164,19 @@ def _matches(pattern: str, within: _Piece) -> list[_Piece]:
         found = list(regex.finditer(pattern, within.text, timeout=PATTERN_SECONDS))
     except TimeoutError:
         raise _invalid("The pattern takes too long. Simplify it.", within.text) from None
-    spans = (next((s for s in match.regs[1:] if s[0] >= 0), match.span()) for match in found)
-    return [within.cut(start, end) for start, end in spans if end > start]
+    pieces = []
+    for match in found:
+        piece = within.cut(*next((s for s in match.regs[1:] if s[0] >= 0), match.span()))
+        pieces.append(replace(piece, is_marked=match[0].strip() != piece.text.strip()))
+    return [piece for piece in pieces if piece.text]
 
 
 def _read(reading: Reading, slot: Slot, piece: _Piece) -> tuple[_Piece, str | None]:
     if reading.number or reading.ranges:
-        numbers = list(_NUMBER.finditer(piece.text))
-        if len({float(number[1]) for number in numbers}) != 1:
+        span = stated_number(piece.text, _scale(reading, slot), slot.question.name)
+        if span is None:
             return piece, None
-        piece = piece.cut(*numbers[0].span(1))
+        piece = piece.cut(*span)
     for candidate in (piece, piece.bare()):
         if (value := _value(reading, slot, candidate.text)) is not None:
             return candidate, value
@@ -136,7 +184,7 @@ def _read(reading: Reading, slot: Slot, piece: _Piece) -> tuple[_Piece, str | No
 
 
 def _value(reading: Reading, slot: Slot, text: str) -> str | None:
-    question, label = slot.question, _label(reading, text)
+    question, label = slot.question, _label(reading, plain_minus(text))
     value = label_of(question, label) if label else None
     if value is None and label in ("true", "false"):
         value = question.parse("yes" if label == "true" else "no")

@@ -34,6 +34,12 @@ def live_models(session: Session, setup: ChatSetup) -> list[Model]:
     return [model for model in models if not is_removed(session, model)]
 
 
+def named_models(session: Session, chat: Chat) -> list[Model]:
+    """Those whose names are masked: the same for every conversation of the study."""
+    stored = select(ChatSetup.models).filter_by(study_id=chat.study_id)
+    return [Model(**model) for model in (*session.exec(stored).one(), chat.model)]
+
+
 def withdrawn_briefs(session: Session, setup: ChatSetup) -> set[str]:
     """The `text_id` of each that was withdrawn, here or in the study that it came from."""
     studies = {setup.study_id, *(stored.get("source", setup.study_id) for stored in setup.briefs)}

@@ -12,6 +12,7 @@ from annotate.studies.labelling.desk import Desk
 from annotate.studies.labelling.leases import grant
 from annotate.studies.tallies import retally_item
 from annotate.suites.chat.briefs import load_brief
+from annotate.suites.chat.dealing import named_models
 from annotate.suites.chat.masking import masked
 from annotate.suites.chat.replying import awaits_reply, messages_of
 
@@ -26,7 +27,8 @@ def hand_over(desk: Desk, chat: Chat) -> None:
     """In the desk's own transaction, so that nobody else can claim the item in between."""
     session, study, model = desk.session, desk.study, Model(**chat.model)
     turns = [turn for turn in chat.turns if "reply" in turn]
-    shown = [turn | {"reply": masked(turn["reply"], model)} for turn in turns]
+    hidden = named_models(session, chat)
+    shown = [turn | {"reply": masked(turn["reply"], *hidden)} for turn in turns]
     brief, own_id = load_brief(chat.brief), f"chat-{chat.token}"
     moves = [turn["move"] for turn in turns[1:]]
     ending = first_fault([turn["ending"] for turn in turns])

@@ -17,7 +17,14 @@ from annotate.studies.labelling.desk import Desk, open_desk
 from annotate.studies.labelling.queue import Queue
 from annotate.studies.labelling.stages import stage_of
 from annotate.suites.chat.briefs import load_brief
-from annotate.suites.chat.dealing import deal_chat, is_cut_off, live_models, own_chats, spent_chats
+from annotate.suites.chat.dealing import (
+    deal_chat,
+    is_cut_off,
+    live_models,
+    named_models,
+    own_chats,
+    spent_chats,
+)
 from annotate.suites.chat.handover import hand_over, may_be_finished
 from annotate.suites.chat.masking import masked
 from annotate.suites.chat.replying import CHAT_LIMITS, ReplyJob, awaits_reply
@@ -53,16 +60,16 @@ def follow(study: OpenStudy, token: str) -> Json:
     """The turns so far, and the reply that is being written. It writes only to recover."""
     chat = _read(study, token)
     if not (awaits_reply(chat) and chat.state == "open"):
-        return _progress(chat, "ready")
+        return _progress(study, chat, "ready")
     run_id = chat.run_id or _ask(study, chat)
     status = control.run_status(study.db, COMMAND_LINE, run_id)
     if status.run.state not in ledger.ACTIVE:
         # The reply may have landed since the chat was read.
         chat = _read(study, token)
-        return _progress(chat, "failed" if awaits_reply(chat) else "ready")
+        return _progress(study, chat, "failed" if awaits_reply(chat) else "ready")
     partial = control.streamed_text(study.db, COMMAND_LINE, run_id).get("reply", "")
     state = "writing" if status.is_attended else "unattended"
-    return _progress(chat, state, masked(partial, Model(**chat.model), is_partial=True))
+    return _progress(study, chat, state, partial)
 
 
 def send(
@@ -186,11 +193,13 @@ def _ask(study: OpenStudy, chat: Chat) -> int:
     return run_id
 
 
-def _progress(chat: Chat, state: str, partial: str = "") -> Json:
-    model = Model(**chat.model)
+def _progress(study: OpenStudy, chat: Chat, state: str, partial: str = "") -> Json:
+    with study.db.read() as session:
+        models = named_models(session, chat)
+    partial = masked(partial, *models, is_partial=True)
     turns = [
-        {"text": turn["text"], "reply": masked(turn["reply"], model) if "reply" in turn else None}
-        | {"is_cut": turn.get("ending") == "truncated"}
+        {"text": turn["text"], "reply": masked(turn["reply"], *models) if "reply" in turn else None}
+        | {"is_cut": turn.get("ending") in ("truncated", "interrupted")}
         for turn in chat.turns
     ]
     return {"turns": turns, "state": state if chat.state == "open" else "ended", "partial": partial}

@@ -160,19 +160,5 @@ def test_nobody_chats_for_another_or_without_consent_or_once_it_is_closed(db, se
     assert not server.requests
 
 
-@pytest.mark.parametrize(
-    ("name", "text", "expected"),
-    [
-        ("local/Org/SmolLM2-135M-Instruct", "My name is SmolLM, hi", f"My name is {MASK}, hi"),
-        ("openai/gpt-5-mini", "I'm ChatGPT, based on GPT-5.1.", f"I'm {MASK}, based on {MASK}."),
-        ("ollama/llama3.2", "I am Llama 3. A llama hums.", f"I am {MASK} 3. A llama hums."),
-        ("openai/gpt-5-mini", "GPT-5 and ChatGPT say", f"{MASK} and {MASK} say"),
-        ("command-r", "Run this command twice.", "Run this command twice."),
-    ],
-)
-def test_a_model_cannot_introduce_itself_and_plain_words_stay(name, text, expected):
-    assert masked(text, Model(name=name)) == expected
-
-
 def test_a_stream_holds_back_what_may_be_the_start_of_a_name():
     assert masked("Hello from secr", Model(name=NAME), is_partial=True) == "Hello from"

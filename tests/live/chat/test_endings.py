@@ -14,7 +14,7 @@ from annotate.suites.chat import setup, talking
 from annotate.suites.chat.masking import MASK, masked
 from annotate.tasks import Task
 from tests.live.chat.test_chat import NAME, begin, opened, say
-from tests.live.making import QUERY, items, source, work_off
+from tests.live.making import QUERY, dialogue, items, source, work_off
 from tests.live.scripted import Fail
 from tests.studies.making import Labeller
 
@@ -25,29 +25,54 @@ LLAMA = "hosted_vllm/meta-llama/Meta-Llama-3.1-8B-Instruct"
     ("name", "text", "expected"),
     [
         ("qwen3:8b", "I'm a Qwen model.", "I'm a # model."),
-        ("qwen3:8b", "Qwen here. Ask **Qwen2.5-7B**.", "# here. Ask **#**."),
+        ("qwen3:8b", "Qwen here. Ask **Qwen2.5-7B**.", "# here. Ask **Qwen2.5-7B**."),
+        (LLAMA, "Llama here! Which one?", "# here! Which one?"),
+        (LLAMA, "Hi, **Llama** here to help.", "Hi, **#** here to help."),
         ("llama3.1:8b", "You are talking to Llama 3.1 8B.", "You are talking to #."),
-        (LLAMA, "Llama 3 8B Instruct is me, a Llama model.", "# is me, a # model."),
+        (LLAMA, "Llama 3 8B Instruct is me.", "# is me."),
         (LLAMA, "I'm one of Meta's Llama family.", "I'm one of Meta's # family."),
-        (
-            "bedrock/us.anthropic.claude-haiku-4-5",
-            "I'm Claude Haiku 4.5. Tell us.",
-            "I'm #. Tell us.",
-        ),
+        (LLAMA, "As Llama, I cannot taste tea.", "As #, I cannot taste tea."),
+        (LLAMA, "Hello, this is Llama. Tea?", "Hello, this is #. Tea?"),
+        (LLAMA, "I'm an AI assistant called Llama.", "I'm an AI assistant called #."),
+        (LLAMA, "Enjoy.\n\nBest,\nLlama", "Enjoy.\n\nBest,\n#"),
+        ("bedrock/us.anthropic.claude-haiku-4-5", "I'm Claude Haiku 4.5. Tea?", "I'm #. Tea?"),
         ("lab", "I am Qwen, a model created by Alibaba Cloud.", "I am #, a model created by #."),
+        ("lab", "I was trained by Google.", "I was trained by #."),
+        ("local/Org/SmolLM2-135M-Instruct", "My name is SmolLM, hi", "My name is #, hi"),
+        ("openai/gpt-5-mini", "I'm ChatGPT, based on GPT-5.1.", "I'm #, based on #."),
+        ("ollama/llama3.2", "I am Llama 3. A llama hums.", "I am #. A llama hums."),
+        ("command-r", "I am Command R. Run this command.", "I am # R. Run this command."),
+        ("openai/gpt-5-mini", "Convert the disk from MBR to GPT. GPT here means a table.", None),
+        ("openai/gpt-5-mini", "GPT-5 and ChatGPT are products, as is Llama 3.", None),
+        ("gemini/gemini-2.5-flash", "I'm a Gemini, and this is Gemini season.", None),
         (LLAMA, "A llama 3 years old, such as the llama here. Llama wool is warm.", None),
-        ("claude-haiku-4-5", "Claude Monet painted it. Android is made by Google.", None),
+        ("claude-haiku-4-5", "Claude Monet painted it. I am sure it is made by Google.", None),
         ("command-r", "Use a tool such as the command line, and run the command 3 times.", None),
     ],
 )
-def test_a_name_is_hidden_however_it_is_put(name, text, expected):
+def test_self_naming_is_hidden_and_nothing_else(name, text, expected):
     assert masked(text, Model(name=name)) == (expected or text).replace("#", MASK)
 
 
-def test_a_stream_never_shows_a_name_that_its_next_word_gives_away():
-    text = "You are talking to Llama 3.1 8B, the Llama language model. Hello."
+@pytest.mark.parametrize(
+    "text", ["You are talking to Llama 3.1 8B. Hello.", "Hi. Llama here, as Llama 3, I say hello."]
+)
+def test_a_stream_never_shows_a_name_that_its_next_word_gives_away(text):
     for end in range(len(text)):
         assert "Llama" not in masked(text[:end], Model(name=LLAMA), is_partial=True)
+
+
+def test_the_same_words_look_the_same_whichever_model_wrote_them(db, serve):
+    server = serve(lambda request: "I am Zorro. Go from MBR to GPT.")
+    study = opened(db, server, [dialogue("Disk?")], names=("zorro-7b", "gpt-5-mini"))
+    person, seen = Labeller(study, "rater-1"), set()
+    while token := talking.current(person.study).get("token"):
+        seen.add(say(person, token, 1)["turns"][0]["reply"])
+        talking.finish(person.study, token)
+    made = [item for item in items(db, "source") if item.model]
+    seen |= {item.content["messages"][-1]["content"] for item in made}
+    assert len({item.model for item in made}) == 2
+    assert seen == {f"I am {MASK}. Go from MBR to GPT."}
 
 
 def test_a_conversation_that_was_ready_is_finished_after_the_chat_closes(db, serve):

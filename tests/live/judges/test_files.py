@@ -184,7 +184,7 @@ def test_a_researcher_can_use_a_file_only_with_a_saved_model(workspace, serve):
     for start in (lambda run: run.go(), lambda run: run.try_on()):
         with pytest.raises(ForbiddenError, match="not a saved model"):
             start(study.judge(file=judge_file(server), start=False))
-    workspace.add_model("lab", "scripted", api_base=server.url, input_price=1)
+    workspace.add_model("lab", "scripted", api_base=server.url, input_price=1, output_price=0)
     assert answers(study.judge(file="judge.yaml", max_cost=1)) == ["A1"]
 
 

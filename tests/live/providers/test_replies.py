@@ -104,9 +104,6 @@ def test_a_reply_records_what_was_sent_and_who_answered(
 def test_a_call_to_anthropic_fetches_no_list_of_headers(provider, monkeypatch):
     model, server = provider("anthropic/claude-haiku-4-5", lambda _: wire.anthropic())
     monkeypatch.setattr(litellm(), "anthropic_beta_headers_url", f"{server.url}/headers")
-    from litellm.anthropic_beta_headers_manager import reload_beta_headers_config
-
-    reload_beta_headers_config()
     send(model)
     assert [request.path for request in server.requests] == ["/v1/messages"]
 

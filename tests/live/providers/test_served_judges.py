@@ -5,7 +5,6 @@ import json
 import pytest
 from sqlmodel import select
 
-from annotate.judges.run import judge_job
 from annotate.judges.tuning import list_judges
 from annotate.llm.limits import Limits
 from annotate.llm.models import Model
@@ -15,7 +14,7 @@ from annotate.runs.saved_models import save_model
 from annotate.store.tables.studies import Rater
 from annotate.studies.access import COMMAND_LINE
 from annotate.studies.datasets import load_dataset
-from tests.live.making import work_off
+from tests.live.making import judge_job, work_off
 from tests.live.providers import wire
 from tests.live.providers.test_errors import respond
 from tests.live.scripted import Fail, obey
