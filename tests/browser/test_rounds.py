@@ -39,7 +39,7 @@ def test_a_second_round_with_a_merged_option_and_a_new_question(server, visit, n
     wording = pages.main.get_by_role("textbox", name="Question", exact=True)
     wording.fill("Is it polite?")
     page.get_by_role("tab", name="Consent").click()
-    pages.says("Each person accepts this page once")
+    pages.says("Each person accepts this page")
     page.get_by_role("tab", name="Rounds").click()
     expect(wording).to_have_value("Is it polite?")
     preview.get_by_role("radio", name=re.compile("Refusal")).click()
