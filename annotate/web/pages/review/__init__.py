@@ -20,6 +20,7 @@ from annotate.studies.review.listing import UNTAGGED, ReviewFilter
 from annotate.studies.review.remarks import CAUSES, Remarks, cause_title, list_remarks
 from annotate.web.context import dataset_of, study_of
 from annotate.web.navigation import link_to
+from annotate.web.pages.review import keys
 from annotate.web.pages.review.case import show_case
 from annotate.web.widgets.row_table import row_table
 from annotate.web.widgets.text import escape
@@ -42,6 +43,9 @@ class Reading:
 
 def show(study: OpenStudy) -> None:
     st.title("Review")
+    if earlier := st.session_state.get(f"review-{study.id}"):
+        keys.obey(study, earlier.move)
+    keys.listen(study)
     dataset, remarks = dataset_of(study), list_remarks(study)
     if dataset.ratings.empty:
         st.info("Nothing is labelled yet. Disagreements show here once items have two answers.")
@@ -194,6 +198,7 @@ def _show_list(
             remarks.get(one.place, Remarks()),
         )
         gold = "Unresolved" if one.gold is None else describe(one.gold)
+        gold = one.partly.describe(study.task.by_name[one.question]) if one.partly else gold
         rows[str(at)] = {
             "No.": at + 1,
             "Item": one.item,
@@ -207,8 +212,8 @@ def _show_list(
     row_table(rows, f"review-list-{study.id}", ticks=False)
     st.caption(
         "Worst means the widest gaps among people, plus the judges' gap from a gold that people "
-        "back. Correcting gold only where a judge disagrees flatters that judge: to have such "
-        "answers decided blind, send them to adjudication."
+        "back. Models' metrics use corrected gold. A judge that had answered is still scored on "
+        "the gold as it stood."
     )
 
 

@@ -5,7 +5,6 @@ from functools import partial
 
 import streamlit as st
 
-from annotate.errors import UserError
 from annotate.reports.layout.numbers import words
 from annotate.stats.dataset import ADJUDICATION
 from annotate.stats.gold.rule import Key
@@ -18,9 +17,9 @@ from annotate.studies.items.browsing import get_item, submissions_of
 from annotate.studies.review.remarks import CAUSES, Remarks
 from annotate.tasks.marks import with_numbers
 from annotate.web.context import done, explained, study_of
+from annotate.web.pages.review import keys
 from annotate.web.widgets.gold_actions import gold_actions
 from annotate.web.widgets.item_actions import show_actions
-from annotate.web.widgets.text import escape
 
 PANE_HEIGHT = 310
 _STYLE = """<style>
@@ -29,48 +28,6 @@ _STYLE = """<style>
 .review-row[data-differs] { border-color: #e8a200; }
 .review-row small { opacity: 0.75; }
 </style>"""
-# Streamlit has shortcuts for buttons, but none that opens a menu or enters a box.
-# A row of the list, further down, also brings its text into view.
-_KEYS = """
-let shown, stop;
-export default function ({ data }) {
-  if (shown !== data.place) document.querySelector('[data-testid="stMain"]')?.scrollTo(0, 0);
-  shown = data.place;
-  function press(event) {
-    const { key, target } = event;
-    if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-    if (target.closest?.(data.c) && (key === "Escape" || key === "Enter")) {
-      setTimeout(() => target.blur());
-    }
-    if (target.closest?.("input, textarea")) return;
-    const control = data[key] && document.querySelector(data[key]);
-    if (!control) return;
-    event.preventDefault();
-    control.focus();
-    control.click();
-    const first = '[data-testid="stPopoverBody"] :is(input, textarea)';
-    function enter(tries) {
-      const box = document.querySelector(first);
-      if (box) box.focus();
-      else if (tries) setTimeout(enter, 100, tries - 1);
-    }
-    if (control.matches("button")) setTimeout(enter, 250, 30);
-  }
-  // This runs again for each disagreement, and a second listener would close what the first opened.
-  stop?.();
-  document.addEventListener("keydown", press, true);
-  stop = () => document.removeEventListener("keydown", press, true);
-  return () => stop();
-}
-"""
-_CONTROLS = {
-    "c": '[class*="st-key-review-comment"] input',
-    "g": '[class*="st-key-set-gold-review"] button',
-    "a": '[class*="st-key-refer-review"] button',
-    "u": '[class*="st-key-undo-gold-review"] button',
-    "e": '[class*="st-key-review-example"] button',
-    "t": '[class*="st-key-review-training"] button',
-}
 
 
 def show_case(study: OpenStudy, place: Place, remarks: Remarks, judge: str | None) -> None:
@@ -78,11 +35,12 @@ def show_case(study: OpenStudy, place: Place, remarks: Remarks, judge: str | Non
     item, at = get_item(study, place[0]), place[1:]
     gold, key = item_gold(study, item.key), f"{study.id}-{hash(place)}"
     if at not in gold.slots:
+        st.html(keys.mark(study, place, remarks.cause))
         st.info("This item has been edited, and is no longer asked that.")
         return
     text, answers = st.columns(2)
     with text.container(border=True, height=PANE_HEIGHT, key=f"review-text-{key}"):
-        st.html(_STYLE + _text(gold, at))
+        st.html(_STYLE + keys.mark(study, place, remarks.cause) + _text(gold, at))
     with answers.container(border=True, height=PANE_HEIGHT, key=f"review-answers-{key}"):
         st.html(_answers(gold, at, submissions_of(study, item.id), judge))
     _remarks(study, place, remarks, key)
@@ -92,8 +50,6 @@ def show_case(study: OpenStudy, place: Place, remarks: Remarks, judge: str | Non
             _teach(study, gold, at, remarks.comments.get(study.actor.person_id, ""), key)
         show_actions(study, [item.key], f"review-{key}")
     st.caption("Keys: C comment, G set gold, A adjudication, U undo, E example, T training item.")
-    keys = st.components.v2.component("annotate_review_keys", js=_KEYS, isolate_styles=False)
-    keys(key="review-keys", data=_CONTROLS | {"place": key})
 
 
 def _row(heading: str, text: str, about: str = "", mark: str = "") -> str:
@@ -125,6 +81,8 @@ def _answers(
     question, right = gold.slots[at].question, gold.value(at)
     status = gold.outcomes[at].status if right is not None else ""
     shown = "unresolved" if right is None else question.describe(right)
+    if at in gold.outcomes and (partly := gold.outcomes[at].partly):
+        shown = partly.describe(question)
     latest = gold.latest if gold.latest and at in gold.latest.decided else None
     why = (latest.submission.note or latest.submission.rationale) if latest else ""
     rows = [_row("", "", question.text), _row(f"Gold: {shown}", why, status, "data-marked")]
@@ -144,18 +102,13 @@ def _answers(
 
 
 def _remarks(study: OpenStudy, place: Place, remarks: Remarks, key: str) -> None:
-    def save(**change: str) -> None:
-        try:
-            study_of(study).remark(place[0], dotted(place[1:]), **change)
-        except UserError as error:
-            st.toast(escape(str(error)), icon=":material/error:")
-
+    save = partial(keys.remark, study, place)
     with st.container(horizontal=True):
         for number, (cause, title) in enumerate(CAUSES.items(), 1):
             chosen = cause == remarks.cause
             st.button(
                 title,
-                key=f"review-{cause}-{key}",
+                key=f"review-tag-{cause}-{key}",
                 shortcut=str(number),
                 type="primary" if chosen else "secondary",
                 on_click=partial(save, cause="" if chosen else cause),
@@ -197,7 +150,7 @@ def _teach(study: OpenStudy, gold: ItemGold, at: Key, comment: str, key: str) ->
     ):
         st.caption(
             "The text and its gold go into a new version of the guidelines, which everyone is "
-            "shown. Judges read the guidelines too, so later ones will know this answer."
+            "shown. Judges read the guidelines too, so this item scores no later judge."
         )
         why = st.text_input("Why that is the answer", comment)
         if st.form_submit_button("Add to the guidelines", type="primary"):

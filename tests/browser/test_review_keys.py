@@ -1,0 +1,35 @@
+"""Review's keys act on the disagreement that showed, however slow the server is."""
+
+import signal
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.pages import Pages
+from tests.studies.test_review import add_study
+
+pytestmark = pytest.mark.slow
+
+
+def test_a_tag_and_a_quick_j_tag_the_one_that_showed(server, visit, name):
+    study = add_study(server.db, name)
+    page = visit(server.owner_link)
+    page.goto(f"{server.url}/review?study={name}")
+    pages = Pages(page).on("Review").says("1 of 4")
+    for number, key in enumerate("12", 2):
+        page.keyboard.type(f"{key}j")
+        pages.says(f"{number} of 4")
+
+    server.process.send_signal(signal.SIGSTOP)
+    try:
+        page.get_by_role("button", name="Gold was wrong").click()
+        page.keyboard.type("j3")
+        expect(page.locator("body")).to_have_attribute("data-too-soon", "")
+    finally:
+        server.process.send_signal(signal.SIGCONT)
+    pages.says("4 of 4")
+    page.keyboard.type("11")
+    page.get_by_role("button", name="Previous").click()
+    pages.says("3 of 4")
+    causes = [row["cause"] for row in study.review()["disagreements"]]
+    assert causes == ["slip", "guidelines", "gold", ""]
