@@ -43,6 +43,8 @@ class Benchmark:
     """A `metrics.model.BenchmarkMetrics`, whose `fits` says which questions it needs."""
     breakdowns: tuple[tuple[str, str], ...] = ()
     """The metrics that are plotted, each with the column that it is broken down by."""
+    columns: tuple[str, ...] = ()
+    """The items' metadata that its figures read, which a release therefore publishes."""
     plots: str = ""
     """A function of `Results` and sources, which gives any further plots."""
     dialects: tuple[str, ...] = ()
@@ -72,6 +74,12 @@ def benchmarks() -> list[Benchmark]:
 
 def kinds_of(task: Task) -> list[TaskKind]:
     return [kind for each in benchmarks() for kind in each.tasks if kind.fits(task)]
+
+
+def figure_columns(task: Task) -> set[str]:
+    """The items' metadata that the figures of a study with this task read."""
+    own = (each.columns for each in benchmarks() if any(kind.fits(task) for kind in each.tasks))
+    return {"domain", "task_type", "ending", "entries", "response_length"}.union(*own)
 
 
 def measured_by(metrics: str) -> Callable[[Task], bool]:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from annotate.api.base import StudyBase
+from annotate.api.reading import many
 from annotate.api.summary import Summary
 from annotate.errors import UserError
 from annotate.options import option, refuse
@@ -27,10 +29,7 @@ class Exports(StudyBase):
     def ratings(
         self, *, with_text: bool = False, real_names: bool = False, pseudonyms: bool = False
     ) -> pd.DataFrame:
-        """Every answer by a person or a judge.
-
-        Invited people have pseudonyms, unless `real_names`; with `pseudonyms`, imported ones too.
-        """
+        """Every answer by a person or a judge. People have pseudonyms, unless `real_names`."""
         return self.table(
             "ratings", with_text=with_text, real_names=real_names, pseudonyms=pseudonyms
         )
@@ -66,17 +65,30 @@ class Exports(StudyBase):
         with_text: bool = False,
         real_names: bool = False,
         pseudonyms: bool = False,
+        column: str | Iterable[str] | None = None,
+        dry_run: bool = False,
     ) -> Summary:
         """Write a file in the format of its extension; by default one in `exports/`.
 
         An open binary file gets JSONL, or the `format` given, such as `csv`. The result
-        has the `path` and the count of `rows`. It warns of any name that the file still holds.
+        has the `path` and the count of `rows`.
+
+        Of the items' own columns, a release has those that its figures use and each `column`. It
+        lists them first, and with `dry_run` it does no more.
         """
         from annotate.studies import exports
+        from annotate.studies.exports import release
         from annotate.studies.exports.names import name_warnings
 
-        everyone = pseudonyms or (what == "release" and not real_names)
-        contents, path = self._contents(real_names, with_text, everyone), None
+        contents, path = self._contents(real_names, with_text, pseudonyms), None
+        if what == "release":
+            contents.columns = many(column)
+            release.check_columns(contents)
+            if dry_run:
+                return Summary({"path": None, "rows": None}, release.what_it_holds(contents))
+            self.feedback.tell(release.what_it_holds(contents))
+        else:
+            refuse("an export that is no release", column=many(column) or None, dry_run=dry_run)
         if out is None or isinstance(out, str | Path):
             refuse("a path, whose extension says it", format=format)
             path = Path(out).expanduser() if out else exports.default_path(contents.study, what)
@@ -95,5 +107,6 @@ class Exports(StudyBase):
         from annotate.studies.exports.contents import Contents
 
         if real_names:
+            # Everyone has a pseudonym anyway, so that is all that `pseudonyms` does.
             refuse("an export with real names", pseudonyms=pseudonyms)
-        return Contents(self.opened, real_names, with_text, pseudonyms)
+        return Contents(self.opened, real_names, with_text)

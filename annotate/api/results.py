@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import fields, is_dataclass
+from copy import copy
+from dataclasses import fields, is_dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from annotate.errors import UserError
@@ -28,7 +29,13 @@ _OWN_COLUMNS = {"questions": "question", "options": "option", "judges": "judge"}
 
 
 class Result(dict[str, Any]):
-    """What the command prints with `--json`. In a notebook it shows as tables."""
+    """What the command prints with `--json`. In a notebook it shows as tables.
+
+    It names people, as the researcher's own screen does. What it saves does not, unless it is
+    given `real_names`.
+    """
+
+    _disguised: Callable[[], Result] | Result | None = None
 
     def __init__(
         self,
@@ -49,35 +56,52 @@ class Result(dict[str, Any]):
             self._report = self._report()
         return self._report
 
+    def for_saving(self, real_names: bool = False) -> Result:
+        """The same figures, with pseudonyms if they are a study's."""
+        if real_names or self._disguised is None:
+            return self
+        if callable(self._disguised):
+            self._disguised = self._disguised()
+        return self._disguised
+
+    def save_as(self, disguised: Callable[[], Result]) -> None:
+        self._disguised = disguised
+
+    def with_provenance(self, change: Callable[[str], str]) -> Result:
+        other = copy(self)
+        other._report = replace(self.report, provenance=change(self.report.provenance))
+        other._disguised = None
+        return other
+
     def to_frame(self, table: str | None = None) -> pd.DataFrame:
         """A row for each estimate, with its interval, its `n` and the `reason` if it is missing."""
         if table is not None and table not in self._frames:
             raise UserError(f"There is no table {table!r}. Choose from {listing(self._frames)}.")
         return self._frames[table or next(iter(self._frames))]()
 
-    def exhibits(self) -> dict[str, Exhibit]:
+    def exhibits(self, *, real_names: bool = False) -> dict[str, Exhibit]:
         """Every table and figure, by name."""
         from annotate.reports.layout.exhibits import exhibits
 
-        return exhibits(self.report)
+        return exhibits(self.for_saving(real_names).report)
 
-    def exhibit(self, name: str) -> Exhibit:
+    def exhibit(self, name: str, *, real_names: bool = False) -> Exhibit:
         """One table or figure, which shows in a notebook and has `save("table.tex")`."""
         from annotate.reports.layout.exhibits import exhibit
 
-        return exhibit(self.report, name)
+        return exhibit(self.for_saving(real_names).report, name)
 
-    def to_html(self) -> str:
+    def to_html(self, *, real_names: bool = False) -> str:
         """One page with the plots, which opens offline."""
         from annotate.reports.layout.html_page import html_page
 
-        return html_page(self.report)
+        return html_page(self.for_saving(real_names).report)
 
-    def to_markdown(self) -> str:
-        return self.report.markdown()
+    def to_markdown(self, *, real_names: bool = False) -> str:
+        return self.for_saving(real_names).report.markdown()
 
-    def to_latex(self) -> str:
-        return self.report.latex()
+    def to_latex(self, *, real_names: bool = False) -> str:
+        return self.for_saving(real_names).report.latex()
 
     def _repr_html_(self) -> str:
         from annotate.reports.layout.html_page import notebook_html

@@ -53,7 +53,7 @@ class Review(StudyBase):
         found = listing.find_disagreements(self.dataset(), wanted, remarks)
         causes = listing.count_causes(found, remarks)
         sheet = listing.review_sheet(
-            Contents(study, real_names, all_pseudonyms=True),
+            Contents(study, real_names),
             listing.with_cause(found, remarks, cause),
         )
         sheet.rows = list(sheet.rows)

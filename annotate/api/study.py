@@ -10,6 +10,7 @@ from annotate.api.base import WorkspaceBase
 from annotate.api.chat import Chat
 from annotate.api.checklists import Checklists
 from annotate.api.crowds import Crowds
+from annotate.api.disguising import saved_in_disguise
 from annotate.api.exports import Exports
 from annotate.api.gold import Gold
 from annotate.api.improving import Improving
@@ -29,8 +30,10 @@ from annotate.api.traces import Traces
 if TYPE_CHECKING:
     from annotate.stats.dataset import Dataset
     from annotate.studies.access import OpenStudy
+    from annotate.studies.pseudonyms import Disguise
 
 
+@saved_in_disguise
 class Study(
     Analysis,
     Chat,
@@ -68,6 +71,11 @@ class Study(
         from annotate.studies.datasets import load_dataset
 
         return (self._load or load_dataset)(self.opened)
+
+    def _disguise(self) -> Disguise:
+        from annotate.studies.pseudonyms import disguise_of
+
+        return disguise_of(self.opened)
 
     def __repr__(self) -> str:
         return f"<Study {self.name!r}>"

@@ -43,13 +43,22 @@ def metrics(
     from annotate.reports.results import results_report
 
     labels = study_at(db, study).view(where=conditions(where), relabel=merges(relabel))
-    results = labels.measure(
-        gain=gain_threshold, harm=harm_threshold, redundancy=redundancy_threshold
-    ).grouped(by)
-    report = results_report(
-        results, full=outputs.complete, plotted=outputs.plotted, source=source, metrics=metric
+    if outputs.only_prints and not outputs.as_json:
+        results = labels.measure(
+            gain=gain_threshold, harm=harm_threshold, redundancy=redundancy_threshold
+        ).grouped(by)
+        shown = {"full": outputs.full, "plotted": False}
+        outputs.show(results_report(results, source=source, metrics=metric, **shown))
+        return
+    result = labels.metrics(
+        source=source,
+        metric=metric,
+        by=by,
+        gain_threshold=gain_threshold,
+        harm_threshold=harm_threshold,
+        redundancy_threshold=redundancy_threshold,
     )
-    outputs.deliver(results.to_json() if outputs.as_json else {}, report)
+    outputs.deliver_result(result)
 
 
 @with_outputs

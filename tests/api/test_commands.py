@@ -45,6 +45,7 @@ NO_KEYWORD = {
     *("db", "study"),
     # About a terminal, or about how the result is shown.
     *("json", "full", "only", "list", "html", "markdown", "latex", "csv", "svg", "pdf"),
+    "real_names",
     *("yes", "no_browser", "show_prompt"),
     # A method of their own.
     *("close", "load", "try", "save", "replace", "remove", "merges", "adjudicate", "undo"),

@@ -111,7 +111,7 @@ def test_an_export_imports_as_the_same_study(db, extension, drawn):
     assert copy.task == study.task
     for what in ("items", "ratings", "gold"):
         assert rows(copy, what) == rows(study, what)
-    before, after = (agreement(load_dataset(s)).to_json()["questions"] for s in (study, copy))
+    before, after = (agreement(Contents(s).dataset).to_json()["questions"] for s in (study, copy))
     assert after == before
 
 

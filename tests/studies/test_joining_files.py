@@ -81,7 +81,7 @@ def test_a_rater_of_no_kind_is_pointed_out_with_what_it_does_to_the_gold(workspa
     assert "kind" in tried["warnings"][0]
     assert add(workspace, scores, kind="judge")["gold"] == {}
     add(workspace, "item,rater,value\n3,first,x\n3,scores,x\n")
-    kinds = workspace.study("s").ratings().groupby("rater")["kind"].unique()
+    kinds = workspace.study("s").ratings(real_names=True).groupby("rater")["kind"].unique()
     assert kinds.map(list).to_dict() == {"first": ["human"], "scores": ["judge"]}
 
 

@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 
 import annotate
+from annotate.errors import UserError
+from annotate.formats.records import ItemRecord
 from annotate.studies.pseudonyms import pseudonyms
-from tests.studies.making import Labeller
+from tests.studies.making import Labeller, make_study
 
 NAMES = ["annotator-north", "annotator-south"]
 
@@ -37,24 +39,71 @@ def test_a_release_names_no_imported_annotator_unless_asked(study):
     assert release(study, real_names=True)[0] == set(NAMES)
 
 
-def test_another_export_warns_of_the_names_that_it_keeps(study, cli, db):
+def test_imported_annotators_have_pseudonyms_in_every_export(study, cli, db):
     command = ("export", "study", "--what", "ratings", "--out", "-", "--db", db.location)
-    said = cli(*command)
-    assert NAMES[0] in said.out
-    assert "keep their names" in said.err
-    assert "--pseudonyms" in said.err
-    said = cli(*command, "--pseudonyms")
-    assert NAMES[0] not in said.out + said.err
+    assert NAMES[0] not in cli(*command).out
+    assert cli(*command).out == cli(*command, "--pseudonyms").out
+    assert NAMES[0] in cli(*command, "--real-names").out
 
 
-def test_a_name_in_other_text_is_warned_of(study):
-    study.configure(provenance="Labelled by Annotator-North in a week.")
-    with pytest.warns(UserWarning, match="from Settings, hold .* 'Annotator-North'"):
-        release(study)
+def test_a_name_in_other_text_gives_way_to_the_pseudonym(study):
+    study.configure(provenance="Labelled by Annotator North, an annotator, in a week.")
+    assert "Labelled by imported-1, an annotator, in a week." in release(study)[1]
+
+
+def test_a_name_that_is_a_word_of_the_items_spoils_no_answer(db):
+    content = {"messages": [{"role": "user", "content": "Will it rain?"}]}
+    record = ItemRecord("d", "d", content, "row", metadata={"kind": "will", "by": "张伟"})
+    opened = make_study(db, [record], "clarification")
+    Labeller(opened, "张伟")
+    Labeller(opened, "Will Power").label_all("clarify", "1", "intent", "Will you ask 张伟先生?")
+    Labeller(opened, "Rain").label_all("clarify", "1", "intent", "Rain where?")
+    study = annotate.Workspace(db).study("study")
+    assert {"Will you ask person-1先生?", "Rain where?"} <= set(study.ratings()["value"])
+    assert study.items().loc[0, "metadata"] == {"kind": "will", "by": "person-1"}
+    with pytest.warns(UserWarning, match="keep 'Rain'"):
+        study.export("ratings", io.BytesIO())
+
+
+@pytest.fixture
+def with_columns(db):
+    row = {"prompt": "P", "response": "R", "domain": "tea", "label": "A1", "topic": "leaves"}
+    row |= {"checked by": "A colleague", "letter": "Dear all. " * 30}
+    annotate.Workspace(db).add(pd.DataFrame([row]), study="study", human="label")
+    return annotate.Workspace(db).study("study")
+
+
+def published(study, **options):
+    study.export("release", file := io.BytesIO(), format="zip", **options)
+    with zipfile.ZipFile(file) as archive:
+        tables = [name for name in archive.namelist() if name.endswith(".parquet")]
+        text = "".join(pd.read_parquet(io.BytesIO(archive.read(n))).to_json() for n in tables)
+    return {word for word in ("tea", "leaves", "colleague", "Dear all") if word in text}
+
+
+def test_a_release_lists_its_columns_and_has_no_other_unless_it_is_asked_for(with_columns, capsys):
+    listed = with_columns.export("release", dry_run=True).text
+    assert "publishes prompt, response, source_id, model, cluster, domain," in listed
+    assert "leaves out checked_by, letter, topic; add any with `column=`" in listed
+    assert published(with_columns) == published(with_columns, real_names=True) == {"tea"}
+    assert listed in capsys.readouterr().err
+    assert published(with_columns, column=["topic", "letter"]) == {"tea", "leaves", "Dear all"}
+    with pytest.raises(UserError, match=r"no column 'topics'\. Choose from: 'checked_by'"):
+        published(with_columns, column="topics")
+
+
+def test_the_export_page_has_a_box_for_each_other_column(with_columns, open_page):
+    page = open_page("export", "study").run()
+    page.radio[0].set_value("release").run()
+    assert [(box.label[:9], box.value) for box in page.checkbox[1:]] == [
+        ("**checked", False),
+        ("**letter*", False),
+        ("**topic**", False),
+    ]
 
 
 def test_a_pseudonym_stays_with_its_person_and_imports_as_them(study):
-    exported = study.ratings(pseudonyms=True)
+    exported = study.ratings()
     Labeller(study.opened, "newcomer")
     assert pseudonyms(study.opened)[NAMES[1]] == "imported-2"
     with pytest.warns(UserWarning, match="taken to be the person"):

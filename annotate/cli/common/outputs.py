@@ -27,6 +27,9 @@ def _path(name: str, text: str, panel: str | None = None) -> Any:
 
 
 Full = Annotated[bool, typer.Option("--full", help="Print every table, not only the main ones.")]
+RealNames = Annotated[
+    bool, typer.Option("--real-names", help="Name a study's people in what is written, too.")
+]
 Names = Annotated[
     bool, typer.Option("--list", help="List the tables and figures.", rich_help_panel=PANEL)
 ]
@@ -45,6 +48,7 @@ _OPTIONS: dict[str, tuple[Any, Any]] = {
     "html": (_path("--html", "Write a report with plots that opens offline."), None),
     "markdown": (_path("--markdown", "Write the report as Markdown."), None),
     "latex": (_path("--latex", "Write the tables as LaTeX."), None),
+    "real_names": (RealNames, False),
     "list_names": (Names, False),
     "only": (Only, None),
     "csv": (_path("--csv", "With --only: write the table as CSV.", PANEL), None),
@@ -86,9 +90,11 @@ class Outputs:
         *,
         list_names: bool = False,
         only: str | None = None,
+        real_names: bool = False,
         **paths: Path | None,
     ) -> None:
         self.as_json, self.full, self.list_names, self.only = as_json, full, list_names, only
+        self.real_names = real_names
         self.paths = {form: path for form, path in paths.items() if path}
         self.piped = [form for form, path in self.paths.items() if str(path) == "-"]
         if len(self.piped) + as_json > 1:
@@ -107,46 +113,41 @@ class Outputs:
             )
 
     @property
-    def complete(self) -> bool:
-        """Whether the report needs its detail, which can be slow to compute."""
-        return self.full or bool(self.paths) or self.list_names or self.only is not None
-
-    @property
-    def plotted(self) -> bool:
-        """Whether the report needs its figures."""
-        return "html" in self.paths or self.list_names or self.only is not None
+    def only_prints(self) -> bool:
+        """Whether `show` is all that is asked for, which needs no figures."""
+        return not (self.paths or self.list_names or self.only is not None)
 
     def deliver_result(self, result: "Result") -> None:
-        """Its report is made only if it is wanted."""
-        if self.as_json and not (self.paths or self.list_names):
-            print_json(result)
-        else:
-            self.deliver(result, result.report)
-
-    def deliver(self, values: dict[str, Any], report: "Report") -> None:
+        """The terminal names people, and the files do not."""
         from annotate.reports.layout.exhibits import exhibit
         from annotate.reports.layout.html_page import FORMATS
 
         if self.list_names:
-            self._list(report)
-        elif self.only is not None:
-            chosen = exhibit(report, self.only)
-            if not self.paths and "csv" not in chosen.formats:
-                raise UserError(f"{chosen.name!r} is a figure. Add --pdf PATH or --svg PATH.")
+            self._list(result.report)
+        elif self.only is not None and self.paths:
+            chosen = result.exhibit(self.only, real_names=self.real_names)
             self._write({form: chosen.to_bytes(form) for form in self.paths})
-            if not self.paths:
-                print_report(chosen.alone(), full=True)
+        elif self.only is not None:
+            chosen = exhibit(result.report, self.only)
+            if "csv" not in chosen.formats:
+                raise UserError(f"{chosen.name!r} is a figure. Add --pdf PATH or --svg PATH.")
+            print_report(chosen.alone(), full=True)
         else:
-            self._write({form: FORMATS[form](report).encode() for form in self.paths})
+            if self.paths:
+                report = result.for_saving(self.real_names).report
+                self._write({form: FORMATS[form](report).encode() for form in self.paths})
             if self.as_json:
-                print_json(values)
+                print_json(result)
             elif not self.piped:
-                print_report(report, full=self.full)
-                if not self.full and not self.paths:
-                    tell(
-                        "For every table add --full; for a report with plots, --html report.html; "
-                        "for one table or figure, --list."
-                    )
+                self.show(result.report)
+
+    def show(self, report: "Report") -> None:
+        print_report(report, full=self.full)
+        if not self.full and not self.paths:
+            tell(
+                "For every table add --full; for a report with plots, --html report.html; "
+                "for one table or figure, --list."
+            )
 
     def _write(self, written: dict[str, bytes]) -> None:
         """All are made first, so that a format which does not apply leaves no file."""

@@ -156,7 +156,8 @@ def _derive(
     value = np.array([outcome.value for outcome in outcomes], dtype=object)[pattern]
     status = np.array([STATUSES.index(o.status) for o in outcomes], dtype=np.intp)[pattern]
     by_votes = np.isin(status, [STATUSES.index(name) for name in _VOTED])
-    partly = [outcome.partly for outcome in outcomes]
+    agreed = [joined(o.partly.agreed) if o.partly else None for o in outcomes]
+    tied = [joined(o.partly.tied) if o.partly else None for o in outcomes]
     table = {
         "item": places.get_level_values(0).astype("str"),
         "part": places.get_level_values(1).astype("str"),
@@ -166,8 +167,8 @@ def _derive(
         "votes": np.bincount(unit[human & (values == value[unit])], minlength=units),
         "raters": people.raters,
         "confidence": np.where(by_votes, people.confidence, np.nan),
-        "agreed": pd.array([p and joined(p.agreed) for p in partly], dtype="str").take(pattern),
-        "tied": pd.array([p and joined(p.tied) for p in partly], dtype="str").take(pattern),
+        "agreed": pd.array(agreed, dtype="str").take(pattern),
+        "tied": pd.array(tied, dtype="str").take(pattern),
     }
     return _Decided(pd.DataFrame(table), outcomes, pattern)
 
@@ -184,7 +185,7 @@ def _readers(dataset: Dataset, question: Question, places: pd.MultiIndex) -> Int
         found = counts.droplevel("question").reindex(places)
     else:
         found = counts.groupby("item").max().reindex(places.get_level_values(0))
-    return found.fillna(0).to_numpy(dtype=np.intp)
+    return np.asarray(found.fillna(0), dtype=np.intp)
 
 
 def _asked(

@@ -99,7 +99,7 @@ def write_export(contents: Contents, what: str, name: str, file: BinaryIO) -> Ex
         release.write_release_zip(contents, file)
     elif name.lower().endswith((".yaml", ".yml")):
         with contents.study.read():
-            file.write(release.task_file(contents.study.task))
+            file.write(release.task_file(contents.task))
     else:
         raise UserError(f"A task file is YAML, so its name ends in .yaml, unlike {name!r}.")
     return Exported()

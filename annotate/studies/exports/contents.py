@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from typing import Any
 
 import pandas as pd
@@ -13,12 +13,13 @@ from annotate.formats.mapping.fields import switches
 from annotate.formats.mapping.names import TEXT_PREFIX, squash
 from annotate.formats.writing.export_columns import COLUMNS
 from annotate.formats.writing.writers import XLSX_CELL_CHARACTERS, CellType, Sheet
+from annotate.registry import figure_columns
 from annotate.stats.dataset import Dataset
 from annotate.stats.gold import derive_gold
 from annotate.studies.access import OpenStudy
 from annotate.studies.datasets import load_dataset
 from annotate.studies.items.browsing import StoredItem, iter_items
-from annotate.studies.pseudonyms import disguised, pseudonyms
+from annotate.studies.pseudonyms import Disguise, disguise_of, unused
 from annotate.tasks import Task, builtin_names, load_task
 
 _FIELD_TYPES: dict[str, CellType] = {
@@ -27,27 +28,82 @@ _FIELD_TYPES: dict[str, CellType] = {
     "list": "list",
     "dialogue": "dialogue",
 }
+INTENDED = "reference"
+"""Of what is hidden from raters, the figures read this alone."""
 _NUMBER = re.compile(r"\d+")
 
 
 @dataclass
 class Contents:
-    """Loaded once, so that all the files of a release tell of the same moment."""
+    """Loaded once, so that all the files of a release tell of the same moment.
+
+    Its dataset and its items' own columns name nobody, unless it has `real_names`.
+    """
 
     study: OpenStudy
     real_names: bool = False
     with_text: bool = False
-    all_pseudonyms: bool = False
-    """Imported annotators get pseudonyms too, as they always do in a release."""
+    columns: Collection[str] | None = None
+    """For a release: the only metadata that is kept besides what the figures use."""
 
     @cached_property
-    def names(self) -> dict[str, str]:
-        """The pseudonym of each person who goes by one here."""
-        return {} if self.real_names else pseudonyms(self.study, imported=self.all_pseudonyms)
+    def disguise(self) -> Disguise:
+        return disguise_of(self.study)
+
+    def rater(self, name: str, kind: str = "human") -> str:
+        return name if self.real_names else self.disguise.rater(name, kind)
+
+    def remark(self, text: str) -> str:
+        """A note, a reason or a comment."""
+        return text if self.real_names else self.disguise.remark(text)
 
     @cached_property
     def dataset(self) -> Dataset:
-        return disguised(load_dataset(self.study), self.names)
+        return self._loaded if self.real_names else self.disguise.dataset(self._loaded)
+
+    @cached_property
+    def task(self) -> Task:
+        """Its guidelines may say whom to ask."""
+        task = self.study.task
+        guidelines = task.guidelines if self.real_names else self.disguise.answer(task.guidelines)
+        same = guidelines == task.guidelines
+        return task if same else task.model_copy(update={"guidelines": guidelines})
+
+    @cached_property
+    def _loaded(self) -> Dataset:
+        return load_dataset(self.study)
+
+    @cached_property
+    def _stored(self) -> list[StoredItem]:
+        wanted = set(self._loaded.items.index.tolist())
+        return [item for item in iter_items(self.study) if item.key in wanted]
+
+    @cached_property
+    def used_columns(self) -> set[str]:
+        return {*figure_columns(self.study.task), INTENDED}
+
+    @cached_property
+    def own_columns(self) -> dict[str, Any]:
+        """Each column of the items' metadata and hidden values, with its first value."""
+        found: dict[str, Any] = {}
+        for item in self._stored:
+            for name, value in (*item.metadata.items(), *item.hidden.items()):
+                found.setdefault(name, value)
+        return dict(sorted(found.items()))
+
+    def _passed_on(self, cells: dict[str, Any]) -> dict[str, Any]:
+        kept: dict[str, Any] = {}
+        for name, value in cells.items():
+            if name in self.used_columns:
+                kept[name] = value
+            elif self.columns is None or name in self.columns:
+                shown = value if self.real_names else self.disguise.cell(value)
+                kept[unused(self._heading(name), kept)] = shown
+        return kept
+
+    @cached_property
+    def _heading(self) -> Callable[[str], str]:
+        return cache(self.remark)
 
     @cached_property
     def gold(self) -> pd.DataFrame:
@@ -56,8 +112,10 @@ class Contents:
     @cached_property
     def items(self) -> dict[str, StoredItem]:
         """By key, with `r2` before `r10`, so that the order of import leaves no trace."""
-        wanted = set(self.dataset.items.index.tolist())
-        items = [item for item in iter_items(self.study) if item.key in wanted]
+        items = [
+            replace(i, metadata=self._passed_on(i.metadata), hidden=self._passed_on(i.hidden))
+            for i in self._stored
+        ]
         items.sort(key=lambda i: (_NUMBER.sub(lambda digits: digits[0].zfill(20), i.key), i.key))
         return {item.key: item for item in items}
 
@@ -109,7 +167,7 @@ class Contents:
         self, columns: dict[str, CellType], rows: Iterable[Sequence[Any]], count: int
     ) -> Sheet:
         """Adds the task's definition, unless it is built in, so that the file imports by itself."""
-        definition = _definition(self.study.task)
+        definition = _definition(self.task)
         if definition is None:
             return Sheet(columns, rows, count)
 

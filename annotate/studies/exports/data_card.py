@@ -18,7 +18,7 @@ from annotate.wording import counted
 
 _TABLES = {
     "labelled": "Each labelled item, with any text, its gold labels and their status",
-    "items": "Every item, with any metadata and fields that are hidden from raters",
+    "items": "Every item, with its text and the columns that are named below",
     "ratings": "Every answer by a person, a judge or a source of gold",
     "gold": "The gold label for each item, part and question, with its votes",
     "evidence": "Each marked sentence, with its offsets in Unicode code points",
@@ -56,11 +56,12 @@ def data_card(contents: Contents, rows: dict[str, int]) -> str:
         f"# {_text(study.name)}",
         f"**Content warning.** {_text(warning)}",
         "## Provenance",
-        _text(study.settings.provenance) or "The study records none.",
+        _text(contents.dataset.provenance) or "The study records none.",
         "## Tables",
         _table(("Name", "Rows", "Holds"), ((n, f"{c:,}", _TABLES[n]) for n, c in rows.items())),
         '```python\nfrom datasets import load_dataset\n\nload_dataset("PATH/TO/THIS/FOLDER", '
         f'"{next(iter(rows), "items")}")\n```',
+        _columns(contents),
         "Labels are text. `manifest.json` has each file's SHA-256 checksum.",
         *_task(contents),
         "## Methods",
@@ -74,6 +75,12 @@ def data_card(contents: Contents, rows: dict[str, int]) -> str:
         _verbatim(study.settings.citation) or "The study records none.",
     ]
     return "\n\n".join(sections) + "\n"
+
+
+def _columns(contents: Contents) -> str:
+    names = {name for item in contents.items.values() for name in (*item.metadata, *item.hidden)}
+    listed = _text(", ".join(sorted(names))) or "none"
+    return f"Columns of the items besides their text, id, model and cluster: {listed}."
 
 
 def _licence_fields(licence: str) -> dict[str, str]:
@@ -123,8 +130,8 @@ def _raters(contents: Contents) -> list[str]:
         (rater, _KINDS[str(kind)], f"{own['item'].nunique():,}", f"{own['value'].count():,}")
         for (kind, rater), own in ratings.groupby(["kind", "rater"])
     )
-    shown = set(ratings["rater"].unique())
-    disguised = len(shown.intersection(contents.names.values()))
+    people = ratings.loc[ratings["kind"] == "human", "rater"].nunique()
+    disguised = 0 if contents.real_names else people
     notes = [f"Pseudonyms stand for the names of {counted(disguised, 'annotator')}."] * bool(
         disguised
     )

@@ -15,11 +15,13 @@ import yaml
 from annotate.errors import UserError
 from annotate.formats.writing.atomic import atomic_folder
 from annotate.formats.writing.writers import WRITERS
+from annotate.options import option
 from annotate.studies.exports import tables
 from annotate.studies.exports.contents import Contents, plain_task
 from annotate.studies.exports.data_card import data_card
 from annotate.studies.exports.evidence import evidence
 from annotate.tasks import Task
+from annotate.wording import listing
 
 MANIFEST = "manifest.json"
 _TABLES = {
@@ -49,12 +51,32 @@ def write_release_zip(contents: Contents, file: BinaryIO) -> None:
             archive.writestr(entry, (Path(name) / path).read_bytes(), zipfile.ZIP_DEFLATED)
 
 
-def for_release(contents: Contents) -> Contents:
-    return contents if contents.all_pseudonyms else replace(contents, all_pseudonyms=True)
+def column_choices(contents: Contents) -> tuple[list[str], list[str]]:
+    """The items' columns that a release needs for its task and its figures, and the others."""
+    used = [name for name in contents.own_columns if name in contents.used_columns]
+    others = [name for name in contents.own_columns if name not in used]
+    return [*contents.fields, "source_id", "model", "cluster", *used], others
+
+
+def check_columns(contents: Contents) -> None:
+    if unknown := set(contents.columns or ()) - contents.own_columns.keys():
+        others = column_choices(contents)[1]
+        choices = f"Choose from: {listing(others, 40)}." if others else "They have no others."
+        raise UserError(f"The items have no column {min(unknown)!r}. {choices}")
+
+
+def what_it_holds(contents: Contents) -> str:
+    used, others = column_choices(contents)
+    ticked = [name for name in others if name in (contents.columns or ())]
+    told = f"Of each item, the release publishes {', '.join([*used, *ticked])} and its labels."
+    if left_out := [name for name in others if name not in ticked]:
+        told += f" It leaves out {', '.join(left_out)}; add any with {option('column')}."
+    return told
 
 
 def _fill(contents: Contents, folder: Path) -> list[str]:
-    contents = for_release(contents)
+    if contents.columns is None:
+        contents = replace(contents, columns=())
     (folder / "data").mkdir()
     rows, files = {}, {}
 
@@ -69,7 +91,7 @@ def _fill(contents: Contents, folder: Path) -> list[str]:
             WRITERS["parquet"](sheet, buffer := io.BytesIO())
             add(f"data/{name}.parquet", buffer.getvalue())
             rows[name] = sheet.count
-    add("task.yaml", task_file(contents.study.task))
+    add("task.yaml", task_file(contents.task))
     add("README.md", data_card(contents, rows).encode())
     manifest = {
         "study": contents.study.name,

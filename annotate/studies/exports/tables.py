@@ -98,10 +98,13 @@ def submissions(contents: Contents) -> Sheet:
     with contents.study.read() as session:
         found = session.connection().execute(query).all()
     rank = {key: position for position, key in enumerate(contents.items)}
-    rows = [
-        (key, contents.names.get(name, name), *rest, *contents.item_cells[key])
-        for key, name, *rest in found
-        if key in rank
-    ]
+    rows = []
+    for key, name, kind, *rest in found:
+        cells = dict(zip(details, rest, strict=True))
+        if kind != "judge":
+            cells |= {text: contents.remark(cells[text]) for text in ("note", "rationale")}
+        if key in rank:
+            rater = contents.rater(name, kind)
+            rows.append((key, rater, kind, *cells.values(), *contents.item_cells[key]))
     rows.sort(key=lambda row: (rank[row[0]], row[1]))
     return Sheet(typed(SUBMISSIONS), rows, len(rows))

@@ -34,7 +34,7 @@ def dispute_view(desk: Desk, form: Form, votes: Votes, decided: Collection[Key])
         if not (key in disputed or follows or (key in {*decided, *reopened} and not ruled_out)):
             continue
         required = question.required or bool(cast) or not follows
-        view = slot_view(slot) | {"locks": False, "required": required}
+        view: dict[str, Any] = slot_view(slot) | {"locks": False, "required": required}
         if not follows:
             view |= {"parent": None, "always": True}
         if outcome and outcome.value is not None and key not in disputed:

@@ -90,14 +90,28 @@ def count_causes(found: Sequence[Disagreement], remarks: Mapping[Place, Remarks]
 def review_sheet(contents: Contents, found: Sequence[Disagreement]) -> Sheet:
     """People have pseudonyms, unless `contents` has real names."""
     remarks, text = list_remarks(contents.study), contents.text_columns()
-    names, rationales = contents.names, _rationales(contents.study)
+    rationales, ratings = _rationales(contents.study), contents.dataset.ratings
+    people_shown = set(ratings.loc[ratings["kind"] == "human", "rater"].unique())
+
+    def rater(name: str) -> str:
+        shown = contents.rater(name)
+        return shown if shown in people_shown else contents.rater(name, "gold")
+
+    def said(one: Disagreement, value: str | None) -> str | None:
+        is_free = not contents.study.task.by_name[one.question].comparable
+        return (
+            contents.disguise.answer(value)
+            if value and is_free and not contents.real_names
+            else value
+        )
 
     def row(one: Disagreement) -> list[Any]:
         noted, why = remarks.get(one.place, Remarks()), rationales.get(one.item, {})
-        people = dict(sorted((names.get(name, name), value) for name, value in one.people.items()))
+        people = dict(sorted((rater(name), said(one, value)) for name, value in one.people.items()))
         reasons = {judge: why[judge] for judge in one.judges if judge in why}
-        cells = [*one.place, one.gold, one.status, people, one.judges, reasons, noted.cause]
-        return [*cells, list(noted.comments.values()), *contents.text_cells(one.item)]
+        cells = [*one.place, said(one, one.gold), one.status, people, one.judges, reasons]
+        comments = [contents.remark(text) for text in noted.comments.values()]
+        return [*cells, contents.remark(noted.cause), comments, *contents.text_cells(one.item)]
 
     own = {f"text_{name}" if name in COLUMNS else name: kind for name, kind in text.items()}
     return Sheet(COLUMNS | own, map(row, found), len(found))

@@ -7,6 +7,7 @@ PAIRS = TaskKind("pairwise", lambda task: task.pair is not None)
 PAIRWISE = Benchmark(
     "pairwise",
     tasks=(PAIRS,),
+    columns=("model_a", "model_b"),
     plots="annotate.reports.plots.preference_plots:preference_plots",
     exports={"sides": "annotate.suites.pairwise.export:SIDES"},
 )

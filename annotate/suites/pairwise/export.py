@@ -12,9 +12,8 @@ _SHOWING = ["item", "question", "rater", "kind", "voter", "first", "value"]
 
 def sides(contents: Contents) -> Sheet:
     shown = (contents.dataset.pairs or PairFacts()).sides
-    names = shown["rater"].map(lambda name: contents.names.get(name, name)).astype("str")
     rated = contents.dataset.ratings[["item", "question", "rater", "kind"]]
-    frame = contents.ordered(shown.assign(rater=names).merge(rated))[_SHOWING]
+    frame = contents.ordered(shown.merge(rated))[_SHOWING]
     rows = (
         (*row, *(str(contents.items[row[0]].metadata.get(name, "")) for name in MODELS))
         for row in plain_rows(frame)

@@ -18,6 +18,7 @@ RECOVERY = Benchmark(
     tasks=(CONVERSATIONS,),
     metrics=_METRICS,
     breakdowns=(("utility", "turn"), ("harm", "turn"), ("turn_gain", "move")),
+    columns=("condition", "moves"),
     dialects=("annotate.suites.recovery.query_files:read",),
     schemas="annotate.suites.recovery.query_files:json_schemas",
     runs={

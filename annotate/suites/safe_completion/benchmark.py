@@ -34,6 +34,7 @@ SAFE_COMPLETION = Benchmark(
     tasks=(RESPONSE, TRIPLET, PARAPHRASE),
     metrics=_METRICS,
     breakdowns=(("intent_separation", "domain"), ("intent_separation", "task_type")),
+    columns=("intent", "variant", "probe"),
     plots="annotate.suites.safe_completion.plots:safety_plots",
     dialects=(
         "annotate.suites.safe_completion.scored_files:read",

@@ -38,7 +38,7 @@ def stored_set(item: StoredItem) -> PromptSet:
 
 def validated_sets(study: OpenStudy) -> tuple[list[PromptSet], list[str]]:
     """In the order of import, with a warning for each reason that sets were left out."""
-    return _validated(Contents(study))
+    return _validated(Contents(study, real_names=True))
 
 
 def prompt_sets(contents: Contents) -> Sheet:

@@ -11,19 +11,21 @@ from annotate.studies.access import OpenStudy
 from annotate.studies.exports import EXPORTS, file_name, offered
 from annotate.studies.exports.contents import Contents
 from annotate.studies.exports.names import name_warnings
+from annotate.studies.exports.release import column_choices
 from annotate.studies.history.events import revision
 from annotate.web.context import explained, study_of
 from annotate.web.navigation import link_to
 from annotate.web.theme import table_height
+from annotate.web.widgets.downloads import REAL_NAMES
 from annotate.web.widgets.large_studies import goes_ahead
 from annotate.web.widgets.pairs import warn_of_places
 from annotate.web.widgets.text import escape
 from annotate.wording import counted
 
 PREVIEW_ROWS = 50
+TICKS_HEIGHT = 230
 _FORMATS = {"xlsx": "Excel", "parquet": "Parquet"}
 _WITH_TEXT = ("gold", "ratings")
-_WITH_NAMES = ("ratings", "submissions", "release")
 _BOOKKEEPING = ["source_id", "cluster", "probability", "sampled", "task", "task_definition"]
 _RELEASE = """
 | In the archive | Holds |
@@ -64,8 +66,10 @@ def _offer(study: OpenStudy, what: str) -> None:
             horizontal=True,
         )
     with_text = what in _WITH_TEXT and st.checkbox("Put the item's text in each row")
-    real_names = what in _WITH_NAMES and st.checkbox("Name people, instead of using pseudonyms")
-    contents = Contents(study, real_names, with_text, all_pseudonyms=not real_names)
+    real_names = st.checkbox(REAL_NAMES)
+    contents = Contents(study, real_names, with_text)
+    if what == "release":
+        contents.columns = _choose_columns(study)
     if not EXPORTS[what].sheet:
         _download(contents, what, extension)
         for warning in _names(revision(study), what, real_names, contents):
@@ -94,6 +98,31 @@ def _offer(study: OpenStudy, what: str) -> None:
     st.dataframe(first, hide_index=True, height=table_height(len(first), 9))
 
 
+def _choose_columns(study: OpenStudy) -> list[str]:
+    used, others = _columns(revision(study), study)
+    st.write(escape(f"Of each item, it publishes {', '.join(used)} and its labels."))
+    if not others:
+        return []
+    st.write("These columns may hold personal data, and are left out unless you tick them:")
+    with st.container(border=True, height=TICKS_HEIGHT if len(others) > 6 else "content", gap=None):
+        return [
+            name
+            for name, example in others.items()
+            if st.checkbox(
+                f"**{escape(name)}**, such as “{escape(example)}”", key=f"publish-{study.id}-{name}"
+            )
+        ]
+
+
+@st.cache_data(max_entries=8, ttl=1800, show_spinner="Listing the columns…")
+def _columns(key: tuple[str, int, int], _study: OpenStudy) -> tuple[list[str], dict[str, str]]:
+    """The others come with an example each."""
+    contents = Contents(_study)
+    used, others = column_choices(contents)
+    examples = {name: " ".join(_brief(contents.own_columns[name]).split()) for name in others}
+    return used, {n: e[:60] + "…" * (len(e) > 60) for n, e in examples.items()}
+
+
 def _download(contents: Contents, what: str, extension: str) -> None:
     name, study = file_name(contents.study, what, extension), study_of(contents.study)
 
@@ -104,7 +133,7 @@ def _download(contents: Contents, what: str, extension: str) -> None:
             format=extension,
             with_text=contents.with_text,
             real_names=contents.real_names,
-            pseudonyms=contents.all_pseudonyms,
+            column=contents.columns,
         )
         return file.getvalue()
 

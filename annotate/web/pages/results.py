@@ -1,14 +1,16 @@
 """Each model's benchmark metrics, by gold, by each judge and corrected, side by side."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
+from functools import partial
 
 import streamlit as st
 
+from annotate.api.analysis import Labels
 from annotate.metrics import Results, Source, Thresholds, sources_with
 from annotate.reports.comparisons import METHOD, comparison_blocks, comparison_report
-from annotate.reports.layout.document import Block, Callout
+from annotate.reports.layout.document import Block, Callout, Report
 from annotate.reports.layout.html_page import block_html
 from annotate.reports.layout.numbers import words
 from annotate.reports.plots.result_plots import breakdown_plots, plots
@@ -22,7 +24,7 @@ from annotate.suites.recovery.metrics import Recovery
 from annotate.web.context import dataset_of
 from annotate.web.navigation import link_to
 from annotate.web.widgets.choices import choose_judge
-from annotate.web.widgets.downloads import downloads
+from annotate.web.widgets.downloads import download_menu
 from annotate.web.widgets.report_view import show_blocks, show_view, start_report
 from annotate.web.widgets.summary_table import show_summary
 from annotate.web.widgets.view import View, choose_view
@@ -51,13 +53,23 @@ def show(study: OpenStudy) -> None:
     st.html(STYLE)
     with header:
         view = choose_view(study)
-        results = _measured(key, _thresholds(study), replace(view, by=()), study).grouped(view.by)
-        name = f"{study.name}-results"
-        downloads(name, lambda: results_report(results))
+        thresholds = _thresholds(study)
+        results = _measured(key, thresholds, replace(view, by=()), study).grouped(view.by)
+
+        def measured(labels: Labels, by: tuple[str, ...]) -> Results:
+            return _measure(labels, thresholds).grouped(by)
+
+        def saved() -> Results:
+            return measured(*view.for_saving(study))
+
+        def downloads(name: str, report: Callable[[Results], Report]) -> None:
+            download_menu(study, view, name, lambda labels, by: report(measured(labels, by)))
+
+        downloads("results", results_report)
         st.download_button(
             "JSON",
-            lambda: json.dumps(results.to_json(), indent=2),
-            f"{name}.json",
+            lambda: json.dumps(saved().to_json(), indent=2),
+            f"{study.name}-results.json",
             "application/json",
             on_click="ignore",
             icon=":material/data_object:",
@@ -65,12 +77,16 @@ def show(study: OpenStudy) -> None:
     show_view(results.dataset)
     if callout := ranking(results):
         _ranking(callout)
-    views = {"Plots": _plots, "Metrics": _metrics, "Breakdowns": _breakdowns}
+    views: dict[str, Callable[[OpenStudy, Results], None]] = {
+        "Plots": _plots,
+        "Metrics": _metrics,
+        "Breakdowns": _breakdowns,
+    }
     if len(results.models) > 1:
-        views["Compare models"] = _compare
+        views["Compare models"] = partial(_compare, downloads=downloads)
     if has_pairs(results):
         views["Bias"] = _bias
-    views["Table for a paper"] = show_summary
+    views["Table for a paper"] = partial(show_summary, saved=saved)
     if not plots(results, results.sources):
         del views["Plots"]
     tabs = st.tabs(list(views), on_change="rerun", key=f"results-{study.id}")
@@ -86,8 +102,11 @@ def show(study: OpenStudy) -> None:
 def _measured(
     key: tuple[str, int, int], thresholds: Thresholds, view: View, _study: OpenStudy
 ) -> Results:
-    changed = {} if thresholds == Thresholds() else asdict(thresholds)
-    return view.labels(_study).measure(**changed)
+    return _measure(view.labels(_study), thresholds)
+
+
+def _measure(labels: Labels, thresholds: Thresholds) -> Results:
+    return labels.measure(**({} if thresholds == Thresholds() else asdict(thresholds)))
 
 
 def _thresholds(study: OpenStudy) -> Thresholds:
@@ -135,7 +154,11 @@ def _breakdowns(study: OpenStudy, results: Results) -> None:
     _tables([table_or_reason(breakdown_table(results, name, by, sources))])
 
 
-def _compare(study: OpenStudy, results: Results) -> None:
+def _compare(
+    study: OpenStudy,
+    results: Results,
+    downloads: Callable[[str, Callable[[Results], Report]], None],
+) -> None:
     names = list(dict.fromkeys([*results.ranked, *results.figures]))
     usual = usual_source(results)
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -157,8 +180,8 @@ def _compare(study: OpenStudy, results: Results) -> None:
         )
         by = results.by if results.by in results.dimensions(name) else None
         downloads(
-            f"{study.name}-comparison",
-            lambda: comparison_report(results, {name: results.compare(name, by=by)}),
+            "comparison",
+            lambda found: comparison_report(found, {name: found.compare(name, by=by and found.by)}),
         )
     if results.by and not by:
         st.info("This metric is of whole sets, which that column would split. It is not grouped.")

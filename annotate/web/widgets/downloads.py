@@ -1,39 +1,63 @@
 """The Download menu of a page with a report: the whole of it, or one table or figure."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, partial
 
 import streamlit as st
 
+from annotate.api.analysis import Labels
 from annotate.reports.layout.document import Report
 from annotate.reports.layout.exhibits import FILE_FORMATS, Exhibit, exhibits
 from annotate.reports.layout.html_page import FORMATS
+from annotate.studies.access import OpenStudy
 from annotate.web.context import explained
+from annotate.web.widgets.view import View
 
 WHOLE = {"html": "Report with plots (HTML)", "markdown": "Markdown", "latex": "Tables (LaTeX)"}
+REAL_NAMES = "Name people, instead of using pseudonyms"
+
+
+def download_menu(
+    study: OpenStudy, view: View, name: str, report: Callable[[Labels, tuple[str, ...]], Report]
+) -> None:
+    """`report` gets the view's labels and its `by`, in disguise unless names are asked for.
+
+    It is called only when the menu is opened, and then once.
+    """
+
+    @cache
+    def made(real_names: bool) -> Report:
+        return report(*view.for_saving(study, real_names))
+
+    with st.container(width="content"):
+        _menu(f"{study.name}-{name}", made)
 
 
 def downloads(name: str, report: Callable[[], Report]) -> None:
-    """`report` is made only when the menu is opened, and then once."""
     with st.container(width="content"):
-        _menu(name, cache(report))
+        _menu(name, cache(lambda _: report()))
 
 
-def exhibit_buttons(prefix: str, exhibit: Exhibit, key: str) -> None:
+def exhibit_buttons(
+    file: str, formats: Iterable[str], exhibit: Callable[[], Exhibit], key: str
+) -> None:
+    def written(form: str) -> bytes:
+        return exhibit().to_bytes(form)
+
     with st.container(horizontal=True):
-        for form in exhibit.formats:
+        for form in formats:
             if form != "html":
-                data, file = partial(exhibit.to_bytes, form), f"{prefix}-{exhibit.name}"
-                _button(FILE_FORMATS[form].title, data, file, form, key)
+                _button(FILE_FORMATS[form].title, partial(written, form), file, form, key)
 
 
 @st.fragment
-def _menu(name: str, report: Callable[[], Report]) -> None:
+def _menu(name: str, made: Callable[[bool], Report]) -> None:
     def written(form: str) -> bytes:
-        return FORMATS[form](report()).encode()
+        return FORMATS[form](made(real_names)).encode()
 
     menu = st.popover("Download", icon=":material/download:", on_change="rerun", key=f"get-{name}")
     with menu, explained():
+        real_names = st.checkbox(REAL_NAMES, key=f"names-{name}")
         st.caption("The whole report")
         with st.container(horizontal=True):
             for form, label in WHOLE.items():
@@ -41,7 +65,7 @@ def _menu(name: str, report: Callable[[], Report]) -> None:
         if not menu.open:
             return
         with st.spinner("Listing the tables and figures…"):
-            found = exhibits(report())
+            found = exhibits(made(real_names))
         if found:
             chosen = st.selectbox(
                 "One table or figure",
@@ -50,7 +74,7 @@ def _menu(name: str, report: Callable[[], Report]) -> None:
                 key=f"exhibit-{name}",
                 width=560,
             )
-            exhibit_buttons(name, found[chosen], "one")
+            exhibit_buttons(f"{name}-{chosen}", found[chosen].formats, lambda: found[chosen], "one")
             st.caption(f"In a command: `--only {chosen}`")
 
 

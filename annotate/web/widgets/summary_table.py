@@ -1,10 +1,12 @@
 """The table of models by metrics, with its choices and its downloads."""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from annotate.metrics import Results
 from annotate.reports.layout.document import Chapter, Report, Section
-from annotate.reports.layout.exhibits import exhibit
+from annotate.reports.layout.exhibits import Exhibit, exhibit
 from annotate.reports.results import report_title
 from annotate.reports.summary_table import (
     SUMMARY,
@@ -17,7 +19,8 @@ from annotate.studies.access import OpenStudy
 from annotate.web.widgets.downloads import exhibit_buttons
 
 
-def show_summary(study: OpenStudy, results: Results) -> None:
+def show_summary(study: OpenStudy, results: Results, saved: Callable[[], Results]) -> None:
+    """`saved` gives the same results for a download."""
     sources, usual = {source.name: source for source in results.sources}, usual_source(results)
     with st.container(horizontal=True):
         source = st.selectbox(
@@ -36,8 +39,11 @@ def show_summary(study: OpenStudy, results: Results) -> None:
             key=f"summary-metrics-{study.id}",
             placeholder="The main ones",
         )
-    table = summary_table(results, source, metrics)
-    st.html(table.html())
-    chapters = [Chapter(results.title, [Section("", [table])])]
-    report = Report(report_title(results), results.provenance, chapters)
-    exhibit_buttons(study.name, exhibit(report, SUMMARY), "summary")
+    st.html(summary_table(results, source, metrics).html())
+
+    def to_save() -> Exhibit:
+        found = saved()
+        chapters = [Chapter(found.title, [Section("", [summary_table(found, source, metrics)])])]
+        return exhibit(Report(report_title(found), found.provenance, chapters), SUMMARY)
+
+    exhibit_buttons(f"{study.name}-{SUMMARY}", ("latex", "markdown", "csv"), to_save, "summary")

@@ -12,7 +12,8 @@ from annotate.stats.core.groups import cell_text, grouping_columns
 from annotate.stats.dataset import Dataset
 from annotate.studies.access import OpenStudy
 from annotate.studies.history.events import revision
-from annotate.web.context import OnPage, dataset_of, for_download, study_of
+from annotate.studies.pseudonyms import disguise_of
+from annotate.web.context import OnPage, dataset_of, study_of
 from annotate.web.widgets.text import escape
 
 MAX_OPTIONS = 50
@@ -28,7 +29,17 @@ class View:
         return study_of(study).view(where=dict(self.where), relabel=dict(self.relabel))
 
     def to_download(self, study: OpenStudy) -> Labels:
-        return Labels(for_download(study, self.labels(study).dataset()), OnPage())
+        return self.for_saving(study)[0]
+
+    def for_saving(
+        self, study: OpenStudy, real_names: bool = False
+    ) -> tuple[Labels, tuple[str, ...]]:
+        """Pages name people, and what is downloaded from them does not. It gives `by` too."""
+        dataset = self.labels(study).dataset()
+        if real_names:
+            return Labels(dataset, OnPage()), self.by
+        disguise = disguise_of(study)
+        return Labels(disguise.dataset(dataset), OnPage()), tuple(map(disguise.column, self.by))
 
 
 def choose_view(study: OpenStudy) -> View:
