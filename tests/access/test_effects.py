@@ -31,6 +31,7 @@ VALUES = {
     "item": ["r0"],
     "items": [["r1"]],
     "question": ["mode"],
+    "backup": ["absent.db"],
     "answers": [{"mode": "A3"}],
     "expect": [{"mode": "A3"}],
     "purpose": ["check"],

@@ -79,6 +79,7 @@ def next_release(tmp_path, monkeypatch):
         folder = shutil.copytree(schema.MIGRATIONS, tmp_path / "migrations")
         (folder / "versions" / f"{NEXT}_add.py").write_text(f"{ADD_A_COLUMN}    {more}\n")
         monkeypatch.setattr(schema, "MIGRATIONS", folder)
+        monkeypatch.chdir(tmp_path)  # PostgreSQL is backed up into the working folder.
 
     return add
 

@@ -72,7 +72,7 @@ def copy_postgresql(source: Connection, draft: Path, version: str) -> None:
 
 def _back_up(writer: Engine, database: str, version: str) -> Path:
     """Beside a SQLite file, and else in the working folder. The caller holds the schema's lock."""
-    name = writer.url.database or "annotate"
+    name = (writer.url.database or "annotate") + ".db" * (writer.name != "sqlite")
     backup = Path(f"{name}.version-{version}.{time.strftime('%Y%m%d-%H%M%S')}").absolute()
     try:
         with whole_file(backup) as draft:

@@ -23,7 +23,7 @@ def safety_copies(db: Database) -> list[Path]:
     """
     with db.read() as session:
         paths = {Path(path) for path in session.exec(select(SafetyCopy.path))}
-    stem = escape(db.path.name if db.path else db.url.database or "")
+    stem = escape(db.path.name if db.path else f"{db.url.database}.db")
     for pattern in (f"{BEFORE_DELETING}*.db", f"{stem}.version-[0-9]*.*-*[0-9]"):
         paths.update(default_folder(db).glob(pattern))
     return sorted({path.resolve() for path in paths if path.is_file()} - {db.path})

@@ -58,7 +58,7 @@ class Erased:
         lines = [
             f"Erased in {where}. Their labels stay, here as {self.pseudonym}."
             + (f" Notes erased: {self.notes:,}." if self.notes else ""),
-            "Backups that you made yourself, exports with real names and downloaded payment tables "
+            "Your own earlier backups, exports with real names and downloaded payment tables "
             "still hold their identity. Delete those, and make a new backup.",
         ]
         if self.namesakes:
