@@ -159,8 +159,8 @@ class Gate:
             # A pause waits for real spending, since one long reply might pass a small estimate.
             if self._limits.pause_at and left <= 0 and not self._reserved:
                 raise RunStopped(
-                    f"Paused at {dollars(cap - left)}, which is {PAUSE_MULTIPLE} times its "
-                    f"estimate of {dollars(self._limits.estimate or 0)} or more.",
+                    f"Paused at {dollars(cap - left)}, having reached {PAUSE_MULTIPLE} times its "
+                    f"estimate of {dollars(self._limits.estimate or 0)}.",
                     "paused",
                 )
             if worst > left and not self._limits.pause_at:

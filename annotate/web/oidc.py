@@ -21,6 +21,7 @@ _VARIABLES = {
     "client_id": "ANNOTATE_OIDC_CLIENT_ID",
     "client_secret": "ANNOTATE_OIDC_CLIENT_SECRET",
 }
+_PROMPT = "ANNOTATE_OIDC_PROMPT"
 _TRUSTED_ISSUER = "ANNOTATE_OIDC_TRUSTED_ISSUER"
 
 
@@ -33,7 +34,11 @@ def streamlit_secrets(base_url: str) -> dict[str, Any] | None:
         return None
     if missing := [variable for variable in _VARIABLES.values() if not os.environ.get(variable)]:
         raise UserError(f"OIDC sign-in is half set up. Set {' and '.join(missing)} too.")
-    auth = {key: os.environ[variable] for key, variable in _VARIABLES.items()}
+    auth: dict[str, Any] = {key: os.environ[variable] for key, variable in _VARIABLES.items()}
+    if (prompt := os.environ.get(_PROMPT)) is not None:
+        # Streamlit asks for `select_account`, which some providers reject. Authlib leaves out an
+        # empty list, and would send an empty text.
+        auth["client_kwargs"] = {"prompt": prompt.strip() or []}
     # Derived, so that every app process signs alike and nothing more has to be kept.
     cookie_secret = hashlib.sha256(f"cookie/{auth['client_secret']}".encode()).hexdigest()
     callback = f"{base_url.rstrip('/')}/oauth2callback"

@@ -25,7 +25,10 @@ class Provider(BaseHTTPRequestHandler):
     def do_GET(self):
         url, issuer = urlsplit(self.path), self.server.issuer
         if url.path == "/authorize":
-            query = dict(parse_qsl(url.query))
+            query = dict(parse_qsl(url.query, keep_blank_values=True))
+            if "prompt" in query:  # As some providers do.
+                self.reply({"error": "invalid_request"}, 400)
+                return
             self.server.nonce = query["nonce"]
             back = urlencode({"code": "code", "state": query["state"]})
             self.reply({}, 302, Location=f"{query['redirect_uri']}?{back}")
@@ -69,6 +72,7 @@ def test_an_invited_address_signs_in_through_a_provider_until_revoked(db, visit,
         "ANNOTATE_OIDC_METADATA_URL": f"{provider.issuer}/.well-known/openid-configuration",
         "ANNOTATE_OIDC_CLIENT_ID": "annotate",
         "ANNOTATE_OIDC_CLIENT_SECRET": "test-secret",
+        "ANNOTATE_OIDC_PROMPT": "",
         "ANNOTATE_OIDC_TRUSTED_ISSUER": provider.issuer,
     }
 

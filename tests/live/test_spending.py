@@ -32,10 +32,10 @@ def workspace(db, monkeypatch):
     return Workspace(db)
 
 
-def long_reply(request):
+def long_reply(request, answer="Fine."):
     """Ten times as long as an estimate expects."""
     usage = {"prompt_tokens": 3, "completion_tokens": 5000, "total_tokens": 5003}
-    return Broken(json.dumps(completion(usage=usage)).encode())
+    return Broken(json.dumps(completion(json.dumps(answer), usage=usage)).encode())
 
 
 def saved(workspace, server, name="lab", **settings):

@@ -9,6 +9,7 @@ from sqlmodel import Session, col, select
 
 from annotate.errors import UserError
 from annotate.formats.writing.writers import CellType, Sheet, writer_for
+from annotate.options import option
 from annotate.reports.layout.times import utc
 from annotate.store.tables.chat import Chat
 from annotate.store.tables.people import Crowd, Member
@@ -65,6 +66,22 @@ def write_payment(rows: list[dict[str, Any]], name: str, file: BinaryIO) -> None
     }
     cells = ([row[heading] for heading in columns] for row in rows)
     writer_for(name)(Sheet(columns, cells, len(rows)), file)
+
+
+def bonus_lines(rows: list[dict[str, Any]], reward: float) -> list[str]:
+    """`participant_id,amount`, as Prolific takes bonuses: what each is owed beyond its `reward`.
+
+    Someone who was shown no code gets no reward there, and so is owed their whole amount.
+    """
+    if not math.isfinite(reward) or reward < 0:
+        raise UserError("A reward must be a number, 0 or more.")
+    if rows and rows[0]["Amount"] is None:
+        raise UserError(f"Bonuses follow from an hourly rate. Give one with {option('rate')}.")
+    owed = (
+        (row["Participant id"], round(row["Amount"] - reward * bool(row["Code shown"]), 2))
+        for row in rows
+    )
+    return [f"{who},{amount:.2f}" for who, amount in owed if who and amount > 0]
 
 
 def _work_by_person(session: Session, study: OpenStudy) -> dict[int, Work]:
