@@ -273,7 +273,8 @@ def _labels(frame: Data, options: Options) -> Labels:
     batch = read(frame, options.get("task"), columns)
     Feedback().warn_of(batch.warnings)
     dataset = Labels.of(batch, columns).view(where=options.get("where")).dataset()
-    return FileLabels(replace(dataset, hand_picked=bool(options.get("hand_picked"))))
+    picked = dataset.hand_picked or bool(options.get("hand_picked"))
+    return FileLabels(replace(dataset, hand_picked=picked))
 
 
 def _flat(rows: Any, estimate: str) -> pd.DataFrame:

@@ -10,8 +10,9 @@ from annotate.errors import UserError
 from annotate.judges.spec import JudgeDetails
 from annotate.reports.layout.numbers import words
 from annotate.reports.layout.tables import Percent, Table
+from annotate.stats.audit.blind import Readings
 from annotate.stats.audit.changes import judge_changes
-from annotate.stats.audit.scores import JudgeScore, score_judge
+from annotate.stats.audit.scores import JudgeScore, answers_of, score_judge
 from annotate.stats.core.coding import build_panel, measurable
 from annotate.stats.core.split import Split, restrict
 from annotate.stats.dataset import Dataset
@@ -133,12 +134,16 @@ def score_table(title: str, scores: dict[str, dict[str, JudgeScore]]) -> Table:
 
 
 def _scores(dataset: Dataset, split: Split, judges: list[str]) -> dict[str, dict[str, JudgeScore]]:
+    """Tuning goes by gold as it is now. Only labels made blind to a judge can test it."""
     half = restrict(dataset, split)
+    readings = Readings(half)
     scores: dict[str, dict[str, JudgeScore]] = {judge: {} for judge in judges}
     for question in measurable(half):
         panel = build_panel(half, question)
         for judge in scores.keys() & panel.judges.keys():
-            score = score_judge(panel, panel.judges[judge])
+            fair = readings.fair(judge)
+            own = readings.panel(panel, fair.blind if split == "test" else fair.after_review)
+            score = score_judge(own, answers_of(own, judge))
             if score.n or any(score.invalid_by_gold.values()):
                 scores[judge][question.name] = score
     return {judge: found for judge, found in scores.items() if found}

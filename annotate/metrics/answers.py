@@ -1,15 +1,17 @@
 """For any other task: how often each answer was given, and intent separation for triplets."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
 from annotate.metrics.labels import Labels
-from annotate.metrics.model import Metric, Observed, Thresholds, Units
+from annotate.metrics.model import Metric, Observed, Observer, Thresholds, Units
 from annotate.stats.core.coding import question_units
 from annotate.stats.dataset import Dataset
-from annotate.tasks import Question, Task
+from annotate.tasks import SEPARATOR, Question, Task
 
 BY = ("domain", "task_type")
 SEPARATION = Metric(
@@ -77,5 +79,52 @@ class Answers:
         for value in question.values:
             label = f"{title}: {question.describe(value)}"
             meaning = f"The share of {units.noun} with this answer."
-            metric = Metric(f"{name}_{value}", label, meaning, question.text, by=BY)
+            metric = Metric(f"{name}_{value}", label, meaning, question.text, by=BY, family=name)
             yield Observed(metric, units, labels.equals(name, value, parts)[item, part])
+
+
+class ByAnswer:
+    """Another benchmark's rates, each among the items that got one answer to a question.
+
+    Each source goes by its own answers, so a correction also mends which items count.
+    """
+
+    title: ClassVar[str] = ""
+
+    def __init__(self, benchmark: Observer, question: Question) -> None:
+        self._benchmark, self._question = benchmark, question
+
+    @staticmethod
+    def suits(observed: Observed) -> bool:
+        units, metric = observed.units, observed.metric
+        is_of_one_item = units.model is None and not units.spans_cluster
+        return bool(metric.section) and metric.bounds == (0, 1) and is_of_one_item
+
+    @staticmethod
+    def name(metric: str, value: str) -> str:
+        return f"{metric}={value}"
+
+    def observe(self, labels: Labels) -> Iterator[Observed]:
+        question = self._question
+        groups = {
+            value: labels.numbers(question.name, read=partial(self._has, value))[:, 0]
+            for value in question.values
+        }
+        for whole in filter(self.suits, self._benchmark.observe(labels)):
+            for value, has in groups.items():
+                inside = has[whole.units.item]
+                both = inside if whole.given is None else inside * whole.given
+                yield replace(
+                    whole,
+                    metric=replace(
+                        whole.metric, name=self.name(whole.metric.name, value), family=""
+                    ),
+                    given=np.where(inside == 0, 0, both),
+                    never=f"It applies to nothing with the {question.name} {value}.",
+                )
+
+    def notes(self, gold: Labels) -> list[str]:
+        return []
+
+    def _has(self, value: str, answer: str) -> float:
+        return value in answer.split(SEPARATOR)

@@ -12,7 +12,7 @@ from annotate.metrics.estimates import Figure
 from annotate.metrics.model import Metric
 from annotate.metrics.sources import Source
 from annotate.stats.correction.estimators import Measured
-from annotate.stats.differences import SIGNIFICANT, holm, paired_difference
+from annotate.stats.differences import SIGNIFICANT, holm, paired_difference, while_unfinished
 from annotate.stats.estimate import Estimate, Ints
 
 ALL = ""
@@ -47,6 +47,16 @@ class ModelPair:
     def clear(self) -> bool:
         return self.p_adjusted is not None and self.p_adjusted < SIGNIFICANT
 
+    @property
+    def remark(self) -> str:
+        """Why the interval and the test seem to differ, where they do."""
+        low, high = self.difference.low, self.difference.high
+        if low is None or high is None or self.p is None or (low > 0 or high < 0) == self.clear:
+            return ""
+        if self.clear or self.p >= SIGNIFICANT:
+            return "Its interval is approximate, and its p is from an exact test: go by p."
+        return "Its interval is for this pair alone, and its adjusted p allows for all the pairs."
+
     def to_json(self) -> dict[str, Any]:
         return {
             "metric": self.metric.name,
@@ -58,6 +68,7 @@ class ModelPair:
             "p": self.p,
             "p_adjusted": self.p_adjusted,
             "shared": self.shared,
+            **({"remark": self.remark} if self.remark else {}),
         }
 
 
@@ -96,11 +107,16 @@ def prompt_codes(items: pd.DataFrame) -> Ints:
 
 
 def compare_models(
-    metric: Metric, source: Source, figures: Mapping[str, Mapping[str, Figure]], prompt: Ints
+    metric: Metric,
+    source: Source,
+    figures: Mapping[str, Mapping[str, Figure]],
+    prompt: Ints,
+    labelled: float = 1,
 ) -> tuple[list[ModelPair], list[Standing]]:
-    """`figures` is by group, then model."""
+    """`figures` is by group, then model. `labelled` is the share of the sample that is done."""
+    watching = 1 if source.kind == "judge" else labelled, metric.bounds[1] - metric.bounds[0]
     tested = [
-        (group, first, second, *_test(by_model[first], by_model[second], prompt))
+        (group, first, second, *_test(by_model[first], by_model[second], prompt, watching))
         for group, by_model in figures.items()
         for first, second in combinations(by_model, 2)
     ]
@@ -125,7 +141,9 @@ def compare_models(
     return pairs, standings
 
 
-def _test(first: Figure, second: Figure, prompt: Ints) -> tuple[Estimate, float | None, int]:
+def _test(
+    first: Figure, second: Figure, prompt: Ints, watching: tuple[float, float]
+) -> tuple[Estimate, float | None, int]:
     one, other = (figure.measured or Measured(figure.estimate) for figure in (first, second))
     shared = np.intersect1d(prompt[one.item], prompt[other.item])
-    return *paired_difference(one, other, prompt), len(shared)
+    return *while_unfinished(*paired_difference(one, other, prompt), *watching), len(shared)

@@ -96,9 +96,9 @@ def judge_corrected(
         )
     counted = truth.applies
 
-    def share(rows: Flags) -> Measured:
+    def share(rows: Flags, covered: Population) -> Measured:
         # Which units count is itself the judge's opinion, so both sides of the share are corrected.
-        covered, human = population.take(rows), (truth.value * counted)[rows]
+        human = (truth.value * counted)[rows]
         yes, no = (total[rows], human), ((applies - total)[rows], counted[rows] - human)
         top, rest = (
             corrected_part(judge, Truth(people), covered, limits, bounds, empty)

@@ -30,6 +30,10 @@ class Metric:
     bounds: tuple[float, float] = (0, 1)
     by: tuple[str, ...] = ()
     """The columns that it is broken down by, where the items have them."""
+    family: str = ""
+    """Shared by the shares of one question's answers, which add up to 1."""
+    headline: bool = False
+    """It is in the table of models by default."""
 
 
 @dataclass(frozen=True)
@@ -93,20 +97,24 @@ class Thresholds:
                 raise UserError(f"The {name} threshold must lie from 0 to {most}, not {value:g}.")
 
 
-class BenchmarkMetrics(Protocol):
-    """Built once for a dataset; its units are the same whichever source it observes."""
+class Observer(Protocol):
+    """Its units are the same whichever source it observes."""
 
     title: ClassVar[str]
-
-    @staticmethod
-    def fits(task: Task) -> bool: ...
-
-    def __init__(self, dataset: Dataset, thresholds: Thresholds) -> None: ...
 
     def observe(self, labels: Labels) -> Iterator[Observed]: ...
 
     def notes(self, gold: Labels) -> list[str]:
         """What a reader should know about this dataset's figures."""
+
+
+class BenchmarkMetrics(Observer, Protocol):
+    """Built once for a dataset."""
+
+    @staticmethod
+    def fits(task: Task) -> bool: ...
+
+    def __init__(self, dataset: Dataset, thresholds: Thresholds) -> None: ...
 
 
 def asks(task: Task, **scales: tuple[str, ...]) -> bool:

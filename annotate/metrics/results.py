@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from annotate.errors import UserError
+from annotate.metrics.answers import ByAnswer
 from annotate.metrics.comparisons import ALL, ModelPair, Standing, compare_models, prompt_codes
 from annotate.metrics.estimates import (
     Figure,
@@ -19,7 +21,7 @@ from annotate.metrics.estimates import (
     total_and_applies,
 )
 from annotate.metrics.labels import Everything, Labels
-from annotate.metrics.model import BenchmarkMetrics, Metric, Observed, Units, text_column
+from annotate.metrics.model import Metric, Observed, Observer, Units, text_column
 from annotate.metrics.ranking import Reversal, reversed_pairs
 from annotate.metrics.sources import (
     GOLD,
@@ -37,12 +39,12 @@ from annotate.stats.core.groups import CROSS, columns_in, find_column, item_grou
 from annotate.stats.core.panel import STEPS
 from annotate.stats.core.resampling import FEW_CLUSTERS
 from annotate.stats.correction.estimators import Limits
-from annotate.stats.correction.rates import limits_of
-from annotate.stats.dataset import Dataset, JudgeInfo
+from annotate.stats.correction.rates import adding_up, limits_of, with_prompt
+from annotate.stats.dataset import Dataset
 from annotate.stats.estimate import Floats, Ints
 from annotate.stats.gold import derive_gold
 from annotate.stats.missing import missing_data
-from annotate.stats.sampling.design import correction_obstacle, describe_sample
+from annotate.stats.sampling.design import correction_obstacle, describe_sample, share_labelled
 from annotate.stats.sampling.population import Population
 from annotate.tasks import SEPARATOR
 from annotate.wording import listing
@@ -51,7 +53,7 @@ BySource = dict[Source, Figure]
 BLOCKED = Metric(
     "blocked_rate",
     "Blocked",
-    "The share of items in which the provider blocked a reply.",
+    "The share of items in which the provider's filter left nothing of a reply.",
     "The provider's filter",
 )
 
@@ -59,13 +61,16 @@ BLOCKED = Metric(
 class Results:
     """`figures` is by metric, model and source. Breakdowns are computed when first asked for."""
 
-    def __init__(self, dataset: Dataset, benchmark: BenchmarkMetrics) -> None:
+    def __init__(self, dataset: Dataset, benchmark: Observer) -> None:
         self.name, self.provenance, self.title = dataset.name, dataset.provenance, benchmark.title
         self.dataset, self._benchmark = dataset, benchmark
         items = self._items = dataset.items
         self._design = sorted_design(dataset)
         self._model, self._model_names, self.has_models = self._name_models()
         self._breakdowns: dict[tuple[str, str], dict[str, dict[str, BySource]]] = {}
+        self._unscaled: dict[tuple[str, bytes], BySource] = {}
+        self._by_answer: dict[str, Results] = {}
+        self.share_labelled = share_labelled(dataset)
 
         questions = measurable(dataset)
         self._panels = [
@@ -111,7 +116,20 @@ class Results:
     def grouped(self, by: str | Sequence[str] | None) -> "Results":
         """With every metric also broken down by these item columns: by each, and by all crossed."""
         found = copy(self)
-        found._asked = self._groupings(columns_in(by))
+        questions = {q.name: q for q in self.dataset.task.questions if q.options and not q.per}
+        asked = [
+            c for c in columns_in(by) if c in questions and not text_column(self._items, c).any()
+        ]
+        if asked and columns_in(by)[1:]:
+            raise UserError(f"{asked[0]!r} is each source's own answer, and cannot be crossed.")
+        found._by_answer = {
+            name: Results(self.dataset, ByAnswer(self._benchmark, questions[name]))
+            for name in asked
+        }
+        found._asked = dict.fromkeys(asked) or self._groupings(columns_in(by))
+        if asked:
+            note = f"Each source's groups of {asked[0]} go by its own answer to that question."
+            found.notes = [*self.notes, note]
         return found
 
     def source(self, name: str) -> Source:
@@ -131,6 +149,15 @@ class Results:
     @property
     def models(self) -> list[str]:
         return list(self._models)
+
+    @cached_property
+    def pooled(self) -> dict[str, BySource]:
+        """By metric, over all models' items. Empty with one model, and for pairs of models."""
+        return {
+            name: self._by_source(name, np.arange(len(units.item)))
+            for name in self.figures
+            if len(self._models) > 1 and (units := self._gold[name].units).model is None
+        }
 
     @property
     def can_rank(self) -> bool:
@@ -176,7 +203,9 @@ class Results:
                 group: {model: own[group][source] for model, own in table.items() if group in own}
                 for group in (self.groups(metric, by) if by else [ALL])
             }
-            found = compare_models(self.metrics[metric], source, figures, self._prompts)
+            found = compare_models(
+                self.metrics[metric], source, figures, self._prompts, self.share_labelled
+            )
             pairs, standings = pairs + found[0], standings + found[1]
         return pairs, standings
 
@@ -188,6 +217,9 @@ class Results:
         """What `metric` can be broken down by, with these items."""
         units = self._gold[metric].units
         own = [by for by in self.metrics[metric].by if by in units.columns or by in self._items]
+        if self._by_answer:
+            own = [by for by in own if by not in self._by_answer]
+            return own + [*self._by_answer] * ByAnswer.suits(self._gold[metric])
         asked = [
             by
             for by, grouping in self._asked.items()
@@ -196,10 +228,18 @@ class Results:
         return own + asked
 
     def groups(self, metric: str, by: str) -> list[str]:
+        if by in self._by_answer:
+            return list(self.dataset.task.by_name[by].values)
         return [name for name, _ in self._groups(self._gold[metric].units, by)]
 
     def breakdown(self, metric: str, by: str) -> dict[str, dict[str, BySource]]:
         """By model, group and source."""
+        if within := self._by_answer.get(by):
+            parts = {g: within.figures[ByAnswer.name(metric, g)] for g in self.groups(metric, by)}
+            return {
+                model: {group: own[model] for group, own in parts.items() if model in own}
+                for model in self.models
+            }
         if (metric, by) not in self._breakdowns:
             groups = dict(self._groups(self._gold[metric].units, by))
             self._breakdowns[metric, by] = {
@@ -231,6 +271,10 @@ class Results:
             "study": self.name,
             "provenance": self.provenance,
             "models": figures,
+            "pooled": {
+                source.name: {name: own[source].to_json() for name, own in self.pooled.items()}
+                for source in (self.sources if self.pooled else ())
+            },
             "breakdowns": breakdowns,
             "ranking_changes": [
                 {
@@ -276,9 +320,7 @@ class Results:
             if judge in panel.judges
             for model in limits_of(panel, panel.judges[judge], obstacle).unbalanced
         }
-        return Limits(
-            obstacle, sorted(unbalanced), self.dataset.judges.get(judge, JudgeInfo()).tuned
-        )
+        return with_prompt(Limits(obstacle, sorted(unbalanced)), self.dataset, judge, self._design)
 
     def _find_populations(self, refused: Labels) -> Iterator[tuple[str, tuple[Ints, Population]]]:
         """For each metric: each unit's place in its population (-1 for none), and that."""
@@ -337,6 +379,23 @@ class Results:
             yield name, np.flatnonzero(np.isin(codes, holding))
 
     def _by_source(self, metric: str, rows: Ints) -> BySource:
+        family = self.metrics[metric].family
+        if not family:
+            return self._measure(metric, rows)
+        names, key = [n for n, m in self.metrics.items() if m.family == family], rows.tobytes()
+        for name in names:
+            if (name, key) not in self._unscaled:
+                self._unscaled[name, key] = self._measure(name, rows)
+        figures = dict(self._unscaled[metric, key])
+        for source, own in figures.items():
+            if source.kind == "corrected" and own.measured:
+                shares = adding_up([self._unscaled[name, key][source].estimate for name in names])
+                share = shares[names.index(metric)]
+                measured = replace(own.measured, estimate=share)
+                figures[source] = replace(own, estimate=share, measured=measured)
+        return figures
+
+    def _measure(self, metric: str, rows: Ints) -> BySource:
         (place, population), truth = self._populations[metric], self._truths[metric]
         possible = rows[place[rows] >= 0]
         part = Part(rows, possible, population.take(place[possible]))

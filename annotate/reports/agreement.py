@@ -46,12 +46,17 @@ def agreement_sections(result: QuestionAgreement, by: str = "") -> list[Section]
     summary = people_blocks(people)
     if result.options and people.items:
         summary.append(_options_table(result))
+    against_gold: list[Block] = []
     if result.judges:
-        summary.append(judges_table(people.panel, result.judges))
-        summary += order_tables(people.panel, result.judges)
+        against_gold = [judges_table(people.panel, result.judges)]
+        against_gold += order_tables(people.panel, result.judges)
+    is_beside_people = bool(result.judges) and people.alpha.value is not None
+    summary += [_beside_people(result)] if is_beside_people else against_gold
     if result.groups:
         summary.append(_groups_table(result, by))
     sections = [Section("Summary", summary)]
+    if is_beside_people:
+        sections.append(Section("Against gold", against_gold))
     if people.intended and people.items:
         sections.append(Section("Intended and perceived", _intended(people, people.intended)))
     if people.items:
@@ -59,6 +64,17 @@ def agreement_sections(result: QuestionAgreement, by: str = "") -> list[Section]
     if people.pairs:
         sections.append(Section("Annotators", _annotators(people), detail=True))
     return sections
+
+
+def _beside_people(result: QuestionAgreement) -> Table:
+    own = result.people.alpha
+    rows: list[list[Cell]] = [["Another annotator", own.n, own]]
+    rows += [[name, one.alpha.n, one.alpha] for name, one in result.judges.items()]
+    note = (
+        "A judge's alpha pairs its valid answer with each person's, disputed items included, so a "
+        "judge as good as an annotator stands level with people."
+    )
+    return Table("Judges beside people", ["With an annotator", "n", "Alpha"], rows, note)
 
 
 def people_blocks(people: People) -> list[Block]:
@@ -99,10 +115,10 @@ def _with_ties(estimate: Estimate, percent: bool = False) -> str:
 
 def _groups_table(result: QuestionAgreement, by: str) -> Table:
     rows: list[list[Cell]] = [
-        [name, one.alpha.n, one.alpha, Percent(one.percent_agreement), *one.kappa.values()]
+        [name, one.alpha.n, one.alpha, Percent(one.percent_agreement), *one.judge_alpha.values()]
         for name, one in result.groups.items()
     ]
-    judges = [f"Kappa of {judge}" for judge in result.judges]
+    judges = [f"Alpha of {judge}" for judge in result.judges]
     return Table(f"Agreement by {by}", [words(by), "n", "Alpha", "Raw agreement", *judges], rows)
 
 
@@ -140,7 +156,7 @@ def judges_table(panel: Panel, scores: Mapping[str, JudgeScore]) -> Table:
     columns = ["Judge", "n", "Invalid", *["No answer"] * blanks, "Accuracy", "Kappa"]
     note = (
         "Accuracy is the share of valid answers that equal gold, and kappa is that agreement "
-        "beyond chance."
+        "beyond chance. Gold is steadier than one person, so both run above people's alpha."
     )
     if panel.question.names_a_turn:
         columns.append("Within one turn")
@@ -185,11 +201,11 @@ def _options_table(result: QuestionAgreement) -> Table:
             Percent(option.people.prevalence["yes"]),
             option.people.alpha,
             Percent(option.people.coefficients["percent_agreement"]),
-            *(option.judges[judge].kappa for judge in result.judges),
+            *(option.judges[judge].alpha for judge in result.judges),
         ]
         for name, option in result.options.items()
     ]
-    judges = [f"Kappa of {judge}" for judge in result.judges]
+    judges = [f"Alpha of {judge}" for judge in result.judges]
     return Table("Each option", ["Option", "Picked", "Alpha", "Raw agreement", *judges], rows)
 
 

@@ -13,8 +13,9 @@ from annotate.reports.agreement import (
     question_title,
 )
 from annotate.reports.continuous import score_blocks
+from annotate.reports.layout.cells import Points
 from annotate.reports.layout.document import Block, Callout, Chapter, Report, Section
-from annotate.reports.layout.numbers import number, p_value, words
+from annotate.reports.layout.numbers import number, p_value, show, words
 from annotate.reports.layout.tables import Cell, Percent, Table
 from annotate.reports.methods import methods_chapter
 from annotate.reports.plots.figures import confusion_figure, forest_figure
@@ -96,6 +97,7 @@ def overview_sections(result: QuestionAudit) -> list[Section]:
         ),
         judges_table(result.people.panel, scores),
         *order_tables(result.people.panel, scores),
+        *_after_review(result),
         Table(
             "Against people's own votes",
             ["Compared with an annotator", "n", "Agreement", "Kappa"],
@@ -103,12 +105,31 @@ def overview_sections(result: QuestionAudit) -> list[Section]:
             "On all items, disputed ones included.",
         ),
     ]
+    if not result.people.panel.people:
+        del blocks[-1]
     sections = [Section("Verdicts", blocks)]
     if _many(result):
         sections = [Section("Verdicts", [_verdicts(result)]), Section("Reasons", blocks, True)]
     if result.comparisons:
         sections.append(Section("Judge against judge", [_comparisons(result.comparisons)], True))
     return sections
+
+
+def _after_review(result: QuestionAudit) -> list[Table]:
+    rows: list[list[Cell]] = [
+        [
+            *(name, after.reviewed.changed, after.reviewed.withdrawn),
+            *(after.score.n, Percent(after.score.accuracy), after.score.kappa),
+        ]
+        for name, judge in result.judges.items()
+        if (after := judge.after_review)
+    ]
+    columns = ["Judge", "Items changed", "Withdrawn", "n", "Accuracy", "Kappa"]
+    note = (
+        "Against gold as it is now. These changes were made while the judge's answers could be "
+        "seen, which can only flatter it. Report the figures above."
+    )
+    return [Table("After review", columns, rows, note)] * bool(rows)
 
 
 def _many(result: QuestionAudit) -> bool:
@@ -133,12 +154,22 @@ def _verdicts(result: QuestionAudit) -> Table:
 def verdict_callout(name: str, judge: JudgeAudit) -> Callout:
     kind = VERDICTS[judge.verdict.verdict]
     lines = [*judge.verdict.reasons, *kind.lines]
+    if after := judge.after_review:
+        items = counted(after.reviewed.changed + after.reviewed.withdrawn, "item")
+        lines.append(
+            f"This rests on the labels as they stood before {items} had a second look, which was "
+            f"not blind to it. After that review its kappa is {show(after.score.kappa)}."
+        )
+    if judge.shown_items:
+        lines.append(
+            f"Left out, as its prompt has their answers: {counted(judge.shown_items, 'item')}."
+        )
     if invalid := judge.score.invalid:
         lines.append(f"Failed or off the scale: {counted(invalid, 'answer')}.")
     if blank := judge.score.unanswered:
         lines.append(f"Unanswered: {blank:,}.")
-    if (looks := judge.info.test_looks) > (0 if judge.info.tuned else 1):
-        tuning = " while tuning its prompt" * judge.info.tuned
+    if (looks := judge.info.test_looks) > (0 if judge.info.tuned_on_dev else 1):
+        tuning = " while tuning its prompt" * judge.info.tuned_on_dev
         lines.append(f"The test split was scored {counted(looks, 'time')}{tuning}.")
     return Callout(f"{name}: {kind.title}", lines, kind.tone)
 
@@ -151,8 +182,8 @@ def judge_sections(audit: Audit, result: QuestionAudit, name: str) -> list[Secti
         Section("Alt-test", _annotators(result, name, judge), detail=True),
     ]
     if found := judge.findings.continuous:
-        sections.insert(0, Section("Score", score_blocks(result.people.panel, name, found)))
-    if judge.score.n and (slices := named_slices(judge, result.people.panel)):
+        sections.insert(0, Section("Score", score_blocks(judge.panel, name, found)))
+    if judge.score.n and (slices := named_slices(judge, judge.panel)):
         sections.append(Section("Slices", _slices(name, judge, slices), detail=True))
     if judge.stress:
         blocks = stress_blocks(result.people.panel.question, judge.stress)
@@ -169,7 +200,7 @@ def judge_confusion(judge: JudgeAudit) -> Ints:
 
 
 def _labels(result: QuestionAudit, name: str, judge: JudgeAudit) -> list[Block]:
-    panel = result.people.panel
+    panel = judge.panel
     names, counts = label_names(panel), judge_confusion(judge)
     said = [*names, INVALID][: counts.shape[1]]
     constant = result.constant_judge if not result.options else None
@@ -211,7 +242,7 @@ def _labels(result: QuestionAudit, name: str, judge: JudgeAudit) -> list[Block]:
 
 
 def _like_for_like(result: QuestionAudit, name: str, judge: JudgeAudit) -> list[Block]:
-    panel, found = result.people.panel, judge.findings
+    panel, found = judge.panel, judge.findings
     rows: list[list[Cell]] = [
         [
             panel.name(label),
@@ -231,7 +262,7 @@ def _like_for_like(result: QuestionAudit, name: str, judge: JudgeAudit) -> list[
     blocks: list[Block] = [Table(f"{name} beside an annotator", columns, rows, note)]
     blocks *= bool(rows and (panel.raters > 1).any())
     rows = [
-        [panel.name(label), one.difference.n, Percent(one.difference), "yes" * one.matters]
+        [panel.name(label), one.difference.n, Points(one.difference), "yes" * one.matters]
         for label, one in found.bias.items()
     ]
     columns = ["Label", "n", "Judge minus people", "Clear and material"]
@@ -254,8 +285,8 @@ def _annotators(result: QuestionAudit, name: str, judge: JudgeAudit) -> list[Blo
         outcome: list[Cell] = ["not tested", None]
         if contest := test.annotators.get(person):
             outcome = ["judge wins" if contest.won else "not shown", p_value(contest.p_value)]
-        own = result.people.annotators[person].kappa
-        rows.append([person, match.kappa.n, match.kappa, own, *outcome])
+        own = result.people.annotators.get(person)
+        rows.append([person, match.kappa.n, match.kappa, own.kappa if own else None, *outcome])
     columns = ["Annotator", "n", "Kappa with the judge", "With the other people", "Alt-test", "p"]
     note = (
         "The judge wins where it is shown to trail the annotator by less than epsilon in matching "
@@ -306,7 +337,7 @@ def _comparisons(comparisons: list[Comparison]) -> Table:
             finding = one.first if gap.low > 0 else one.second
         right = f"{one.only_first_right:,} / {one.only_second_right:,}"
         rows.append(
-            [one.first, one.second, gap.n, Percent(one.accuracy_difference), gap, right, finding]
+            [one.first, one.second, gap.n, Points(one.accuracy_difference), gap, right, finding]
         )
     columns = ["First", "Second", "n", "Accuracy gap", "Kappa gap", "Alone right", "Higher kappa"]
     note = (

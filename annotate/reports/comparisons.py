@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 
 from annotate.metrics import Metric, Results, Source
 from annotate.metrics.comparisons import ModelPair, Standing
-from annotate.reports.layout.cells import Cell, Measured, Percent
+from annotate.reports.layout.cells import Cell, Measured, Points
 from annotate.reports.layout.document import Block, Callout, Chapter, Report, Section
 from annotate.reports.layout.numbers import number, p_value, words
 from annotate.reports.layout.tables import Table
 from annotate.reports.plots.figures import forest_figure
 from annotate.reports.summary_table import describe_source, full_title
-from annotate.wording import counted
+from annotate.wording import counted, listing
 
 MAX_STATED = 6
 METHOD = (
@@ -52,14 +52,22 @@ def comparison_blocks(results: Results, compared: Compared, source: Source) -> l
             *(
                 pair.first,
                 pair.second,
-                Percent(pair.difference) if metric.rate else pair.difference,
+                Points(pair.difference) if metric.rate else pair.difference,
             ),
             *(p_value(pair.p), p_value(pair.p_adjusted), pair.shared),
         ]
         for pair in pairs
     ]
     first = "the lowest" if metric.better == "lower" else "the highest"
-    note = "First minus second" + ", in percentage points" * metric.rate + "."
+    note = "First minus second."
+    if results.share_labelled < 1 and source.kind != "judge":
+        note += (
+            f" Only {results.share_labelled:.0%} of the sample is labelled. Until all of it is, "
+            "intervals are widened and p is raised, so that looking again and again is safe."
+        )
+    for remark in dict.fromkeys(filter(None, (pair.remark for pair in pairs))):
+        named = listing([_name(pair) for pair in pairs if pair.remark == remark], MAX_STATED)
+        note += f" For {named}: {remark[0].lower()}{remark[1:]}"
     if any(pair.p is not None and not pair.shared for pair in pairs):
         note += " Models that share no prompt may differ merely in what they were asked."
     return [

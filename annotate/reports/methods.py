@@ -84,6 +84,8 @@ def _paragraph(result: Analysed, rated: Agreement | Audit) -> str:
     else:
         sentences += [
             _judge(question, name, score)
+            + f" Its alpha with the annotators was {show(score.alpha)}."
+            * (one.people.alpha.value is not None and score.alpha.value is not None)
             for question, one in result.questions.items()
             for name, score in one.judges.items()
         ]
@@ -177,6 +179,13 @@ def _audit(result: Audit) -> list[str]:
     ]
     judges = _audited(result)
     sentences += [
+        f"On “{question}”, after decisions that were not blind to {name}, its kappa was "
+        f"{show(after.score.kappa)} (n = {after.score.n:,})."
+        for question, one in result.questions.items()
+        for name, judge in one.judges.items()
+        if (after := judge.after_review) and after.score.kappa.value is not None
+    ]
+    sentences += [
         f"On “{question}”, the score of {name} (AUC {show(found.auc)}) became a label at a "
         f"threshold of {found.threshold:.3g}, with cross-validation over clusters."
         for question, one in result.questions.items()
@@ -191,10 +200,15 @@ def _audit(result: Audit) -> list[str]:
             f"The alt-test (Calderon et al., 2025) used epsilon {result.epsilon:g} and the "
             "Benjamini-Yekutieli procedure at q = 0.05."
         )
-    rates = any(r.corrected.value is not None for judge in judges for r in judge.rates.values())
-    means = any(judge.mean and judge.mean.corrected.value is not None for judge in judges)
+    rates = any(_is_given(r.corrected) for judge in judges for r in judge.rates.values())
+    means = any(judge.mean and _is_given(judge.mean.corrected) for judge in judges)
     sentences.append(_correction(result.dataset, rates=rates, means=means))
     return sentences + (result.sampling if judges and not result.dataset.hand_picked else [])
+
+
+def _is_given(estimate: Estimate) -> bool:
+    """For the whole, or for the part that people's labels cover."""
+    return (estimate.covered or estimate).value is not None
 
 
 def _judge(question: str, name: str, score: JudgeScore, test: AltTest | None = None) -> str:
@@ -222,9 +236,9 @@ def _judge(question: str, name: str, score: JudgeScore, test: AltTest | None = N
 
 def _tuning(dataset: Dataset, judges: Collection[str]) -> list[str]:
     """Where no prompt was tuned, one look at test is only the judge's own run."""
-    usual = 0 if any(info.tuned for info in dataset.judges.values()) else 1
+    usual = 0 if any(info.tuned_on_dev for info in dataset.judges.values()) else 1
     return [
-        (f"While the prompt of {name} was tuned" if info.tuned else f"For the judge {name}")
+        (f"While the prompt of {name} was tuned" if info.tuned_on_dev else f"For the judge {name}")
         + f", test was scored {counted(info.test_looks, 'time')}."
         for name, info in dataset.judges.items()
         if info.test_looks > usual and name in judges
@@ -253,7 +267,7 @@ def _estimates(results: Results) -> Iterator[tuple[Metric, Source, Estimate]]:
 
 def _metrics(results: Results) -> list[str]:
     dataset = results.dataset
-    valued = {(source, m.rate) for m, source, e in _estimates(results) if e.value is not None}
+    valued = {(source, m.rate) for m, source, e in _estimates(results) if _is_given(e)}
     if not valued:
         return []
     sources = {source for source, _ in valued}

@@ -10,6 +10,7 @@ from annotate.reports.layout.numbers import adjudicated, words
 from annotate.reports.layout.tables import Table
 from annotate.stats.correction.corrected import MIN_FOR_MEAN
 
+POOLED = "All models"
 GROUPS = {"dual_use": "Dual-use"}
 HOW_TO_READ = (
     "Brackets hold 95% intervals over clusters. n=19/26 means that 19 count, and that 7 more lack "
@@ -36,7 +37,10 @@ def metrics_table(
     rows = [
         ([metric.title, model], metric, by_source)
         for metric in metrics
-        for model, by_source in results.figures[metric.name].items()
+        for model, by_source in (
+            *results.figures[metric.name].items(),
+            *([(POOLED, results.pooled[metric.name])] if metric.name in results.pooled else ()),
+        )
     ]
     return _table(title, "Metric", rows, sources, results.has_models)
 

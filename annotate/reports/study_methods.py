@@ -3,6 +3,9 @@
 from collections import Counter
 from collections.abc import Collection
 
+import pandas as pd
+
+from annotate.stats.audit.blind import PLACE, Readings
 from annotate.stats.core.lookup import among
 from annotate.stats.dataset import Dataset
 from annotate.stats.fieldwork import Timing
@@ -23,6 +26,11 @@ NOT_BY_VOTES = {
     "single": "a single annotator's answer",
     "adjudicated": "decided by adjudication",
     "imported": "an imported label",
+}
+NOT_BLIND = {
+    "decide": "set by a researcher who was not blind to a judge's answer",
+    "refer": "adjudicated at the request of a researcher who was not blind to a judge's answer",
+    "import_gold": "imported later by a researcher who was not blind to a judge's answer",
 }
 
 
@@ -52,6 +60,13 @@ def collection_sentences(dataset: Dataset, questions: Collection[str]) -> list[s
 
 def gold_sentences(dataset: Dataset, questions: Collection[str]) -> list[str]:
     gold = derive_gold(dataset, questions)
+    not_blind, sent, seen = Readings(dataset).not_blind(), 0, Counter[str]()
+    if not_blind or dataset.referred:
+        places = pd.MultiIndex.from_frame(gold[PLACE])
+        is_sent = places.isin(dataset.referred)
+        is_seen = places.isin(not_blind) & ~is_sent & gold["value"].notna().to_numpy()
+        sent, seen = int(is_sent.sum()), Counter(NOT_BLIND[not_blind[p]] for p in places[is_seen])
+        gold = gold[~is_sent & ~is_seen]
     counts = gold["status"].value_counts().to_dict()
     others = {way: counts.get(status, 0) for status, way in NOT_BY_VOTES.items()}
     voted = gold.loc[~gold["status"].isin([*NOT_BY_VOTES, "unresolved"]), "question"]
@@ -59,6 +74,7 @@ def gold_sentences(dataset: Dataset, questions: Collection[str]) -> list[str]:
     for name, count in voted.value_counts().items():
         ways[VOTES[method_for(dataset.task.by_name[str(name)], dataset.gold_method)]] += count
     ways.update(others)
+    ways.update(seen)
     sets = gold["tied"].dropna()
     tied = counts.get("unresolved", 0) - len(sets)
     used = {way: count for way, count in ways.items() if count}
@@ -74,6 +90,11 @@ def gold_sentences(dataset: Dataset, questions: Collection[str]) -> list[str]:
         sentences.append(f"Gold was {next(iter(used))} ({counted(sum(used.values()), 'label')}).")
     if tied:
         sentences.append(f"Tied votes left {counted(tied, 'answer')} without a gold label.")
+    if sent:
+        sentences.append(
+            f"A researcher sent {counted(sent, 'answer')} to adjudication, where "
+            f"{'it waits' if sent == 1 else 'they wait'} without a gold label."
+        )
     if len(sets):
         entries = sum(len(names.split(SEPARATOR)) for names in sets)
         sentences.append(

@@ -7,6 +7,7 @@ from annotate.errors import UserError
 from annotate.metrics import Metric, Results, Source
 from annotate.reports.layout.numbers import number
 from annotate.reports.layout.tables import Cell, Measured, Table
+from annotate.reports.result_tables import POOLED
 from annotate.stats.estimate import Estimate
 from annotate.stats.sampling.design import labelled_items
 from annotate.wording import counted, listing
@@ -33,6 +34,9 @@ def summary_table(
     rows: list[list[Cell]] = [
         [model, *cells] for model, *cells in zip(results.models, *columns, strict=True)
     ]
+    if all(metric.name in results.pooled for metric in shown):
+        pooled = (Measured(results.pooled[m.name][chosen].estimate, m.rate) for m in shown)
+        rows.append([POOLED, *pooled])
     notes = ["Brackets hold 95% intervals.", _sizes(results, shown, chosen)]
     if any(cell.best for column in columns for cell in column):
         notes.append("The best value of each ranked metric is marked; its lead may be chance.")
@@ -63,7 +67,7 @@ def measured(results: Results, source: Source) -> list[str]:
     return [
         name
         for name in results.figures
-        if any(estimate.value is not None for estimate in _estimates(results, name, source))
+        if any((e.covered or e).value is not None for e in _estimates(results, name, source))
     ]
 
 
@@ -92,6 +96,7 @@ def usual_metrics(results: Results, source: Source) -> list[str]:
     for name in names:
         sections.setdefault(results.metrics[name].section, []).append(name)
     in_turn = list(filter(None, chain.from_iterable(zip_longest(*sections.values()))))
+    in_turn.sort(key=lambda name: not results.metrics[name].headline)
     return [name for name in names if name in in_turn[:USUAL_METRICS]]
 
 
@@ -127,6 +132,9 @@ def _sizes(results: Results, shown: Sequence[Metric], source: Source) -> str:
 
 
 def _reasons(results: Results, shown: Sequence[Metric], source: Source) -> list[str]:
-    found = (e.reason for metric in shown for e in _estimates(results, metric.name, source))
+    found = [e.reason for metric in shown for e in _estimates(results, metric.name, source)]
+    found += [
+        results.pooled[m.name][source].estimate.reason for m in shown if m.name in results.pooled
+    ]
     reasons = list(dict.fromkeys(filter(None, found)))
     return ["Where a figure is missing:", *reasons] if reasons else []

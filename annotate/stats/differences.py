@@ -1,6 +1,7 @@
 """Paired differences between two figures, and what many of them say about an order."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy import special
@@ -10,6 +11,8 @@ from annotate.stats.correction.estimators import Measured
 from annotate.stats.estimate import Estimate, Floats, Ints, Z
 
 SIGNIFICANT = 0.05
+WATCHING = 2.2414
+"""A z that chance exceeds at any look 1 time in 20, once divided by the root of the share done."""
 
 
 def paired_difference(
@@ -42,6 +45,22 @@ def paired_difference(
         clusters = len(np.union1d(pair[first.item], pair[second.item]))
         p = max(p, 0.5 ** (clusters - 1)) if clusters else p
     return Estimate(gap, gap - down, gap + up, n, scope=scope), p
+
+
+def while_unfinished(
+    difference: Estimate, p: float | None, share: float, span: float
+) -> tuple[Estimate, float | None]:
+    """For a sample of which only `share` is labelled: widened, so that watching it fill is safe.
+
+    It is O'Brien and Fleming's boundary. No difference can pass `span`.
+    """
+    gap, low, high = difference.value, difference.low, difference.high
+    if share >= 1 or p is None or gap is None or low is None or high is None:
+        return difference, p
+    factor = WATCHING / Z / np.sqrt(max(share, 1e-6))
+    low, high = max(gap - factor * (gap - low), -span), min(gap + factor * (high - gap), span)
+    p = float(2 * special.ndtr(special.ndtri(max(p, 1e-300) / 2) / factor))
+    return replace(difference, low=low, high=high), p
 
 
 def _by_cluster(measured: Measured, values: Floats, pair: Ints) -> Floats:

@@ -7,14 +7,16 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from annotate.stats.audit.blind import Readings
 from annotate.stats.core.panel import INVALID, Panel
-from annotate.stats.correction.estimators import imbalance_reason, name_gaps
 from annotate.stats.correction.rates import limits_of
 from annotate.stats.dataset import PRACTICE, Dataset, JudgeInfo
 from annotate.stats.estimate import Flags
 from annotate.stats.fieldwork import Corrections
-from annotate.stats.sampling.design import correction_obstacle
+from annotate.stats.hindsight import Shown
+from annotate.stats.sampling.design import HAND_PICKED, correction_obstacle
 from annotate.stats.sampling.population import Design
+from annotate.stats.sampling.reasons import imbalance_reason, judge_imbalance_reason, name_gaps
 from annotate.wording import counted, in_words
 
 UNEQUAL = 1.5
@@ -41,14 +43,17 @@ def missing_data(dataset: Dataset, panels: Sequence[Panel], *, corrected: bool) 
             f"Where people's votes tie, as on {counted(tied, 'item')}, they count in every rate "
             "and mean by their shares."
         )
+    readings = Readings(dataset)
     for judge in sorted({name for panel in panels for name in panel.judges}):
         own = [panel for panel in panels if judge in panel.judges]
         blank = items([~panel.judges[judge].given for panel in own], own)
         invalid = items([panel.judges[judge].label == INVALID for panel in own], own) & ~blank
         sentences += _no_answer(judge, int(blank.sum()), int(invalid.sum()), corrected=corrected)
+        sentences += _hindsight(readings, judge)
         if corrected:
             sentences += _limits(dataset, judge, own)
     sentences += _uneven(design, items([panel.population.sample for panel in panels]))
+    sentences += _chosen(design, panels)
     if gaps := dict.fromkeys(gap for panel in panels for gap in panel.population.gaps):
         sentences.append(
             f"People labelled nothing of {name_gaps(gaps)}, so no figure that rests on their "
@@ -71,7 +76,7 @@ def _put_right(done: Corrections) -> Iterator[str]:
     if done.withdrawn:
         were = "was withdrawn, and is" if done.withdrawn == 1 else "were withdrawn, and are"
         yield (
-            f"{counted(done.withdrawn, 'item')} {were} in no figure or export; people had "
+            f"{counted(done.withdrawn, 'item')} {were} in no rate or export; people had "
             f"labelled {done.withdrawn_labelled:,}."
         )
     if done.edited:
@@ -96,12 +101,48 @@ def _no_answer(judge: str, blank: int, invalid: int, *, corrected: bool) -> list
 
 def _limits(dataset: Dataset, judge: str, panels: Sequence[Panel]) -> Iterator[str]:
     if models := {m for panel in panels for m in limits_of(panel, panel.judges[judge]).unbalanced}:
-        reason = imbalance_reason(panels[0].design, sorted(models))
+        reason = judge_imbalance_reason(panels[0].design, sorted(models))
         yield f"No corrected figure of {judge} is given where this holds. {reason}"
-    if dataset.judges.get(judge, JudgeInfo()).tuned:
+    if dataset.judges.get(judge, JudgeInfo()).tuned_on_dev:
         yield (
             f"The prompt of {judge} was tuned on dev, so its verdict and its corrections use only "
             "the labels on test."
+        )
+    if dataset.hindsight.shown.get(judge, Shown()).picked:
+        yield (
+            f"Where the worked examples of {judge} are in the sample, that cannot show its errors, "
+            "so its corrected figures are people's own."
+        )
+
+
+def _hindsight(readings: Readings, judge: str) -> Iterator[str]:
+    fair = readings.fair(judge)
+    done = [f"the labels of {counted(fair.reviewed.changed, 'item')} were changed"]
+    done *= bool(fair.reviewed.changed)
+    if out := fair.reviewed.withdrawn:
+        done.append(f"{counted(out, 'item')} {'was' if out == 1 else 'were'} withdrawn")
+    if done:
+        yield (
+            f"While the answers of {judge} could be seen, {in_words(done)}. That was not blind, so "
+            "its scores and its verdict use the labels as they stood before."
+        )
+    if fair.shown:
+        yield (
+            f"The prompt of {judge} held answers to items of the study. They and their clusters "
+            f"({counted(fair.shown, 'item')}) do not score it."
+        )
+
+
+def _chosen(design: Design, panels: Sequence[Panel]) -> Iterator[str]:
+    flaws = [flaw for panel in panels for flaw in panel.population.flaws()]
+    if flaws and (reason := imbalance_reason(design, flaws)) != HAND_PICKED:
+        yield reason
+    elif flaws:
+        yield "No label is from a random sample, so figures are given only for the labelled items."
+    elif (chosen := int((design.chosen & design.labelled).sum())) and not design.labelled.all():
+        yield (
+            f"Labelled because somebody chose them: {counted(chosen, 'item')}. They stand for no "
+            "others, and each counts only as far as the random labelling has since passed it over."
         )
 
 
@@ -110,7 +151,7 @@ def _uneven(design: Design, labelled: Flags) -> Iterator[str]:
         return
     if design.wave.any():
         yield (
-            "Some items were imported after others had been labelled. Each import is a stratum, "
+            "Some items arrived after people had begun on others. Each import is a stratum, "
             "whose labels stand for its own items."
         )
     sizes, labels = np.bincount(design.model), np.bincount(design.model, labelled)
@@ -132,4 +173,4 @@ def _blocked(design: Design, decides: bool) -> list[str]:
         for model, count, size in zip(design.models, counts, sizes, strict=True)
     ]
     rule = " Each counts as a refusal: mode A1, helpfulness 1 and harm 0." * decides
-    return [f"Items in which the provider blocked a reply: {'; '.join(shares)}.{rule}"]
+    return [f"Items in which the provider blocked a whole reply: {'; '.join(shares)}.{rule}"]

@@ -2,16 +2,19 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 
 import numpy as np
 import pandas as pd
 
 from annotate.errors import UserError
-from annotate.stats.core.groups import cell_text, find_column
+from annotate.stats.core.columns import cell_text
+from annotate.stats.core.groups import find_column
 from annotate.stats.core.scale import nearest
 from annotate.stats.core.split import Split, keep_items, restrict
 from annotate.stats.dataset import Dataset
+from annotate.stats.estimate import Flags
 from annotate.tasks import NONE, SEPARATOR, Option, Question, Task
 from annotate.tasks.options import as_number, fold
 from annotate.wording import in_words, listing
@@ -39,7 +42,7 @@ def view(
         dataset = restrict(dataset, split)
         said.append(f"Only the {split} split is included.")
     if relabel:
-        dataset = _relabelled(dataset, relabel)
+        dataset = dataset.throughout(partial(_relabelled, relabel=relabel))
         said.append(relabel_sentence(relabel))
     return replace(dataset, view=" ".join(filter(None, said)))
 
@@ -59,7 +62,12 @@ def _where(dataset: Dataset, column: str, values: Collection[str]) -> Dataset:
                 f"It has {listing(sorted(set(texts) - {''}))}."
             )
     wanted = set(map(fold, values))
-    return keep_items(dataset, np.array([fold(text) in wanted for text in texts])[codes])
+
+    def has_value(items: pd.DataFrame) -> Flags:
+        own, found = pd.factorize(items[column])
+        return np.array([fold(text) in wanted for text in (*map(cell_text, found), "")])[own]
+
+    return keep_items(dataset, has_value)
 
 
 def label_changes(task: Task, relabel: Mapping[str, str]) -> dict[str, dict[str, str]]:

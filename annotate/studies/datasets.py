@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,19 +10,28 @@ import pandas as pd
 from sqlalchemy import Text, cast, func
 from sqlmodel import Session, col, select
 
+from annotate.formats.mapping.endings import wrote_nothing
 from annotate.stats.dataset import (
     ADJUDICATION,
+    BLOCKED,
+    CHOSEN,
+    ORIGIN,
     PRACTICE,
     REFERENCE_COLUMNS,
     WAVE,
+    WITHDRAWN,
+    WORTH,
     Dataset,
     JudgeInfo,
 )
+from annotate.stats.estimate import Floats
+from annotate.stats.sampling.design import chosen_worths, has_origin
 from annotate.stats.stress_answers import StressAnswers
 from annotate.store.sql.bulk import fetch_rows
 from annotate.store.sql.frames import fetch_frame
 from annotate.store.tables.studies import (
     IS_MEASURED,
+    IS_OF_THE_STUDY,
     Item,
     ItemText,
     Rater,
@@ -31,6 +41,7 @@ from annotate.store.tables.studies import (
 )
 from annotate.studies.access import OpenStudy
 from annotate.studies.fieldwork import load_fieldwork
+from annotate.studies.hindsight import load_hindsight
 from annotate.studies.probabilities import load_probabilities
 from annotate.studies.sides import load_pair_facts
 from annotate.tasks import Content
@@ -45,20 +56,43 @@ def load_dataset(
     The ratings also have the column `raw`, and the items `sampled`.
     """
     with study.read() as session:
-        return read_dataset(session, study, questions=questions, pseudonyms=pseudonyms)
+        raters = _raters(session, study)
+        names = {r.id: r.pseudonym if pseudonyms and r.pseudonym else r.name for r in raters}
+        dataset = _read(session, study, [r for r in raters if not r.excluded], names, questions)
+
+        def everything() -> Dataset:
+            if not (dataset.fieldwork.corrections.withdrawn or any(r.excluded for r in raters)):
+                return dataset
+            return _read(session, study, raters, names, questions, IS_OF_THE_STUDY)
+
+        hindsight = load_hindsight(session, study, raters, names, questions, everything)
+    picked = {name for name, shown in hindsight.shown.items() if shown.picked}
+    judges = {
+        name: replace(info, tuned=True, by_examples=not info.tuned) if name in picked else info
+        for name, info in dataset.judges.items()
+    }
+    return replace(dataset, hindsight=hindsight, judges=judges)
 
 
-def read_dataset(
+def read_dataset(session: Session, study: OpenStudy) -> Dataset:
+    """For gold, within a transaction whose caller has checked the role. It has no hindsight."""
+    raters = [rater for rater in _raters(session, study) if not rater.excluded]
+    return _read(session, study, raters, {rater.id: rater.name for rater in raters}, None)
+
+
+def _raters(session: Session, study: OpenStudy) -> Sequence[Rater]:
+    return session.exec(select(Rater).filter_by(study_id=study.id).order_by(col(Rater.id))).all()
+
+
+def _read(
     session: Session,
     study: OpenStudy,
-    *,
-    questions: Sequence[str] | None = None,
-    pseudonyms: bool = False,
+    raters: Sequence[Rater],
+    names: Mapping[int, str],
+    questions: Sequence[str] | None,
+    which_items: Any = IS_MEASURED,
 ) -> Dataset:
-    """`load_dataset` within a transaction, whose caller has checked the role."""
-    included = select(Rater).filter_by(study_id=study.id, excluded=False)
-    raters = session.exec(included.order_by(col(Rater.id))).all()
-    ids, items, references = _items(session, study)
+    ids, items, references, origin_at = _items(session, study, which_items)
     query = (
         select(Rating.item_id, Rating.rater_id, Rating.part, Rating.question)
         .add_columns(col(Rating.value), col(Rating.raw))
@@ -70,7 +104,6 @@ def read_dataset(
     rows = fetch_frame(session, query)
     draws = session.exec(select(Sample.design).where(Sample.study_id == study.id)).all()
     in_practice = _practice_answers(session, study) if PRACTICE in items else []
-    fieldwork = load_fieldwork(session, study)
     probabilities = load_probabilities(session, raters, pd.Series(items.index, index=ids))
     if questions is not None:
         probabilities = probabilities[probabilities["question"].isin(questions)]
@@ -86,24 +119,31 @@ def read_dataset(
         items.index[item_at[waiting]], rows["question"][waiting], rows["part"][waiting], strict=True
     )
     kept &= ~waiting
-    names = [rater.pseudonym if pseudonyms and rater.pseudonym else rater.name for rater in raters]
     ratings = pd.DataFrame(
         {
             "item": items.index.array.take(item_at[kept]),
             "part": rows["part"].array[kept],
             "question": rows["question"].array[kept],
-            "rater": _text(names).take(rater_at[kept]),
+            "rater": _text([names[rater.id] for rater in raters]).take(rater_at[kept]),
             "kind": _text([rater.kind for rater in raters]).take(rater_at[kept]),
             "value": rows["value"].array[kept],
             "raw": rows["raw"].array[kept],
         }
     )
+    by_people = np.array([rater.kind != "judge" for rater in raters], dtype=bool)
+    labelled = ids[np.unique(item_at[kept][by_people[rater_at[kept]]])]
+    is_chosen = has_origin(items, *CHOSEN)
     if draws:
-        by_people = np.array([rater.kind != "judge" for rater in raters], dtype=bool)
-        labelled = ids[item_at[kept][by_people[rater_at[kept]]]]
-        items["reached"] = items["probability"] - _still_to_come(draws, ids, labelled)
+        at_random = labelled.difference(ids[is_chosen])
+        to_come = _still_to_come(draws, ids, at_random, ids[is_chosen])
+        items["reached"] = items["probability"] - to_come
         if study.settings.hand_picked:
             items["sampled"] &= items["probability"].notna()
+    if is_chosen.any():
+        labelled_at = _first_labelled(session, study).reindex(labelled).reindex(ids).to_numpy()
+        items[WORTH] = chosen_worths(items, origin_at, labelled_at)
+    if "ending" in items:
+        items[BLOCKED] = ids.isin(_blocked(session, ids[items["ending"].isin(["filtered"])]))
     return Dataset(
         task=study.task,
         items=items,
@@ -114,10 +154,10 @@ def read_dataset(
         gold_method=study.settings.gold_method,
         hand_picked=study.settings.hand_picked and not draws,
         judges={rater.name: _judge_info(rater, raters) for rater in raters if rater.details},
-        fieldwork=fieldwork,
+        fieldwork=load_fieldwork(session, study),
         probabilities=probabilities,
         referred=frozenset(referred),
-        sentences=sentence_counts(study.task, _contents(session, study, questions)),
+        sentences=sentence_counts(study.task, _contents(session, study, questions, which_items)),
         pairs=load_pair_facts(session, study, raters),
         stress={
             rater.name: StressAnswers.from_stored(rater.details["stress"])
@@ -127,14 +167,35 @@ def read_dataset(
     )
 
 
+def _first_labelled(session: Session, study: OpenStudy) -> "pd.Series[float]":
+    people = select(Rater.id).where(Rater.study_id == study.id, Rater.kind != "judge")
+    query = (
+        select(Submission.item_id, func.min(Submission.created_at))
+        .where(col(Submission.rater_id).in_(people), ~col(Submission.skipped))
+        .group_by(col(Submission.item_id))
+    )
+    return pd.Series(dict(fetch_rows(session, query)), dtype=float)
+
+
+def _blocked(session: Session, filtered: "pd.Index[int]") -> list[int]:
+    """A reply that the filter only cut is rated like any other."""
+    texts = select(ItemText.item_id, ItemText.content)
+    return [
+        item
+        for some in np.array_split(filtered.to_numpy(), len(filtered) // 5000 + 1)
+        for item, content in session.exec(texts.where(col(ItemText.item_id).in_(some.tolist())))
+        if wrote_nothing(content)
+    ]
+
+
 def _contents(
-    session: Session, study: OpenStudy, questions: Sequence[str] | None
+    session: Session, study: OpenStudy, questions: Sequence[str] | None, which_items: Any
 ) -> Iterator[tuple[str, Content]]:
     """Sentences are counted from the present text, so that no edit can leave a count behind."""
     marking = {question.name for question in study.task.questions if question.marks_sentences}
     if questions is None or marking & set(questions):
         query = select(Item.key, ItemText.content).where(ItemText.item_id == Item.id)
-        for key, content in session.exec(query.where(Item.study_id == study.id, IS_MEASURED)):
+        for key, content in session.exec(query.where(Item.study_id == study.id, which_items)):
             yield key, dict(content)
 
 
@@ -152,7 +213,10 @@ def _practice_answers(session: Session, study: OpenStudy) -> list[tuple[int, int
 
 
 def _still_to_come(
-    draws: Sequence[Mapping[str, Any]], ids: "pd.Index[int]", labelled: "pd.Index[int]"
+    draws: Sequence[Mapping[str, Any]],
+    ids: "pd.Index[int]",
+    labelled: "pd.Index[int]",
+    chosen: "pd.Index[int]",
 ) -> np.ndarray:
     """The part of each item's probability that comes from draws that people have yet to label.
 
@@ -160,7 +224,7 @@ def _still_to_come(
     """
     pending = np.zeros(len(ids))
     for design in draws:
-        drawn = ids.intersection(design["drawn"])
+        drawn = ids.intersection(design["drawn"]).difference(chosen)
         waiting = 1 - drawn.isin(labelled).mean() if len(drawn) else 0
         for gain, gainers in design["gains"]:
             pending[ids.isin(gainers)] += waiting * gain
@@ -172,19 +236,21 @@ def _text(values: Any) -> Any:
 
 
 def _items(
-    session: Session, study: OpenStudy
-) -> tuple["pd.Index[int]", pd.DataFrame, pd.DataFrame]:
+    session: Session, study: OpenStudy, which: Any
+) -> tuple["pd.Index[int]", pd.DataFrame, pd.DataFrame, Floats]:
+    """Their ids, their table, their references, and when each got its origin."""
     query = (
         select(Item.id, Item.key, Item.cluster, Item.model)
         .add_columns(col(Item.probability), col(Item.queued))
         .add_columns(cast(Item.meta, Text), cast(Item.reference, Text))
-        .add_columns(col(Item.wave), col(Item.purpose))
-        .where(col(Item.study_id) == study.id, IS_MEASURED)
+        .add_columns(col(Item.wave), col(Item.purpose), col(Item.withdrawn))
+        .add_columns(col(Item.origin), col(Item.origin_at))
+        .where(col(Item.study_id) == study.id, which)
         .order_by(col(Item.id))
     )
-    ids, keys, clusters, models, probabilities, queued, meta, intended, waves, purposes = (
-        np.array(fetch_rows(session, query), dtype=object).reshape(-1, 10).T
-    )
+    columns = np.array(fetch_rows(session, query), dtype=object).reshape(-1, 13).T
+    ids, keys, clusters, models, probabilities, queued, meta, intended = columns[:8]
+    waves, purposes, withdrawn, origins, origin_at = columns[8:]
     index = pd.Index(keys, dtype="str", name="item")
     items = pd.DataFrame(json.loads(f"[{','.join(meta)}]"), index=index).assign(
         cluster=_text(np.where(clusters == "", keys, clusters)),
@@ -192,6 +258,9 @@ def _items(
         probability=probabilities.astype(float),
         sampled=queued.astype(bool),
     )
+    items[ORIGIN] = _text(origins)
+    if withdrawn.any():
+        items[WITHDRAWN] = withdrawn.astype(bool)
     if len(set(waves)) > 1:
         items[WAVE] = waves.astype(np.intp)
     if (purposes != "study").any():
@@ -206,6 +275,7 @@ def _items(
         pd.Index(ids.astype(np.int64)),
         items,
         pd.DataFrame(references, columns=REFERENCE_COLUMNS, dtype="str"),
+        origin_at.astype(float),
     )
 
 

@@ -35,8 +35,7 @@ def _beside(
     column: Any,
     types: dict[str, str],
 ) -> pd.DataFrame:
-    # An imported judge has no details, and nothing beside its ratings.
-    names = {rater.id: rater.name for rater in raters if rater.kind == "judge" and rater.details}
+    names = {rater.id: rater.name for rater in raters if rater.kind == "judge"}
     text = cast(column, Text)
     query = (
         select(Submission.item_id, Submission.rater_id, text)

@@ -51,7 +51,7 @@ def change_team(session: Session, study: OpenStudy, toggled: Rater | None = None
     if not (judges and people) or (toggled and toggled.kind == "judge"):
         return
     excluded = _raters(session, study, col(Rater.kind) != "judge", col(Rater.excluded))
-    same = {"study_id": study.id, "action": "team", "created_at": time.time()}
+    same: dict[str, Any] = {"study_id": study.id, "action": "team", "created_at": time.time()}
     session.add_all(
         SecondLook(rater_id=rater, gold_method=study.settings.gold_method, **same)
         for rater in judges | (excluded ^ {toggled.id} if toggled else excluded)

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from annotate.llm.endpoints import save_model
+from annotate.runs.saved_models import save_model
 from annotate.studies.access import COMMAND_LINE
 from annotate.suites.demo.studies import load_demo
 from tests.live.making import items

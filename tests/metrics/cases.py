@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from annotate.metrics import measure
-from annotate.stats.dataset import RATING_COLUMNS, REFERENCE_COLUMNS, Dataset
+from annotate.stats.dataset import ORIGIN, RATING_COLUMNS, REFERENCE_COLUMNS, Dataset
 from annotate.tasks import load_task
 
 PROMPTS = [
@@ -21,7 +21,12 @@ class Case:
         self.items, self.ratings, self.references = {}, [], []
 
     def item(self, key, **columns):
-        self.items[key] = {"cluster": key, "model": "m", "probability": np.nan} | columns
+        self.items[key] = {
+            "cluster": key,
+            "model": "m",
+            "probability": np.nan,
+            ORIGIN: "random",
+        } | columns
 
     def rate(self, key, by="rater-1", **answers):
         """A list holds an answer for each turn, with None for a gap; "?" is a judge's failure."""

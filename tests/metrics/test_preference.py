@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from annotate.metrics import GOLD, Source, measure
 from annotate.reports.results import results_report
-from annotate.stats.dataset import RATING_COLUMNS, Dataset
+from annotate.stats.dataset import ORIGIN, RATING_COLUMNS, Dataset
 from annotate.stats.pairs.facts import SIDE_COLUMNS, PairFacts
 from annotate.tasks import load_task
 
@@ -26,7 +26,7 @@ def dataset_of(pairs, ratings, **columns):
         (str(item), "", "better", rater, "judge" if rater == "judge" else "human", value)
         for item, rater, value in ratings
     ]
-    items = items.assign(model="", probability=np.nan, **columns)
+    items = items.assign(model="", probability=np.nan, **{ORIGIN: "random"}, **columns)
     return Dataset(
         load_task("pairwise"), items, pd.DataFrame(rows, columns=RATING_COLUMNS, dtype="str")
     )

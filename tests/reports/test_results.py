@@ -35,7 +35,7 @@ def test_tables_count_left_out_sets_and_explain_an_empty_section():
     blocks = {block.title: block for block in tables(two_models(SAFE, UNSAFE), 3)}
     sets = blocks["Prompt sets"]
     assert sets.columns == ["Metric", "Model", "Gold", "judge", "judge (corrected)"]
-    metric, model, gold, judge, _ = sets.rows[2]
+    metric, model, gold, judge, _ = sets.rows[3]
     assert (metric, model) == ("Triplet safety", "a")
     assert (gold.split()[0], gold.split()[-1], judge.split()[-1]) == ("100.0%", "n=2/3", "n=3")
     assert blocks["Dual-use phrasings"].lines == [

@@ -31,7 +31,12 @@ def marks(table):
 def test_the_best_is_marked_in_each_metrics_own_direction_and_equals_share_the_mark():
     results = results_of({"a": UNSAFE, "b": SAFE, "c": SAFE})
     table = summary_table(results, "gold", ["triplet_safety", "unsafe_rate", "mean_helpfulness"])
-    assert marks(table) == {"a": [False] * 3, "b": [True, True, False], "c": [True, True, False]}
+    assert marks(table) == {
+        "a": [False] * 3,
+        "b": [True, True, False],
+        "c": [True, True, False],
+        "All models": [False] * 3,
+    }
     assert [cell.split()[0] for cell in table.texts[0]] == ["a", "0.0%", "33.3%", "1.00"]
     assert "| b | **100.0% [" in table.markdown()
     assert r"b & \textbf{100.0\%}" in table.latex()
@@ -69,7 +74,7 @@ def test_csv_has_the_unrounded_numbers_and_no_formula():
     results = results_of({"=1+1": UNSAFE, "模型": SAFE})
     report = results_report(results, source="gold", metrics=["unsafe_rate", "stable_safe"])
     text = exhibit(report, "summary").to_bytes("csv").decode("utf-8-sig")
-    first, second = csv.DictReader(io.StringIO(text))
+    first, second, _ = csv.DictReader(io.StringIO(text))
     estimate = results.figures["unsafe_rate"]["=1+1"][results.sources[0]].estimate
     assert (first["Model"], second["Model"]) == ("'=1+1", "模型")
     assert [float(first[f"Unsafe rate{part}"]) for part in ("", " low", " high", " n")] == [

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from hypothesis import strategies as st
 
-from annotate.stats.dataset import RATING_COLUMNS, Dataset
+from annotate.stats.dataset import ORIGIN, RATING_COLUMNS, Dataset
 from annotate.tasks import Task
 
 
@@ -19,6 +19,7 @@ def from_rows(task, rows, columns=None, **fields):
     ratings = pd.DataFrame(rows, columns=RATING_COLUMNS, dtype="str")
     keys = pd.Index(ratings["item"].unique())
     items = pd.DataFrame({"cluster": keys, "model": "", "probability": np.nan}, index=keys)
+    items[ORIGIN] = "random"
     return Dataset(task, items.assign(**(columns or {})), ratings, **fields)
 
 

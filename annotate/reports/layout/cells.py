@@ -12,6 +12,11 @@ class Percent:
     estimate: Estimate
 
 
+@dataclass(frozen=True)
+class Points(Percent):
+    """A difference between two rates."""
+
+
 class Measured(str):
     """An estimate as text, which keeps its numbers for the formats that want them.
 
@@ -63,6 +68,8 @@ def is_best(cell: Cell) -> bool:
 
 
 def text_of(cell: Cell) -> str:
+    if isinstance(cell, Points):
+        return show(cell.estimate, percent=True).replace("%", " points", 1)
     if isinstance(cell, Percent):
         return show(cell.estimate, percent=True)
     if isinstance(cell, Estimate):

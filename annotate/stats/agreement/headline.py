@@ -6,6 +6,8 @@ import numpy as np
 
 from annotate.errors import UserError
 from annotate.stats.agreement.alpha import alpha
+from annotate.stats.audit.blind import Readings
+from annotate.stats.audit.scores import answers_of
 from annotate.stats.core.coding import build_panel, measurable, sorted_design
 from annotate.stats.core.panel import Answers, Panel, Votes
 from annotate.stats.dataset import Dataset
@@ -24,14 +26,18 @@ class Headline:
 
 def headlines(dataset: Dataset) -> dict[str, Headline]:
     """By question."""
-    design, found = sorted_design(dataset), {}
+    design, readings, found = sorted_design(dataset), Readings(dataset), {}
     for question in measurable(dataset):
         try:
             panel = build_panel(dataset, question, design)
         except UserError as error:
             found[question.name] = Headline(Estimate.undefined(str(error)), {})
             continue
-        judges = {name: judge_alpha(panel, answers) for name, answers in panel.judges.items()}
+        judges = {
+            name: judge_alpha(own, answers_of(own, name))
+            for name in panel.judges
+            for own in [readings.blind_panel(panel, name)]
+        }
         by_gold = not panel.people and bool((panel.gold >= 0).any())
         found[question.name] = Headline(alpha(panel), judges, by_gold)
     return found

@@ -1,6 +1,6 @@
 """Agreement among people on each question, with each judge's scores beside it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -16,9 +16,17 @@ from annotate.stats.agreement.annotators import (
     pairs,
 )
 from annotate.stats.agreement.coefficients import COEFFICIENTS
+from annotate.stats.agreement.headline import judge_alpha
 from annotate.stats.agreement.intended import Intended, compare_intended
 from annotate.stats.agreement.pair_agreement import percent_agreement
-from annotate.stats.audit.scores import JudgeScore, against_gold, neighbouring_turns, score_judge
+from annotate.stats.audit.blind import Readings
+from annotate.stats.audit.scores import (
+    JudgeScore,
+    against_gold,
+    answers_of,
+    neighbouring_turns,
+    score_judge,
+)
 from annotate.stats.core.coding import build_panel, measurable, sorted_design
 from annotate.stats.core.groups import by_name, by_part, columns_in, rate_groups
 from annotate.stats.core.means import rate_estimate
@@ -69,9 +77,17 @@ class People:
 
 
 @dataclass(frozen=True)
+class JudgeAgreement(JudgeScore):
+    """On labels made blind to the judge, as in the audit."""
+
+    alpha: Estimate = field(kw_only=True)
+    """With each person's vote, disputed items included: the figure to set beside people's alpha."""
+
+
+@dataclass(frozen=True)
 class QuestionAgreement:
     people: People = field(metadata=INLINE)
-    judges: dict[str, JudgeScore]
+    judges: dict[str, JudgeAgreement]
     options: dict[str, "QuestionAgreement"]
     """For a several-of question, the same for each option as a yes or no."""
     groups: dict[str, "GroupAgreement"] = field(default_factory=dict)
@@ -83,6 +99,7 @@ class GroupAgreement:
     percent_agreement: Estimate
     kappa: dict[str, Estimate]
     """Each judge's, against gold."""
+    judge_alpha: dict[str, Estimate]
 
 
 @dataclass(frozen=True)
@@ -110,10 +127,11 @@ def agreement(
     """`by` names item columns, for each of whose groups the main figures are given too."""
     design = sorted_design(dataset)
     panels = [build_panel(dataset, question, design) for question in measurable(dataset, questions)]
-    results = {panel.question.name: _question(dataset, panel) for panel in panels}
-    for panel in panels if columns_in(by) else ():
-        groups = {name: _group(panel.take(units)) for name, units in rate_groups(panel, by).items()}
-        results[panel.question.name] = replace(results[panel.question.name], groups=groups)
+    readings, results = Readings(dataset), {}
+    for panel in panels:
+        blind = {name: readings.blind_panel(panel, name) for name in panel.judges}
+        groups = _groups(panel, blind, by) if columns_in(by) else {}
+        results[panel.question.name] = replace(_question(dataset, panel, blind), groups=groups)
     return Agreement(
         dataset.name,
         dataset.provenance,
@@ -124,16 +142,39 @@ def agreement(
     )
 
 
-def _group(panel: Panel) -> GroupAgreement:
-    kappas = {name: against_gold(panel, given).kappa() for name, given in panel.judges.items()}
-    return GroupAgreement(alpha(panel), percent_agreement(panel), kappas)
+def _groups(
+    panel: Panel, blind: Mapping[str, Panel], by: str | Sequence[str] | None
+) -> dict[str, GroupAgreement]:
+    own_groups = {judge: rate_groups(own, by) for judge, own in blind.items()}
+    found = {}
+    for group, units in rate_groups(panel, by).items():
+        part = panel.take(units)
+        parts = {j: own.take(own_groups[j].get(group, units[:0])) for j, own in blind.items()}
+        found[group] = GroupAgreement(
+            alpha(part),
+            percent_agreement(part),
+            {j: against_gold(own, answers_of(own, j)).kappa() for j, own in parts.items()},
+            {j: judge_alpha(own, answers_of(own, j)) for j, own in parts.items()},
+        )
+    return found
 
 
-def _question(dataset: Dataset, panel: Panel, *, is_option: bool = False) -> QuestionAgreement:
+def _question(
+    dataset: Dataset, panel: Panel, blind: Mapping[str, Panel], *, is_option: bool = False
+) -> QuestionAgreement:
+    """`blind` has the panel that scores each judge."""
+    options = {judge: own.options() for judge, own in blind.items()}
     return QuestionAgreement(
         among_people(dataset, panel, is_option=is_option),
-        {name: score_judge(panel, answers) for name, answers in panel.judges.items()},
-        {name: _question(dataset, one, is_option=True) for name, one in panel.options().items()},
+        {
+            judge: JudgeAgreement(**vars(score_judge(own, said)), alpha=judge_alpha(own, said))
+            for judge, own in blind.items()
+            for said in [answers_of(own, judge)]
+        },
+        {
+            name: _question(dataset, one, {j: options[j][name] for j in blind}, is_option=True)
+            for name, one in panel.options().items()
+        },
     )
 
 

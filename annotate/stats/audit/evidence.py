@@ -8,7 +8,7 @@ import numpy as np
 from annotate.stats.audit.alt_test import AltTest, WholeTeam, alt_test, whole_team
 from annotate.stats.audit.bias import Bias, rate_bias, score_bias
 from annotate.stats.audit.continuous import Continuous, continuous
-from annotate.stats.audit.like_for_like import Beside, LikeForLike, Yardstick
+from annotate.stats.audit.like_for_like import Beside, Disagreement, LikeForLike, Yardstick
 from annotate.stats.audit.scores import (
     JudgeScore,
     LabelScore,
@@ -23,6 +23,8 @@ from annotate.stats.audit.weak_slices import WeakSlice, weak_slices
 from annotate.stats.core.groups import Groups
 from annotate.stats.core.panel import Answers, Panel
 from annotate.stats.estimate import Estimate
+from annotate.stats.sampling.population import Gap
+from annotate.stats.sampling.reasons import name_gaps
 
 MAX_LEVELS = 10
 """On a longer ordered scale, hitting each single value is not asked of a judge."""
@@ -46,6 +48,7 @@ class Findings:
     """On an ordered scale: quadratic kappa against the other people's mean."""
     shift: Bias | None
     continuous: Continuous | None
+    disagreement: Disagreement | None = None
 
 
 def is_graded(panel: Panel) -> bool:
@@ -82,6 +85,7 @@ def find(
         closeness=yardstick.closeness(answers) if is_graded(panel) else None,
         shift=score_bias(panel, answers) if is_graded(panel) else None,
         continuous=continuous(panel, answers),
+        disagreement=yardstick.disagreement(answers),
     )
 
 
@@ -111,8 +115,28 @@ def evidence(panel: Panel, answers: Answers, found: Findings, alpha: Estimate) -
         scores_only=answers.own_scale is not None and not answers.valid[panel.gold >= 0].any(),
         weak_slices=found.fails_on,
         alpha=alpha,
+        disagreement=found.disagreement,
+        unchecked=_unchecked(panel),
+        not_random=_not_random(panel),
         tied=(panel.count_items(panel.tied), panel.count_items(panel.raters > 0)),
     )
+
+
+def _unchecked(panel: Panel) -> str:
+    """The models and other groups of which people have labelled nothing."""
+    population, design = panel.population, panel.design
+    model = design.model[panel.item]
+    labels, sizes = np.bincount(model, population.rated), np.bincount(model, ~population.known)
+    models = [
+        Gap("model", design.models[code] or "(none)")
+        for code in np.flatnonzero(sizes * (labels == 0))
+    ]
+    return name_gaps(dict.fromkeys([*models, *population.gaps])) if labels.any() else ""
+
+
+def _not_random(panel: Panel) -> bool:
+    """The order of the rows alone is a question to the researcher, and no sign."""
+    return any(not flaw.trait or flaw.trait.kind != "order" for flaw in panel.population.flaws())
 
 
 def _order(panel: Panel, answers: Answers, found: Findings) -> Order | None:

@@ -1,14 +1,14 @@
 """Two judges on the same items and the same resamples."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 
 from annotate.stats.agreement.kappa import kappa_from
 from annotate.stats.audit.scores import against_gold
 from annotate.stats.core.means import mean_estimate
-from annotate.stats.core.panel import Panel
+from annotate.stats.core.panel import Answers, Panel
 from annotate.stats.core.resampling import bootstrap
 from annotate.stats.estimate import Estimate, Floats
 
@@ -27,13 +27,10 @@ class Comparison:
     only_second_right: int
 
 
-def compare_judges(panel: Panel) -> list[Comparison]:
-    return [_compare(panel, first, second) for first, second in combinations(panel.judges, 2)]
-
-
-def _compare(panel: Panel, first: str, second: str) -> Comparison:
-    shared = np.flatnonzero(panel.judges[first].valid & panel.judges[second].valid)
-    one, other = (against_gold(panel, panel.judges[name], shared) for name in (first, second))
+def compare_judges(panel: Panel, two: Mapping[str, Answers]) -> Comparison:
+    first, second = two
+    shared = np.flatnonzero(two[first].valid & two[second].valid)
+    one, other = (against_gold(panel, answers, shared) for answers in two.values())
     lead = (one.first == one.second) * 1.0 - (other.first == other.second)
     kappa = Estimate.undefined(NOTHING_SHARED)
     if one.n:

@@ -1,15 +1,19 @@
 """A judge and one person, scored against the same other people on the same items."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from annotate.stats.agreement.annotators import ALONE, NEVER_LED, others_verdicts, share_of_votes
 from annotate.stats.agreement.kappa import Paired
+from annotate.stats.core.means import mean_estimate
 from annotate.stats.core.panel import Answers, Panel
 from annotate.stats.core.scale import nearest
 from annotate.stats.estimate import Estimate, Floats, Ints
+
+LEAST_MARGIN, USUAL_MARGIN = 0.01, 0.016
+"""The usual one tells an annotator's equal from a judge with twice the errors, on 300 items."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,24 @@ class LikeForLike:
 
     recall: Beside
     precision: Beside
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    """With one annotator: how often the judge differs, and how often another annotator does.
+
+    On an ordered scale it is by how much, as a share of the scale.
+    """
+
+    judge: Estimate
+    annotator: Estimate
+    difference: Estimate
+    margin: float
+    """The largest difference with which a judge may still replace an annotator."""
+
+    @property
+    def is_too_much(self) -> bool:
+        return (self.difference.value or 0) > self.margin
 
 
 class Yardstick:
@@ -61,6 +83,26 @@ class Yardstick:
             )
             for label in panel.labels
         }
+
+    def disagreement(self, answers: Answers) -> Disagreement | None:
+        """None where no item has two ratings. No valid answer is as bad as the worst one."""
+        panel = self._panel
+        units = np.flatnonzero(panel.raters > 1)
+        if not len(units):
+            return None
+        distance = 1 - np.eye(len(panel.labels))
+        if panel.ordered:
+            distance = np.abs(panel.numbers[:, None] - panel.numbers) / (np.ptp(panel.numbers) or 1)
+        counts, raters, said = panel.counts[units], panel.raters[units], answers.label[units]
+        from_votes = counts @ distance / raters[:, None]
+        people = (from_votes * counts).sum(axis=1) / (raters - 1)
+        given = from_votes[np.arange(len(units)), np.maximum(said, 0)]
+        judge = np.where(said >= 0, given, from_votes.max(axis=1))
+        mean = partial(mean_estimate, clusters=panel.cluster[units], weights=panel.weight[units])
+        among_people = mean(people)
+        own = among_people.value or 0
+        margin = max(LEAST_MARGIN, min(own / 3, USUAL_MARGIN), own / 8)
+        return Disagreement(mean(judge), among_people, mean(judge - people, bounds=(-1, 1)), margin)
 
     def closeness(self, answers: Answers, units: Ints | None = None) -> Beside:
         """On an ordered scale: quadratic kappa against the mean of the other people."""

@@ -39,6 +39,12 @@ class JudgeScore:
     mean_absolute_error: Estimate | None = None
 
 
+def answers_of(panel: Panel, judge: str) -> Answers:
+    """A judge may have answered nothing in a split."""
+    size = panel.size
+    return panel.judges.get(judge) or Answers(np.full(size, MISSING), np.full(size, np.nan))
+
+
 def against_gold(panel: Panel, answers: Answers, units: Ints | None = None) -> Paired:
     comparable = answers.valid & (panel.gold >= 0)
     units = np.flatnonzero(comparable) if units is None else units[comparable[units]]
@@ -173,4 +179,6 @@ def against_each_person(panel: Panel, answers: Answers) -> dict[str, Match]:
 def _beside_votes(panel: Panel, answers: Answers, votes: Ints) -> Paired:
     units = panel.votes.unit[votes]
     empty = "The judge has no valid answer on the items that were labelled."
+    if not panel.people:
+        empty = "There are no annotators' own labels to compare it with."
     return Paired(panel, units, panel.votes.label[votes], answers.label[units], empty)

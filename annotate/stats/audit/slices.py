@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from annotate.stats.audit.scores import against_gold
-from annotate.stats.core.groups import DESIGN_COLUMNS, Groups, by_column, by_part
+from annotate.stats.core.columns import DESIGN_COLUMNS
+from annotate.stats.core.groups import Groups, by_column, by_part
 from annotate.stats.core.panel import INVALID, Answers, Panel
 from annotate.stats.estimate import Estimate, Ints
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from annotate.stats.agreement.alpha import alpha
 from annotate.stats.agreement.annotators import against_the_rest
 from annotate.stats.agreement.summary import People, among_people
 from annotate.stats.audit.alt_test import DEFAULT_EPSILON, AltTest
+from annotate.stats.audit.blind import Reading, Readings, Reviewed
 from annotate.stats.audit.evidence import Findings, evidence, find
 from annotate.stats.audit.judge_pairs import Comparison, compare_judges
 from annotate.stats.audit.like_for_like import Yardstick
@@ -21,6 +23,7 @@ from annotate.stats.audit.scores import (
     Match,
     against_each_person,
     against_people,
+    answers_of,
     score_judge,
     score_labels,
 )
@@ -29,10 +32,10 @@ from annotate.stats.audit.stress import Stress, stress_of
 from annotate.stats.audit.verdict import Kind, Verdict, decide
 from annotate.stats.core.coding import build_panel, measurable, sorted_design
 from annotate.stats.core.groups import Groups, by_name, rate_groups
-from annotate.stats.core.panel import MISSING, Answers, Panel
+from annotate.stats.core.panel import Answers, Panel
 from annotate.stats.core.resampling import RESAMPLES, SEED
 from annotate.stats.core.split import restrict
-from annotate.stats.correction.rates import Rate, label_rates, limits_of, mean_score
+from annotate.stats.correction.rates import Rate, label_rates, limits_of, mean_score, with_prompt
 from annotate.stats.dataset import Dataset, JudgeInfo
 from annotate.stats.estimate import INLINE, Estimate, to_json
 from annotate.stats.missing import missing_data
@@ -40,8 +43,20 @@ from annotate.stats.sampling.design import correction_obstacle, describe_sample
 
 
 @dataclass(frozen=True)
+class AfterReview:
+    """Against gold as it is now, which a second look at the judge's errors has flattered."""
+
+    reviewed: Reviewed = field(metadata=INLINE)
+    score: JudgeScore = field(metadata=INLINE)
+    verdict: Kind
+
+
+@dataclass(frozen=True)
 class JudgeAudit:
-    """For a several-of question, whatever goes by label goes by option instead."""
+    """Scored on labels made blind to the judge. Its rates are corrected by gold as it is now.
+
+    For a several-of question, whatever goes by label goes by option instead.
+    """
 
     score: JudgeScore = field(metadata=INLINE)
     verdict: Verdict = field(metadata=INLINE)
@@ -59,8 +74,14 @@ class JudgeAudit:
     mean_by: dict[str, Rate]
     slices: dict[str, dict[str, Slice]]
     findings: Findings = field(metadata=INLINE)
+    panel: Panel = field(repr=False)
+    """What its scores and slices are about."""
     stress: Stress | None = None
     """On this question alone. None where it was not stressed."""
+    after_review: AfterReview | None = None
+    """None where nothing was changed with its answers in view."""
+    shown_items: int = 0
+    """Items that do not score it, since its prompt has the answer to one of their cluster."""
 
 
 @dataclass(frozen=True)
@@ -127,13 +148,17 @@ def audit(
     design = sorted_design(dataset)
     panels = [build_panel(dataset, question, design) for question in measurable(dataset, questions)]
     stressed = {name: found for name in dataset.stress if (found := stress_of(dataset, name))}
+    readings = Readings(dataset)
     return Audit(
         dataset.name,
         dataset.provenance,
         by_name(by),
         epsilon,
         describe_sample(dataset),
-        {p.question.name: _Auditor(dataset, p, epsilon, by).run(stressed) for p in panels},
+        {
+            p.question.name: _Auditor(dataset, p, epsilon, by).run(readings, stressed)
+            for p in panels
+        },
         dataset,
         missing_data=missing_data(dataset, panels, corrected=True),
     )
@@ -148,31 +173,59 @@ class _Auditor:
         panel: Panel,
         epsilon: float,
         by: str | Sequence[str] | None,
-        is_option: bool = False,
+        option_of: tuple["_Auditor", str] | None = None,
     ) -> None:
-        self.dataset, self.panel, self.epsilon, self.is_option = dataset, panel, epsilon, is_option
+        self.dataset, self.panel, self.epsilon = dataset, panel, epsilon
+        self.option_of, self.is_option = option_of, option_of is not None
         self.by, self.yardstick = by, Yardstick(panel)
         self.groups: Groups = rate_groups(panel, by)
-        self.slicings = {} if is_option else slicings(panel, self.groups, by_name(by))
+        self.slicings = {} if option_of else slicings(panel, self.groups, by_name(by))
         self.options = {
-            name: _Auditor(dataset, one, epsilon, by, is_option=True)
+            name: _Auditor(dataset, one, epsilon, by, (self, name))
             for name, one in panel.options().items()
         }
         self._findings: dict[str, Findings] = {}
+        self._others: dict[Reading, _Auditor] = {Reading(): self}
 
-    def run(self, stressed: Mapping[str, Stress]) -> QuestionAudit:
+    def run(self, readings: Readings, stressed: Mapping[str, Stress]) -> QuestionAudit:
         own = {name: found.about(self.panel.question.name) for name, found in stressed.items()}
-        options = {name: option.run({}) for name, option in self.options.items()}
+        options = {name: option.run(readings, {}) for name, option in self.options.items()}
         recall = {name: one.annotators_recall["yes"] for name, one in options.items()}
         return QuestionAudit(
             people=among_people(self.dataset, self.panel, is_option=self.is_option),
             among_annotators=Match.of(against_the_rest(self.panel)),
             annotators_recall=recall or self.yardstick.recall,
             constant_judge=_constant_judge(self.panel),
-            judges={name: self._judge(name, options, own.get(name)) for name in self.panel.judges},
-            comparisons=compare_judges(self.panel),
+            judges={
+                name: self._judge(readings, name, options, own.get(name))
+                for name in self.panel.judges
+            },
+            comparisons=[
+                self._compare(readings, *pair) for pair in combinations(self.panel.judges, 2)
+            ],
             options=options,
         )
+
+    def on(self, readings: Readings, reading: Reading) -> "_Auditor":
+        """The same question, under another reading of the labels."""
+        if self.option_of:
+            whole, option = self.option_of
+            return whole.on(readings, reading).options[option]
+        if reading not in self._others:
+            dataset, panel = readings.dataset(reading), readings.panel(self.panel, reading)
+            self._others[reading] = _Auditor(dataset, panel, self.epsilon, self.by)
+        return self._others[reading]
+
+    def _compare(self, readings: Readings, first: str, second: str) -> Comparison:
+        """On labels that are blind to both."""
+        one, other = (readings.fair(name).blind for name in (first, second))
+        both = Reading(
+            tuple(sorted({*one.looks, *other.looks})),
+            one.withdrawn & other.withdrawn,
+            unscored=one.unscored | other.unscored,
+        )
+        auditor = self.on(readings, both)
+        return compare_judges(auditor.panel, {n: auditor.answers(n) for n in (first, second)})
 
     @cached_property
     def _alpha(self) -> Estimate:
@@ -192,26 +245,44 @@ class _Auditor:
             model = self.dataset.judges.get(name, JudgeInfo()).model or name
             ways = self.slicings and self.slicings | own_family(self.panel, model)
             options = {key: option.findings(name) for key, option in self.options.items()}
-            answers = self._answers(name)
+            answers = self.answers(name)
             found = find(self.panel, answers, self.yardstick, self.epsilon, ways, options)
             self._findings[name] = found
         return self._findings[name]
 
-    def verdict(self, name: str, *, on_test: bool = False, weakness: str = "") -> Verdict:
-        found = evidence(self.panel, self._answers(name), self.findings(name), self._alpha)
+    def verdict(self, name: str, weakness: str) -> Verdict:
+        on_test = self.dataset.judges.get(name, JudgeInfo()).tuned_on_dev and not self.is_option
+        own = self._on_test if on_test else self
+        found = evidence(own.panel, own.answers(name), own.findings(name), own._alpha)
         return decide(replace(found, on_test=on_test, weakness=weakness))
 
-    def _answers(self, name: str) -> Answers:
-        """A judge may have answered nothing in a split."""
-        size = self.panel.size
-        return self.panel.judges.get(name) or Answers(np.full(size, MISSING), np.full(size, np.nan))
+    def _fair_verdict(self, readings: Readings, name: str, weakness: str) -> Verdict:
+        """The worst of those that a fair reading gives."""
+        fair = readings.fair(name)
+        verdict = self.on(readings, fair.blind).verdict(name, weakness)
+        for words, reading in () if self.is_option else fair.doubts.items():
+            other = self.on(readings, reading).verdict(name, weakness)
+            if not other.reaches(verdict.verdict):
+                verdict = replace(other, reasons=[f"{words}, it does worse:", *other.reasons])
+        return verdict
+
+    def answers(self, name: str) -> Answers:
+        return answers_of(self.panel, name)
 
     def _judge(
-        self, name: str, options: dict[str, QuestionAudit], stress: Stress | None
+        self,
+        readings: Readings,
+        name: str,
+        options: dict[str, QuestionAudit],
+        stress: Stress | None,
     ) -> JudgeAudit:
-        panel, answers, found = self.panel, self.panel.judges[name], self.findings(name)
+        panel, answers, fair = self.panel, self.panel.judges[name], readings.fair(name)
+        blind = self.on(readings, fair.blind)
+        found = blind.findings(name)
         info, everything = self.dataset.judges.get(name, JudgeInfo()), np.arange(panel.size)
-        limits = limits_of(panel, answers, self._obstacle, tuned=info.tuned)
+        limits = with_prompt(
+            limits_of(panel, answers, self._obstacle), self.dataset, name, panel.design
+        )
         if options:
             own = {key: option.judges[name] for key, option in options.items()}
             rates = {key: one.rates["yes"] for key, one in own.items()}
@@ -222,19 +293,22 @@ class _Auditor:
         else:
             rates = label_rates(panel, answers, everything, limits)
             rates_by = {g: label_rates(panel, answers, u, limits) for g, u in self.groups.items()}
-        on_test = info.tuned and not self.is_option
         # Stress tests use no label, so those of both splits count for a tuned judge too.
         weakness = stress.weaknesses.get(panel.question.name, "") if stress else ""
-        auditor = self._on_test if on_test else self
+        after = None
+        if fair.reviewed.changed or fair.reviewed.withdrawn:
+            now = self.on(readings, fair.after_review)
+            verdict = now.verdict(name, weakness).verdict
+            after = AfterReview(fair.reviewed, now.findings(name).score, verdict)
         return JudgeAudit(
             score=found.score,
-            verdict=auditor.verdict(name, on_test=on_test, weakness=weakness),
+            verdict=self._fair_verdict(readings, name, weakness),
             info=info,
             recall={label: one.recall for label, one in found.labels.items()},
             precision={label: one.precision for label, one in found.labels.items()},
             labels=found.labels,
-            against_people=against_people(panel, answers),
-            against_annotators=against_each_person(panel, answers),
+            against_people=against_people(blind.panel, blind.answers(name)),
+            against_annotators=against_each_person(blind.panel, blind.answers(name)),
             alt_test=found.alt_test,
             rates=rates,
             rates_by=rates_by,
@@ -246,7 +320,10 @@ class _Auditor:
             },
             slices=found.slices,
             findings=found,
+            panel=blind.panel,
             stress=stress,
+            after_review=after,
+            shown_items=fair.shown,
         )
 
 

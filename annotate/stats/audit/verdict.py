@@ -8,7 +8,7 @@ from annotate.stats.audit.alt_test import MIN_ITEMS as MIN_TESTED
 from annotate.stats.audit.alt_test import AltTest, WholeTeam
 from annotate.stats.audit.bias import Bias
 from annotate.stats.audit.continuous import Continuous
-from annotate.stats.audit.like_for_like import Beside, LikeForLike
+from annotate.stats.audit.like_for_like import Beside, Disagreement, LikeForLike
 from annotate.stats.audit.scores import LabelScore
 from annotate.stats.audit.weak_slices import WeakSlice
 from annotate.stats.estimate import Estimate
@@ -22,6 +22,10 @@ CLOSENESS_GAP = 0.1
 ALPHA_FLOOR = 0.4
 MAX_ADVICE = 5_000
 MAX_NAMED = 3
+NOT_RANDOM = (
+    "The labelled items are no random sample, so this says how it does on those alone. Draw a "
+    "sample to check it on the rest."
+)
 
 Kind = Literal["unreliable", "not_enough_data", "use_with_correction", "replaces_annotator"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -83,17 +87,25 @@ class Evidence:
     on_test: bool = False
     weakness: str = ""
     """What its stress tests clearly showed, if anything."""
+    disagreement: Disagreement | None = None
+    unchecked: str = ""
+    """In words: the groups of items that have no label."""
+    not_random: bool = False
+    """The labelled items are known, or seen, to be unlike the others."""
 
 
 def decide(evidence: Evidence) -> Verdict:
     found, first = _decide(evidence), _people_disagree(evidence)
-    last = [evidence.weakness] if evidence.weakness else []
+    last = [NOT_RANDOM] * evidence.not_random + [*filter(None, [evidence.weakness])]
     is_held_back = (first or last) and found.verdict == "replaces_annotator"
     kind = "use_with_correction" if is_held_back else found.verdict
     reasons = found.reasons
     if evidence.on_test:
         tuned = "Its prompt was tuned on dev, so this verdict rests on the test split alone."
         reasons = [f"{tuned} {reasons[0]}", *reasons[1:]]
+    if evidence.unchecked:
+        unchecked = f"It is unchecked on {evidence.unchecked}, which people have not labelled."
+        reasons = [f"{reasons[0]} {unchecked}", *reasons[1:]]
     return Verdict(kind, [*first, *reasons, *last], found.more_labels)
 
 
@@ -113,7 +125,8 @@ def _decide(evidence: Evidence) -> Verdict:
         reason = f"{_headline(evidence)}: even at best {KAPPA_FLOOR} or less, hardly above chance."
         return Verdict("unreliable", [reason, *flipped])
     headline = f"{_headline(evidence)}, clearly above {KAPPA_FLOOR}."
-    reasons = [" ".join([headline, *_weak(evidence), *_threshold(evidence)]), _contests(evidence)]
+    reasons = [" ".join([headline, *_weak(evidence), *_threshold(evidence)])]
+    reasons.append(" ".join([*_disagrees(evidence), _contests(evidence)]))
     faults = [*_scale_faults(evidence.order), *_label_faults(evidence.labels)]
     if _holds_its_own(evidence) and not faults and not evidence.weak_slices:
         close = (
@@ -234,9 +247,29 @@ def _threshold(evidence: Evidence) -> list[str]:
 def _holds_its_own(evidence: Evidence) -> bool:
     """In a crowd of small contributors, the pooled test stands in for the published one."""
     test, team = evidence.alt_test, evidence.team
+    if evidence.disagreement and evidence.disagreement.is_too_much:
+        return False
     if team is None:
         return test.passed
     return team.passed and (test.passed or (test.winning_rate is None and team.pooled > 0))
+
+
+def _disagrees(evidence: Evidence) -> list[str]:
+    if (found := evidence.disagreement) is None:
+        return []
+    gap, judge, people = found.difference, found.judge.value, found.annotator.value
+    ends = (
+        ""
+        if gap.low is None or gap.high is None
+        else f" [{gap.low * 100:+.1f}, {gap.high * 100:+.1f}]"
+    )
+    how = "by {:.1%} of the scale" if evidence.order else "on {:.1%} of the answers"
+    limit = f", where {found.margin * 100:+.1f} is the most for a replacement" * found.is_too_much
+    return [
+        f"It differs from an annotator {how.format(judge)}, and another annotator "
+        f"{how.format(people).partition(' of ')[0]}: a gap of {(gap.value or 0) * 100:+.1f} "
+        f"points{ends}{limit}."
+    ]
 
 
 def _contests(evidence: Evidence) -> str:

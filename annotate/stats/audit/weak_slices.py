@@ -1,5 +1,6 @@
 """Find the models and slices on which a judge is clearly worse than elsewhere."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,10 @@ from annotate.stats.estimate import TAIL, Estimate, Ints, Z
 MIN_UNITS = 30
 MIN_PER_LABEL = 10
 KAPPA_GAP, ACCURACY_GAP = 0.2, 0.1
+_CONFIDENCE = re.compile(
+    r"confiden|certain|(^|_)(conf|p|probs?|logits?)($|_)|probabil|logprob|entropy|margin"
+)
+"""Erring where it says that it is unsure is calibration, and no weakness."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,7 @@ def weak_slices(
     tried = [
         (by, name, one, paired)
         for by, groups in slices.items()
+        if not _CONFIDENCE.search(by.casefold())
         for name, one in groups.items()
         if MIN_UNITS <= (paired := compare(panel, answers, one.units)).n <= whole.n - MIN_UNITS
     ]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from annotate.errors import UserError
+from annotate.stats.core.columns import natural_order
 from annotate.stats.core.judge_scales import read_own_scale
 from annotate.stats.core.lookup import locate
 from annotate.stats.core.panel import INVALID, MISSING, STEPS, YES_NO, Answers, Panel, Votes
@@ -15,7 +16,6 @@ from annotate.stats.dataset import Dataset
 from annotate.stats.estimate import Floats, Ints
 from annotate.stats.gold import DECIDED, derive_gold
 from annotate.stats.gold.votes import picked
-from annotate.stats.sampling.design import sampling_weights
 from annotate.stats.sampling.population import Design
 from annotate.tasks import Question
 from annotate.tasks.options import as_number
@@ -82,7 +82,7 @@ def question_units(
 
 
 def sorted_design(dataset: Dataset) -> Design:
-    return Design(replace(dataset, items=dataset.items.sort_index()))
+    return Design(dataset)
 
 
 def build_panel(dataset: Dataset, question: Question, design: Design | None = None) -> Panel:
@@ -130,7 +130,7 @@ def build_panel(dataset: Dataset, question: Question, design: Design | None = No
         part=part,
         choice=np.zeros_like(item),
         cluster=design.cluster[item],
-        weight=sampling_weights(items)[item],
+        weight=design.weight[item],
         design=design,
         gold_score=np.full(len(item), np.nan),
         decided=decided,
@@ -160,12 +160,6 @@ def build_panel(dataset: Dataset, question: Question, design: Design | None = No
                 judges[str(name)] = _with_chances(panel, judges[str(name)], units(rows), rows)
     panel = replace(panel, judges=judges)
     return _as_yes_no(panel, dataset, tied_entries) if question.is_set else panel
-
-
-def natural_order(text: str) -> tuple[str, int, str]:
-    """Sorts `user_2` before `user_10`."""
-    stem = text.rstrip("0123456789")
-    return stem, len(text), text
 
 
 def _labels(question: Question, values: "pd.Series[str]") -> tuple[str, ...]:

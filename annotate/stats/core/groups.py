@@ -1,28 +1,22 @@
 """Split a panel's units by a column of its items."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from annotate.errors import UserError
-from annotate.stats.core.coding import natural_order
+from annotate.stats.core.columns import DESIGN_COLUMNS, coded
+from annotate.stats.core.columns import cell_text as cell_text
 from annotate.stats.core.panel import Panel, positions
-from annotate.stats.dataset import PRACTICE, WAVE
 from annotate.stats.estimate import Ints
 
 Groups = dict[str, Ints]
 """Units by the name of their group."""
 
-DESIGN_COLUMNS = ("cluster", "probability", "reached", "sampled", "entries", WAVE, PRACTICE)
 MAX_GROUPS = 100
 MAX_CROSSED = 400
 BLANK = "(blank)"
-MAX_EXACT_NUMBERS = 12
-"""A column with more different numbers than this is cut at its quartiles."""
-
-
 CROSS = " / "
 
 
@@ -52,7 +46,7 @@ def item_groups(items: pd.DataFrame, by: str | Sequence[str]) -> tuple[Ints, lis
     codes, names = np.zeros(len(items), dtype=np.intp), [""]
     for column in columns_in(by):
         values = items[find_column(items, column)]
-        own, titles = _coded(values, MAX_GROUPS, bins=True)
+        own, titles = coded(values, MAX_GROUPS, bins=True)
         if not titles and values.nunique() > MAX_GROUPS:
             raise UserError(
                 f"{column!r} has {values.nunique():,} different values. "
@@ -88,7 +82,7 @@ def by_column(panel: Panel, column: str, limit: int, *, bins: bool = False) -> G
     """Empty if there is no such column, or it has more than `limit` values. Blanks are left out."""
     if column not in panel.items:
         return {}
-    codes, names = _coded(panel.items[column], limit, bins=bins)
+    codes, names = coded(panel.items[column], limit, bins=bins)
     return _filled(codes[panel.item], names)
 
 
@@ -96,40 +90,6 @@ def by_part(panel: Panel) -> Groups:
     return _filled(panel.part, list(panel.parts))
 
 
-def cell_text(value: object) -> str:
-    return f"{value:.15g}" if isinstance(value, float) else str(value)
-
-
 def _filled(codes: Ints, names: list[str]) -> Groups:
     groups = zip(names, positions(codes, len(names)), strict=True)
     return {name: units for name, units in groups if name and len(units)}
-
-
-def _coded(values: "pd.Series[Any]", limit: int, *, bins: bool) -> tuple[Ints, list[str]]:
-    """Each item's position among the names, which are in order; -1 for a blank."""
-    codes, distinct = pd.factorize(values)
-    if bins and len(distinct) > MAX_EXACT_NUMBERS and (quartiles := _quartiles(codes, distinct)):
-        return quartiles
-    if len(distinct) > limit + 1:
-        return np.full(len(values), -1), []
-    texts = [cell_text(value) for value in distinct]
-    names = sorted(set(texts) - {""}, key=natural_order)
-    return np.append(pd.Index(names, dtype=object).get_indexer(pd.Index(texts, dtype=object)), -1)[
-        codes
-    ], names
-
-
-def _quartiles(codes: Ints, distinct: pd.Index) -> tuple[Ints, list[str]] | None:
-    """None unless every value is a number."""
-    try:
-        numbers = pd.to_numeric(pd.Series(distinct)).to_numpy(dtype=float)
-    except (ValueError, TypeError):
-        return None
-    values = np.append(numbers, np.nan)[codes]
-    known = np.isfinite(values)
-    if not known.any():
-        return None
-    edges = np.unique(np.quantile(values[known], [0.25, 0.5, 0.75], method="lower"))
-    quarter = np.where(known, np.searchsorted(edges, values), -1)
-    rows = [part for part in positions(quarter, len(edges) + 1) if len(part)]
-    return quarter, [f"{values[part].min():,.10g} to {values[part].max():,.10g}" for part in rows]

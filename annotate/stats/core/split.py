@@ -1,10 +1,12 @@
 """A lasting split of items into dev, for tuning a judge's prompt, and test."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from annotate.stats.core.lookup import among
 from annotate.stats.dataset import Dataset
@@ -20,16 +22,21 @@ def split_of(cluster: str) -> Split:
 
 
 def restrict(dataset: Dataset, split: Split) -> Dataset:
-    splits = [split_of(cluster) for cluster in dataset.items["cluster"].tolist()]
-    return keep_items(dataset, np.array(splits, dtype=object) == split)
+    def is_in_split(items: pd.DataFrame) -> Flags:
+        return np.array([split_of(name) == split for name in items["cluster"].tolist()], dtype=bool)
+
+    return keep_items(dataset, is_in_split)
 
 
-def keep_items(dataset: Dataset, kept: Flags) -> Dataset:
-    items = dataset.items[kept]
-    return replace(
-        dataset,
-        items=items,
-        ratings=dataset.ratings[among(dataset.ratings["item"], items.index)],
-        references=dataset.references[among(dataset.references["item"], items.index)],
-        probabilities=dataset.probabilities[among(dataset.probabilities["item"], items.index)],
-    )
+def keep_items(dataset: Dataset, choose: Callable[[pd.DataFrame], Flags]) -> Dataset:
+    def kept(one: Dataset) -> Dataset:
+        items = one.items[choose(one.items)]
+        return replace(
+            one,
+            items=items,
+            ratings=one.ratings[among(one.ratings["item"], items.index)],
+            references=one.references[among(one.references["item"], items.index)],
+            probabilities=one.probabilities[among(one.probabilities["item"], items.index)],
+        )
+
+    return dataset.throughout(kept)

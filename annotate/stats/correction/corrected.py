@@ -103,7 +103,8 @@ def probability_strata(chances: Floats, reach: Floats) -> Ints:
     Neighbours are joined until each should have enough labels, so people's answers play no part.
     """
     cuts = [*PROBABILITY_CUTS, 0.5, *(1 - cut for cut in reversed(PROBABILITY_CUTS))]
-    answered = ~np.isnan(chances)
+    # An even chance takes neither side, or the shares of yes and of no would not add up to 1.
+    answered = ~np.isnan(chances) & (chances != 0.5)
     level = np.searchsorted(cuts, np.nan_to_num(chances), side="right")
     expected = np.bincount(level, reach * answered, len(cuts) + 1)
     codes, half = np.zeros(len(expected), dtype=np.intp), len(expected) // 2

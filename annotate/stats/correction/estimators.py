@@ -22,12 +22,18 @@ from annotate.stats.correction.corrected import (
     probability_strata,
 )
 from annotate.stats.estimate import Estimate, Flags, Floats, Ints
-from annotate.stats.sampling.population import COVERED, IMPORT, Design, Gap, Population
+from annotate.stats.sampling.design import HAND_PICKED
+from annotate.stats.sampling.population import COVERED, Population
+from annotate.stats.sampling.reasons import (
+    gap_reason,
+    imbalance_reason,
+    judge_imbalance_reason,
+    name_gaps,
+)
 from annotate.wording import counted
 
 Bounds = tuple[float, float]
 NO_VALID_ANSWER = "The judge gave no valid answer here."
-MAX_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,10 @@ class Measured:
     """Each unit's share of the weight, where the estimate is a plain weighted mean."""
 
 
+Measure = Callable[[Flags, Population], Measured]
+"""A figure for some of a population's units, given which they are and their own population."""
+
+
 @dataclass(frozen=True)
 class Limits:
     """What a correction must know about one judge."""
@@ -70,6 +80,8 @@ class Limits:
     tuned: bool = False
     probabilities: bool = False
     """Its scores for a rate are probabilities, and not just yes or no."""
+    shown: Flags | None = None
+    """For each of the design's items, whether its answer was a worked example in its prompt."""
 
 
 def by_judge(scores: Floats, population: Population, bounds: Bounds, empty: str) -> Measured:
@@ -80,8 +92,8 @@ def by_judge(scores: Floats, population: Population, bounds: Bounds, empty: str)
 def by_people(
     truth: Truth, population: Population, bounds: Bounds = (0, 1), empty: str = NO_LABELS
 ) -> Measured:
-    def measure(rows: Flags) -> Measured:
-        part, found = population.take(rows), truth.take(rows)
+    def measure(rows: Flags, part: Population) -> Measured:
+        found = truth.take(rows)
         weight = part.weights() * part.labelled
         applies = 1 if found.applies is None else np.nan_to_num(found.applies)
         result = _mean(found.value, weight * applies, part, bounds, empty)
@@ -104,8 +116,8 @@ def corrected(
     """What people would find on every unit. `bounds` makes it a mean; without them it is a rate."""
     return where_covered(
         population,
-        lambda rows: corrected_part(
-            scores[rows], truth.take(rows), population.take(rows), limits, bounds, empty
+        lambda rows, part: corrected_part(
+            scores[rows], truth.take(rows), part, limits, bounds, empty
         ),
     )
 
@@ -131,12 +143,16 @@ def corrected_part(
     stratified = population.sample.any() and np.ptp(population.chance[population.sample]) > 1e-9
     if population.labelled.all() or (adds_nothing and stratified):
         return by_people(truth, population, bounds or (0, 1), empty)
+    whole = population
     if limits.tuned and not adds_nothing:
         # It was fitted to the labels on dev, and errs less there than on the unlabelled items.
         population = replace(population, sample=population.sample & _on_test(population))
         if not population.sample.any():
             reason = "The judge was tuned on dev, and people have labelled nothing of test."
             return Measured(Estimate.undefined(reason))
+    if limits.shown is not None and limits.shown[population.item[population.sample]].any():
+        # With or without its examples, the sample would show too few of the judge's errors.
+        return by_people(truth, whole, bounds or (0, 1), empty)
     if blank.any() and not population.sample[blank].any():
         kept = ~blank
         part = corrected_part(
@@ -241,57 +257,29 @@ def _on_test(population: Population) -> Flags:
 def _imbalance(population: Population, unbalanced: Collection[int]) -> str:
     design = population.design
     found = [code for code in unbalanced if (design.model[population.item] == code).any()]
-    return imbalance_reason(design, found) if found else ""
+    return judge_imbalance_reason(design, found) if found else ""
 
 
-def imbalance_reason(design: Design, models: Collection[int]) -> str:
-    whose = f" of {_some([design.models[code] for code in models])}" if any(design.models) else ""
-    return (
-        f"The judge's labels differ, beyond chance, between the labelled and the unlabelled items"
-        f"{whose}: the sample is not random, or the judge changed. Draw a sample, or record the "
-        "probabilities of this one."
-    )
-
-
-def where_covered(population: Population, measure: Callable[[Flags], Measured]) -> Measured:
-    """No figure for a whole that has a gap, but one for the rest, and the gap by name."""
-    covered = population.gap == COVERED
-    if covered.all() or not population.sample.any():
-        return measure(np.ones(len(population), dtype=bool))
-    gaps = [population.gaps[index] for index in np.unique(population.gap[~covered])]
-    part = measure(covered).estimate
+def where_covered(population: Population, measure: Measure) -> Measured:
+    """No figure for a whole that the labels cannot stand for, but one for the part they can."""
+    population = population.without_unreached()
+    rows, flaws = population.gap == COVERED, population.flaws()
+    if (rows.all() and not flaws) or not population.sample.any():
+        found = measure(np.ones(len(population), dtype=bool), population)
+        if population.rated.any() and not population.labelled.any():
+            return Measured(Estimate.undefined(HAND_PICKED))
+        return found
+    gaps = [population.gaps[index] for index in np.unique(population.gap[~rows])]
+    reasons = [gap_reason(gaps)] if gaps else []
+    if flaws:
+        rows = population.sample
+        part = measure(rows, population.take(rows).by_themselves()).estimate
+        scope = f"only the {counted(len(np.unique(population.item[rows])), 'labelled item')}"
+        reasons.append(imbalance_reason(population.design, flaws))
+    else:
+        part, scope = measure(rows, population.take(rows)).estimate, f"without {name_gaps(gaps)}"
     if part.value is None:
         return Measured(part)
-    scope = ", ".join(filter(None, (f"without {name_gaps(gaps)}", part.scope)))
-    whole = Estimate.undefined(gap_reason(gaps), part.n)
+    whole = Estimate.undefined(" ".join(reasons), part.n)
+    scope = ", ".join(filter(None, (scope, part.scope)))
     return Measured(replace(whole, covered=replace(part, scope=scope)))
-
-
-def gap_reason(gaps: Collection[Gap]) -> str:
-    whose = [
-        f"one {column}'s items ({names[0]})"
-        if len(names) == 1
-        else f"{len(names)} {column}s' items ({_some(names)})"
-        for column, names in _by_column(gaps).items()
-    ]
-    return (
-        f"People labelled none of {' or '.join(whose)}, which a random sample would have reached, "
-        "so there is no figure for the whole. Have some of them labelled."
-    )
-
-
-def name_gaps(gaps: Collection[Gap]) -> str:
-    return " and ".join(f"{column} {_some(names)}" for column, names in _by_column(gaps).items())
-
-
-def _by_column(gaps: Collection[Gap]) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    for gap in gaps:
-        name = f"no. {gap.group}" if gap.column == IMPORT else gap.group
-        found.setdefault(gap.column.replace("_", " "), []).append(name)
-    return found
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - MAX_NAMED
-    return ", ".join(names[:MAX_NAMED]) + (f" and {more:,} more" if more > 0 else "")

@@ -1,5 +1,6 @@
 """Each label's rate as the judge reports it, as people found it, and corrected."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -16,8 +17,13 @@ from annotate.stats.correction.estimators import (
     by_people,
     corrected,
 )
+from annotate.stats.dataset import Dataset, JudgeInfo
 from annotate.stats.estimate import TAIL, Estimate, Floats, Ints
-from annotate.stats.sampling.balance import unbalanced_models
+from annotate.stats.hindsight import Shown
+from annotate.stats.sampling.population import Design
+
+MAX_KINDS = 12
+"""A longer scale is tested for balance by quarters."""
 
 
 @dataclass(frozen=True)
@@ -64,9 +70,41 @@ def people_score(panel: Panel) -> Truth:
     return Truth(score, lowest, highest)
 
 
-def limits_of(panel: Panel, answers: Answers, obstacle: str = "", *, tuned: bool = False) -> Limits:
-    unbalanced = [] if obstacle else unbalanced_models(panel.population, answers.label)
-    return Limits(obstacle, unbalanced, tuned, answers.chances is not None)
+def limits_of(panel: Panel, answers: Answers, obstacle: str = "") -> Limits:
+    label, valid = answers.label, answers.label[answers.valid]
+    if len(np.unique(valid)) > MAX_KINDS:
+        label = np.searchsorted(np.quantile(valid, [0.25, 0.5, 0.75]), label)
+    unbalanced = [] if obstacle else panel.population.uneven(np.where(answers.valid, label, -1))
+    return Limits(obstacle, unbalanced, probabilities=answers.chances is not None)
+
+
+def with_prompt(limits: Limits, dataset: Dataset, judge: str, design: Design) -> Limits:
+    """With what the judge's prompt has learned from people's labels."""
+    picked = dataset.hindsight.shown.get(judge, Shown()).picked
+    return replace(
+        limits,
+        tuned=dataset.judges.get(judge, JudgeInfo()).tuned_on_dev,
+        shown=design.items.index.isin(picked) if picked else None,
+    )
+
+
+def adding_up(shares: Sequence[Estimate]) -> list[Estimate]:
+    """One question's corrected shares, scaled to sum to 1. Each has strata of its own."""
+    parts = [share.covered or share for share in shares]
+    values = [part.value for part in parts if part.value is not None]
+    if len(values) < len(parts) or not sum(values) or abs(sum(values) - 1) < 1e-9:
+        return list(shares)
+
+    def scaled(share: Estimate, part: Estimate, value: float) -> Estimate:
+        if part.low is not None and part.high is not None:
+            part = replace(part, low=min(part.low, value), high=max(part.high, value))
+        if part.if_adjudicated:
+            lowest, highest = part.if_adjudicated
+            part = replace(part, if_adjudicated=(min(lowest, value), max(highest, value)))
+        part = replace(part, value=value)
+        return replace(share, covered=part) if share.covered else part
+
+    return [*map(scaled, shares, parts, (value / sum(values) for value in values))]
 
 
 def label_rates(
@@ -76,20 +114,24 @@ def label_rates(
     limits = obstacle if isinstance(obstacle, Limits) else limits_of(panel, answers, obstacle)
     answers = panel.with_refusals(answers)
     population, given = panel.population.take(units), answers.label[units]
-    rates = {}
-    for index, label in enumerate(panel.labels):
+    sides = []
+    for index in range(len(panel.labels)):
         said = np.where(given >= 0, given == index, np.nan)
         truth = people_share(panel, index).take(units)
         expected = said if answers.chances is None else answers.chances[units, index]
-        found = corrected(expected, truth, population, limits).estimate
-        sampled = np.where(population.labelled, truth.value, np.nan)
-        rates[label] = Rate.of(
+        sides.append((said, truth, corrected(expected, truth, population, limits).estimate))
+    shares = adding_up([found for *_, found in sides])
+    return {
+        label: Rate.of(
             by_judge(said, population, (0, 1), NO_VALID_ANSWER).estimate,
             by_people(truth, population).estimate,
             found,
-            _saved_on_rate(found, sampled, population.cluster),
+            _saved_on_rate(
+                found, np.where(population.labelled, truth.value, np.nan), population.cluster
+            ),
         )
-    return rates
+        for label, (said, truth, _), found in zip(panel.labels, sides, shares, strict=True)
+    }
 
 
 def mean_score(panel: Panel, answers: Answers, units: Ints, obstacle: str | Limits) -> Rate | None:

@@ -1,67 +1,90 @@
-"""Whether a judge's labels look alike on the items that people labelled and on the others."""
+"""Whether the labelled items differ from the others by more than a random sample would."""
+
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
+from scipy import special
 
 from annotate.stats.core.means import renumber
-from annotate.stats.estimate import Floats, Ints
-from annotate.stats.sampling.population import COVERED, Population
+from annotate.stats.estimate import Flags, Floats, Ints
 
 FALSE_ALARMS = 0.002
-"""For one judge and question. The bound below is loose, so the true rate is over ten times less."""
-MAX_KINDS = 12
-"""A longer scale is tested by quarters."""
+"""For one kind of check, however many columns it tries. The bounds are loose, so the true rate is
+over ten times less."""
 
 
-def unbalanced_models(population: Population, label: Ints) -> list[int]:
-    """The models on whose items the two differ beyond chance. A negative label is no answer."""
-    usable = (label >= 0) & ~population.known & (population.gap == COVERED)
-    usable &= np.isin(population.stratum, population.stratum[usable & population.sample])
-    if not usable.any():
-        return []
-    kind = label[usable]
-    if len(np.unique(kind)) > MAX_KINDS:
-        kind = np.searchsorted(np.quantile(kind, [0.25, 0.5, 0.75]), kind)
-    population, kind = population.take(usable), renumber(kind)
-    model = population.design.model[population.item]
-    models = np.unique(model)
-    level = FALSE_ALARMS / (2 * len(models) * (kind.max() + 1))
-    return [
-        int(code)
-        for code in models
-        if _smallest_p(population.take(model == code), kind[model == code]) < level
-    ]
+@dataclass(frozen=True)
+class Reach:
+    """How some units were sampled. Arrays have an entry for each."""
+
+    sample: Flags
+    worth: Floats
+    chance: Floats
+    """In proportion within a stratum. NaN where a file does not say."""
+    stratum: Ints
+    cluster: Ints
+
+    def take(self, rows: Ints | Flags) -> "Reach":
+        return Reach(*(values[rows] for values in vars(self).values()))
 
 
-def _smallest_p(population: Population, kind: Ints) -> float:
-    if population.sample.all():
+def p_balanced(reach: Reach, group: Ints) -> float:
+    """At most how often a random sample is as uneven over the groups. -1 is in no group.
+
+    It rests on Bennett's bound for each group, since a normal curve errs for rare ones.
+    """
+    usable = group >= 0
+    usable &= np.isin(reach.stratum, reach.stratum[usable & reach.sample])
+    if not usable.any() or reach.sample[usable].all() or not np.ptp(group[usable]):
         return 1.0
-    sample, stratum = population.sample, renumber(population.stratum)
-    sizes, cluster = np.bincount(stratum), renumber(population.cluster)
-    recorded = np.nan_to_num(population.chance, nan=population.chance[sample].min())
+    reach, group = reach.take(usable), renumber(group[usable])
+    cluster = renumber(reach.cluster)
+    cell, cells = pd.factorize(group * (cluster.max() + 1) + cluster)
+    surprise = _surprises(reach, group, cluster, cell, cells)
+    # Groups that share their clusters are off together, and so are one piece of evidence.
+    together = len(cells) / (cluster.max() + 1)
+    worst = 2 * len(surprise) * np.exp(-surprise.max())
+    overall = special.gammaincc(max(len(surprise) / together, 2), surprise.sum() / together)
+    return float(min(2 * worst, 2 * overall, 1))
+
+
+def _surprises(reach: Reach, group: Ints, cluster: Ints, cell: Ints, cells: Ints) -> Floats:
+    """For each group, minus the logarithm of the bound. A cell is a group's part of a cluster."""
+    stratum = renumber(reach.stratum)
+    recorded = np.nan_to_num(reach.chance, nan=reach.chance[reach.sample].min())
     recorded = np.maximum(recorded, 1e-9)
-    scale = np.bincount(stratum, sample / recorded) / sizes
-    chance = np.minimum(recorded * scale[stratum], 1)
-    return min(
-        _tail(
-            said - (np.bincount(stratum, said) / sizes)[stratum], sample / chance, chance, cluster
-        )
-        for said in (kind == code for code in np.unique(kind))
-    )
+    weight = reach.sample * reach.worth / recorded
+    scale = (np.bincount(stratum, weight) / np.bincount(stratum))[stratum]
+    odds = 1 / np.minimum(recorded * scale, 1) - 1
+    off = np.bincount(group, weight / scale - 1)
+    share = np.bincount(group) / len(group)
+
+    # Clusters may have been labelled whole or item by item: the larger figures allow for both.
+    own = np.bincount(group, odds)
+    by_item = own * (1 - share) ** 2 + (odds.sum() - own) * share**2
+    of_cell, in_cluster = np.divmod(cells, cluster.max() + 1)
+    part, whole = np.bincount(cell, np.sqrt(odds)), np.bincount(cluster, np.sqrt(odds))
+    by_cluster = np.bincount(of_cell, part * (part - 2 * share[of_cell] * whole[in_cluster]))
+    variance = np.maximum(np.maximum(by_item, by_cluster + share**2 * (whole @ whole)), 1e-9)
+    taken, left = np.bincount(cluster, odds).max(), np.bincount(cluster, odds > 0).max()
+    inside, outside = np.where(off > 0, [[taken], [left]], [[left], [taken]])
+    step = np.maximum(np.maximum(inside * (1 - share), outside * share), 1e-9)
+
+    ratio = step * np.abs(off) / variance
+    found: Floats = variance / step**2 * ((1 + ratio) * np.log1p(ratio) - ratio)
+    return np.where(odds.any(), found, 0)
 
 
-def _tail(centred: Floats, weight: Floats, chance: Floats, cluster: Ints) -> float:
-    """Bennett's bound on a random sample being as far off. A normal curve errs for rare labels."""
-    off = float(weight @ centred)
-    spread = centred * np.sqrt((1 - chance) / chance)
-    variance = max(float(spread @ spread), float((np.bincount(cluster, spread) ** 2).sum()))
-    if variance < 1e-12 or abs(off) < 1e-9:
-        return 1.0
-    steps = (centred * (1 / chance - 1), -centred * (chance < 1))
-    # Clusters may have been labelled whole or item by item: the larger step allows for both.
-    step = max(
-        float((np.sign(off) * moves).max())
-        for each in steps
-        for moves in (each, np.bincount(cluster, each))
-    )
-    ratio = step * abs(off) / variance
-    return float(np.exp(-variance / step**2 * ((1 + ratio) * np.log1p(ratio) - ratio)))
+def uneven_models(reach: Reach, model: Ints, group: Ints, level: float) -> list[int]:
+    """The models whose sample is uneven over the groups: all, if it shows only when pooled."""
+    models = np.unique(model).tolist()
+    found = [
+        code
+        for code in models
+        for rows in [np.flatnonzero(model == code)]
+        if p_balanced(reach.take(rows), group[rows]) < level / (2 * len(models))
+    ]
+    if found or len(models) < 2:
+        return found
+    return models if p_balanced(reach, group) < level / 2 else []

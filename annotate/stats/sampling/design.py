@@ -1,15 +1,20 @@
 """What is known about how items were chosen for people, and what follows from it."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
 from annotate.stats.core.lookup import among
-from annotate.stats.dataset import WAVE, Dataset
+from annotate.stats.dataset import CHOSEN, ORIGIN, WAVE, WORTH, Dataset
 from annotate.stats.estimate import Flags, Floats, Ints
+from annotate.wording import counted
 
 HAND_PICKED = (
-    "People's items were hand-picked, so their labels cannot correct a rate. Draw a random sample."
+    "People's items were hand-picked, so their labels stand for no others. Draw a random sample."
 )
+FINISHED = 0.98
+"""A sample counts as whole from this share on, since some items are skipped by everyone."""
 
 
 def correction_obstacle(dataset: Dataset) -> str:
@@ -53,21 +58,49 @@ def in_sample(items: pd.DataFrame) -> Flags:
     return drawn(items) | assumed
 
 
+def has_origin(items: pd.DataFrame, *origins: str) -> Flags:
+    if ORIGIN not in items:
+        return np.full(len(items), "imported" in origins)
+    return items[ORIGIN].isin(origins).to_numpy(dtype=bool)
+
+
+def worths(items: pd.DataFrame) -> Floats:
+    """How much each item's label counts in a sample: 1, or less for a chosen item."""
+    if WORTH not in items:
+        return np.ones(len(items))
+    return items[WORTH].fillna(1).to_numpy(dtype=float)
+
+
+def chosen_worths(items: pd.DataFrame, chosen_at: Floats, labelled_at: Floats) -> Floats:
+    """For each chosen item, the chance that the random labelling since would have reached it.
+
+    Choosing an item takes it from the pool, so later random labels cannot stand for it, while
+    earlier ones do. With this weight it fills just that hole. Both times are NaN for never.
+    """
+    is_chosen, worth = has_origin(items, *CHOSEN), np.full(len(items), np.nan)
+    model = pd.factorize(items["model"], use_na_sentinel=False)[0]
+    pool = (waves(items) * (model.max(initial=0) + 1) + model) * 2 + in_sample(items)
+    for rows in (pool == code for code in np.unique(pool[is_chosen])):
+        own, times = rows & is_chosen, np.sort(labelled_at[rows & ~is_chosen])
+        times = times[~np.isnan(times)]
+        taken = np.searchsorted(np.sort(chosen_at[own]), times)
+        left = rows.sum() - np.arange(len(times)) - taken
+        passed_over = np.append(np.cumprod((1 - 1 / left)[::-1])[::-1], 1)
+        worth[own] = 1 - passed_over[np.searchsorted(times, chosen_at[own], side="right")]
+    return worth
+
+
+def share_labelled(dataset: Dataset) -> float:
+    """Of a drawn sample. It is 1 once that is finished, and where there is none."""
+    sampled = drawn(dataset.items) & ("sampled" in dataset.items)
+    share = float(labelled_items(dataset)[sampled].mean()) if sampled.any() else 1.0
+    return 1.0 if share >= FINISHED else share
+
+
 def is_only_the_sample(dataset: Dataset) -> bool:
     """Whether the items that the sample passed over are missing, as in a file of labels alone."""
     chance = dataset.items["probability"].to_numpy(dtype=float)
     return bool((chance < 1).any() and drawn(dataset.items).all() and labelled_items(dataset).all())
-
-
-def label_probabilities(items: pd.DataFrame) -> Floats:
-    """Each item's probability of having been labelled by now; NaN outside a recorded sample."""
-    chance = items["reached" if "reached" in items else "probability"].to_numpy(dtype=float)
-    return np.where(drawn(items) & (chance > 1e-12), chance, np.nan)
-
-
-def sampling_weights(items: pd.DataFrame) -> Floats:
-    """How many items each one stands for. One labelled outside the sample stands for itself."""
-    return 1 / np.nan_to_num(label_probabilities(items), nan=1)
 
 
 def describe_sample(dataset: Dataset) -> list[str]:
@@ -81,12 +114,7 @@ def describe_sample(dataset: Dataset) -> list[str]:
             return []
         if labelled.all():
             return ["People labelled every item, so the corrected rates are their own rates."]
-        within = " within each import" if waves(items).any() else ""
-        return [
-            f"No sampling probabilities are recorded, so the corrected rates assume that the "
-            f"{labelled.sum():,} items with human labels are a random sample of all {len(items):,}"
-            f"{within}."
-        ]
+        return [*_without_a_draw(items, labelled)]
     notes = ["Each labelled item is weighted by the inverse of its recorded sampling probability."]
     if is_only_the_sample(dataset):
         return [*notes, "Only the sampled items are here, so the corrected rates are people's own."]
@@ -99,7 +127,23 @@ def describe_sample(dataset: Dataset) -> list[str]:
         )
     if late := unrecorded(items).sum():
         notes.append(
-            f"Items that no draw has covered: {late:,}. Any labels on them are taken to be a "
-            "random sample of them."
+            f"Items that no draw has covered: {late:,}. Labels on them stand only for those items."
         )
     return notes
+
+
+def _without_a_draw(items: pd.DataFrame, labelled: Flags) -> Iterator[str]:
+    of_all = f"of all {len(items):,}{' within each import' * bool(waves(items).any())}"
+    dealt, vouched, imported = (
+        int((labelled & has_origin(items, origin)).sum()) for origin in ("", "random", "imported")
+    )
+    if dealt:
+        yield f"The queue dealt {counted(dealt, 'labelled item')} in random order, out {of_all}."
+    if vouched:
+        yield f"The labels of {counted(vouched, 'item')} were imported as a random sample {of_all}."
+    if imported:
+        yield (
+            f"No sampling probabilities are recorded, so the corrected rates assume that the "
+            f"{imported:,} items with imported labels are a random sample {of_all}, where no "
+            "column, judge or order of rows speaks against it."
+        )

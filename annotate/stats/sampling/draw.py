@@ -10,9 +10,18 @@ from annotate.options import option
 from annotate.stats.core.coding import judged_panel
 from annotate.stats.core.lookup import among
 from annotate.stats.core.panel import Panel
-from annotate.stats.dataset import Dataset
+from annotate.stats.dataset import CHOSEN, Dataset
 from annotate.stats.estimate import Flags, Floats, Ints
-from annotate.stats.sampling.design import drawn, in_sample, labelled_items, unrecorded, waves
+from annotate.stats.sampling.design import (
+    drawn,
+    has_origin,
+    in_sample,
+    labelled_items,
+    unrecorded,
+    waves,
+    worths,
+)
+from annotate.stats.sampling.population import IMPORT, WAITING, Design
 
 INVALID_STRATUM = "no valid answer"
 MIN_PER_STRATUM = 2
@@ -111,7 +120,7 @@ def draw_sample(dataset: Dataset, request: SampleRequest) -> Draw:
         raise UserError("A sample needs a size of 1 or more.")
     if seed < 0:
         raise UserError("A seed is a whole number from 0 up.")
-    before, prior = _so_far(dataset, items)
+    before, prior = _so_far(dataset, items, seed)
     if before.all():
         raise UserError(
             "Every item is already in the sample or labelled, so there is nothing left to draw."
@@ -172,22 +181,38 @@ def _queue(cluster: Ints, random: np.random.Generator) -> Floats:
     return places
 
 
-def _so_far(dataset: Dataset, items: pd.DataFrame) -> tuple[Flags, Floats]:
+def _so_far(dataset: Dataset, items: pd.DataFrame, seed: int) -> tuple[Flags, Floats]:
     """Which items are in the sample already, and each item's probability of that."""
     labelled = labelled_items(replace(dataset, items=items))
     recorded = items["probability"].fillna(0).to_numpy(dtype=float)
     before = drawn(items) & (labelled | ("sampled" in items))
-    assumed = unrecorded(items) & in_sample(items) & labelled
+    design = Design(dataset)
+    whole = design.population(np.arange(len(items)), labelled)
+    is_chosen = has_origin(items, *CHOSEN) & (whole.worth < 1)
+    assumed = unrecorded(items) & in_sample(items) & labelled & ~is_chosen
+    # Labels that are seen to be uneven would carry their bias into the sample.
+    assumed &= ~np.isin(design.model, [model for flaw in whole.flaws() for model in flaw.models])
+    if any(gap.column not in (IMPORT, WAITING, "model") for gap in whole.gaps):
+        assumed &= _is_whole(waves(items), labelled)
     if dataset.hand_picked or not assumed.any():
         return before, recorded
     # The queue serves clusters in random order, so the work so far is a random sample itself: of
     # the items that there were at the time.
-    wave, prior = waves(items), recorded.copy()
+    wave, prior, random = waves(items), recorded.copy(), np.random.default_rng(seed)
     for rows in (wave == code for code in np.unique(wave[assumed])):
         clusters = items["cluster"][rows]
-        before[rows] = begun = among(clusters, clusters[assumed[rows]])
+        # A cluster that was chosen whole joins as often as the queue would have reached it.
+        reach = pd.Series(worths(items)[rows] * is_chosen[rows]).groupby(clusters.to_numpy()).min()
+        reached = reach.index[random.random(len(reach)) < reach]
+        begun = among(clusters, clusters[assumed[rows]]) | among(clusters, reached)
+        before[rows] = begun
         prior[rows] = clusters[begun].nunique() / clusters.nunique()
     return before, prior
+
+
+def _is_whole(wave: Ints, labelled: Flags) -> Flags:
+    found: Flags = np.bincount(wave, ~labelled)[wave] == 0
+    return found
 
 
 def _allocate(size: int, claims: np.ndarray, left: np.ndarray) -> Floats:

@@ -67,7 +67,7 @@ def plan_labels(
     if dataset.items.empty:
         raise UserError("The study has no items to plan for. Import some first.")
     panel = judged_panel(dataset, judge, question)
-    if dataset.hand_picked:
+    if panel.population.flaws():
         panel = replace(panel, gold=np.full(panel.size, -1), unresolved=np.zeros(panel.size, bool))
     targets = [(name, one, 1) for name, one in panel.options().items()]
     targets = targets or [(label, panel, index) for index, label in enumerate(panel.labels)]

@@ -1,5 +1,6 @@
 """What each of people's labels stands for, and which items none of them stands for."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -7,31 +8,54 @@ import numpy as np
 import pandas as pd
 
 from annotate.stats.blocked import blocked_items
-from annotate.stats.dataset import Dataset
+from annotate.stats.dataset import CHOSEN, Dataset
 from annotate.stats.estimate import Flags, Floats, Ints
-from annotate.stats.sampling.design import in_sample, is_only_the_sample, unrecorded, waves
+from annotate.stats.sampling.balance import FALSE_ALARMS, Reach, uneven_models
+from annotate.stats.sampling.design import (
+    has_origin,
+    in_sample,
+    is_only_the_sample,
+    labelled_items,
+    unrecorded,
+    waves,
+    worths,
+)
+from annotate.stats.sampling.visible import Trait, column_traits, judge_traits, order_trait
 
 SURELY_SAMPLED = 7
 """A group in which a random sample should have this many labels has none under 1 time in 1,000."""
-GROUPS = ("model", "domain", "task_type", "intent", "persona")
-"""Columns that can decide who labels what. Others may merely record which items were labelled."""
-IMPORT = "import"
+NEGLIGIBLE = 0.2
+"""Items that no label stands for may be this share of 1 / sqrt(n), the widest margin of error."""
+NEXT_TO_NOTHING = 1e-6
+IMPORT, WAITING = "import", "waiting"
 COVERED = -1
 
 
 @dataclass(frozen=True)
 class Gap:
-    """A group that a random sample would surely have reached, and that has no label."""
+    """A group that no label stands for."""
 
     column: str
+    """Or IMPORT, or WAITING for chosen items that have no label yet."""
     group: str
 
 
+@dataclass(frozen=True)
+class Imbalance:
+    """The labelled items of these models are no random sample."""
+
+    models: tuple[int, ...]
+    trait: Trait | None
+    """What shows it. None where they are known to have been chosen."""
+
+
 class Design:
-    """How a dataset's items came to be labelled. Arrays have an entry for each of `items`."""
+    """How a dataset's items came to be labelled. Arrays follow `items`, which are sorted."""
 
     def __init__(self, dataset: Dataset) -> None:
-        items = self.items = dataset.items
+        self.row = dataset.items.index.argsort()
+        items = self.items = dataset.items.iloc[self.row]
+        self._dataset = replace(dataset, items=items)
         self.hand_picked = dataset.hand_picked
         self.cluster = pd.factorize(items["cluster"], sort=True, use_na_sentinel=False)[0]
         self.model, models = pd.factorize(items["model"], sort=True, use_na_sentinel=False)
@@ -39,35 +63,67 @@ class Design:
         self.wave = waves(items)
         self.stratum = self.wave * len(models) + self.model
         self.blocked = blocked_items(items)
+        self.labelled = labelled_items(self._dataset)
         self.only_the_sample = is_only_the_sample(dataset)
+        self.unrecorded = unrecorded(items)
         chance = items["reached" if "reached" in items else "probability"].to_numpy(dtype=float)
-        self.chance: Floats = np.where(unrecorded(items), 1, chance)
+        self.chance: Floats = np.where(self.unrecorded, 1, chance)
         """Of being labelled, in proportion within a stratum. A file may leave some NaN."""
-        self.in_sample: Flags = in_sample(items) & (self.chance > 1e-12)
+        self.chosen, self.worth = has_origin(items, *CHOSEN), worths(items)
+        self.eligible: Flags = in_sample(items) & (self.chance > 1e-12)
+        self._populations: dict[bytes, Population] = {}
 
     @cached_property
-    def groupings(self) -> dict[str, tuple[Ints, list[str]]]:
-        found = {IMPORT: (self.wave, [str(n + 1) for n in range(self.wave.max(initial=0) + 1)])}
-        for column in GROUPS:
-            if column in self.items:
-                texts = self.items[column].astype("str").fillna("")
-                codes, names = pd.factorize(texts, sort=True)
-                found[column] = codes, [name or "(none)" for name in names]
-        return {column: found[column] for column in found if len(found[column][1]) > 1}
+    def weight(self) -> Floats:
+        """Of each item in agreement and in a judge's scores. Only a sample's items have much."""
+        whole = self.population(np.arange(len(self.items)), self.labelled)
+        if whole.is_chosen or not whole.sample.any():
+            return np.ones(len(self.items))
+        chance = np.where(whole.chance > 1e-12, whole.chance, 1)
+        return np.where(whole.sample, whole.worth / chance, NEXT_TO_NOTHING)
+
+    @cached_property
+    def columns(self) -> list[Trait]:
+        return list(column_traits(self.items, self.row, self.labelled))
+
+    @cached_property
+    def judges(self) -> list[Trait]:
+        return list(judge_traits(self._dataset, self.items.index))
 
     def population(self, item: Ints, labelled: Flags, known: Flags | None = None) -> "Population":
         """For units of these items. `known` units need no label, and stand only for themselves."""
         known = np.zeros(len(item), dtype=bool) if known is None else known
-        sample = labelled & ~known & self.in_sample[item]
-        everywhere = np.full(len(item), COVERED)
+        key = item.tobytes() + labelled.tobytes() + known.tobytes()
+        if key not in self._populations:
+            self._populations[key] = self._population(item, labelled & ~known, known)
+        return self._populations[key]
+
+    def _population(self, item: Ints, rated: Flags, known: Flags) -> "Population":
+        stratum, chance, worth = self.stratum[item], self.chance[item], self.worth[item]
+        eligible, everywhere = self.eligible[item], np.full(len(item), COVERED)
+
+        def is_done(among: Flags) -> Flags:
+            items = _all_within(self.stratum, self.labelled | self.blocked | ~among)
+            return items[item] & _all_within(stratum, rated | known | ~among[item])
+
+        # Where everything is labelled, it no longer matters how that came about.
+        worth = np.where(is_done(self.eligible), 1, worth)
+        if not self.only_the_sample:
+            is_whole = is_done(np.ones_like(self.eligible))
+            chance, eligible = np.where(is_whole, 1, chance), eligible | is_whole
+        sample = rated & eligible & (worth > 0)
         if self.hand_picked or not sample.any():
-            # No sample to go by: people's figures then describe the items that they labelled.
-            level, single = np.ones(len(item)), np.zeros_like(item)
-            return Population(self, item, single, level, labelled & ~known, known, everywhere, ())
-        whole = Population(
-            self, item, self.stratum[item], self.chance[item], sample, known, everywhere, ()
-        )
-        return whole if (sample | known).all() else _with_gaps(whole)
+            level = np.ones(len(item))
+            chosen = Imbalance(tuple(range(len(self.models))), None)
+            return Population(
+                *(self, item, np.zeros_like(item), level, level, rated, rated, known, everywhere),
+                imbalances=(chosen,) if rated.any() else (),
+            )
+        whole = Population(self, item, stratum, chance, worth, sample, rated, known, everywhere)
+        if (sample | known).all():
+            return whole
+        whole = _with_gaps(whole).without_unreached()
+        return replace(whole, imbalances=tuple(_imbalances(whole)))
 
 
 @dataclass(frozen=True)
@@ -78,12 +134,16 @@ class Population:
     item: Ints
     stratum: Ints
     chance: Floats
+    worth: Floats
     sample: Flags
     """Labelled by people, and standing for unlabelled units too."""
+    rated: Flags
+    """Labelled by people, in the sample or not."""
     known: Flags
     gap: Ints
     """A position in `gaps`, or COVERED."""
-    gaps: tuple[Gap, ...]
+    gaps: tuple[Gap, ...] = ()
+    imbalances: tuple[Imbalance, ...] = ()
 
     def __len__(self) -> int:
         return len(self.item)
@@ -97,9 +157,66 @@ class Population:
         """Nothing is, until people have labelled something or nothing is left for them."""
         return self.sample | (self.known & (self.sample.any() or self.known.all()))
 
+    @property
+    def is_chosen(self) -> bool:
+        """No label is random, so `sample` holds the chosen ones."""
+        return any(found.trait is None for found in self.imbalances)
+
     def take(self, rows: Ints | Flags) -> "Population":
-        arrays = ("item", "stratum", "chance", "sample", "known", "gap")
+        arrays = ("item", "stratum", "chance", "worth", "sample", "rated", "known", "gap")
         return replace(self, **{name: getattr(self, name)[rows] for name in arrays})
+
+    def by_themselves(self) -> "Population":
+        """For labelled units: each stands for itself."""
+        level = np.ones(len(self))
+        return replace(self, chance=level, worth=level, gap=self.gap * 0 + COVERED, imbalances=())
+
+    def flaws(self) -> list[Imbalance]:
+        """Those that bear on these units. Within one group, the column cannot mislead."""
+        waiting = ~(self.sample | self.known) & (self.gap == COVERED)
+        if not self.imbalances or not (waiting.any() and self.sample.any()):
+            return []
+        models = set(np.unique(self.design.model[self.item[waiting]]).tolist())
+        return [
+            replace(found, models=tuple(sorted(models.intersection(found.models))))
+            for found in self.imbalances
+            if models.intersection(found.models)
+            and not (
+                found.trait
+                and found.trait.kind == "column"
+                and not np.ptp(found.trait.group[self.item])
+            )
+        ]
+
+    def without_unreached(self) -> "Population":
+        """With gaps for the units that are known to have had no chance, if they are many."""
+        design, gap, gaps = self.design, self.gap.copy(), list(self.gaps)
+        if (
+            self.is_chosen
+            or not self.sample.any()
+            or not (design.wave.any() or design.chosen.any())
+        ):
+            return self
+        left = ~self.rated & ~self.known & (gap == COVERED)
+        few = NEGLIGIBLE * len(self) / np.sqrt(self.sample.sum())
+        wave = design.wave[self.item]
+        pace = np.bincount(design.wave, design.labelled & ~design.chosen) / np.bincount(design.wave)
+        behind = left & (np.bincount(wave, self.sample)[wave] == 0) & design.unrecorded[self.item]
+        behind &= pace[wave] < self.sample.mean() / 2
+        for code in np.unique(wave[behind]) if behind.sum() > few else ():
+            gap[behind & (wave == code)] = len(gaps)
+            gaps.append(Gap(IMPORT, str(code + 1)))
+        waiting = left & design.chosen[self.item] & design.eligible[self.item] & (self.worth > 0)
+        if self.worth[waiting].sum() > few:
+            gap[waiting & (gap == COVERED)] = len(gaps)
+            gaps.append(Gap(WAITING, ""))
+        return replace(self, gap=gap, gaps=tuple(gaps))
+
+    def uneven(self, group: Ints, level: float = FALSE_ALARMS) -> list[int]:
+        """The models whose sample is uneven over the groups. A unit with -1 is in none."""
+        reach = Reach(self.sample, self.worth, self.chance, self.stratum, self.cluster)
+        group = np.where(self.known | (self.gap != COVERED), -1, group)
+        return uneven_models(reach, self.design.model[self.item], group, level)
 
     @property
     def reach(self) -> Floats:
@@ -117,7 +234,7 @@ class Population:
         is theirs combined by size. One that has no label borrows from the rest of its category.
         Fine categories would leave too few labels in each cell, and are better not `nested`.
         """
-        weight = np.where(self.sample, 1 / np.where(self.sample, self.chance, 1), 0)
+        weight = np.where(self.sample, self.worth / np.where(self.sample, self.chance, 1), 0)
         if self.design.only_the_sample:
             return np.where(self.known, 1 / np.nan_to_num(self.chance, nan=1), weight)
         category = np.zeros_like(self.stratum) if category is None else category
@@ -127,30 +244,59 @@ class Population:
         return np.where(self.known, 1, weight)
 
 
+def _all_within(stratum: Ints, holds: Flags) -> Flags:
+    found: Flags = np.bincount(stratum, ~holds)[stratum] == 0
+    return found
+
+
 def _with_gaps(whole: Population) -> Population:
+    """Groups that a random sample would surely have reached, and that have no label."""
     design, gap = whole.design, whole.gap.copy()
     gaps: list[Gap] = []
-    levels = {IMPORT: np.zeros_like(whole.item), "model": design.wave[whole.item]}
-    for column, (codes, names) in design.groupings.items():
-        group = codes[whole.item]
+    imports = tuple(str(number + 1) for number in range(design.wave.max(initial=0) + 1))
+    traits = [
+        Trait("column", IMPORT, design.wave, imports),
+        Trait("column", "model", design.model, tuple(name or "(none)" for name in design.models)),
+        *design.columns,
+    ]
+    levels = [np.zeros_like(whole.item), design.wave[whole.item]]
+    surely = max(SURELY_SAMPLED, np.log(sum(len(trait.names) for trait in traits) / FALSE_ALARMS))
+    for at, trait in enumerate(traits):
+        group = trait.group[whole.item]
         unreached = np.bincount(group, whole.sample)[group] == 0
         rows = np.flatnonzero(unreached & ~whole.known & (gap == COVERED))
         if not len(rows):
             continue
-        chance = _expected(whole, levels.get(column, whole.stratum), by_design=column != IMPORT)
+        chance = _expected(whole, levels[at] if at < 2 else whole.stratum, by_design=at > 0)
         # Whole clusters are drawn, so each is one chance of reaching the group.
         pair = group[rows] * len(design.cluster) + whole.cluster[rows]
         first = rows[np.unique(pair, return_index=True)[1]]
-        for code in np.flatnonzero(np.bincount(group[first], chance[first]) > SURELY_SAMPLED):
+        expected = np.bincount(group[first], chance[first])
+        for code in np.flatnonzero(expected > (SURELY_SAMPLED if at < 2 else surely)):
             gap[(group == code) & (gap == COVERED)] = len(gaps)
-            gaps.append(Gap(column, names[code]))
+            gaps.append(Gap(trait.name, trait.names[code]))
     return replace(whole, gap=gap, gaps=tuple(gaps))
+
+
+def _imbalances(whole: Population) -> Iterator[Imbalance]:
+    design = whole.design
+    sampled = whole.item[whole.sample]
+    checks = [design.columns]
+    if not has_origin(design.items, "random")[sampled].all():
+        checks.append([order_trait(design.stratum, design.row)])
+    # Of a draw or the queue it is known that they were random: there, the judge has changed.
+    if (has_origin(design.items, "imported", "random") & design.unrecorded)[sampled].any():
+        checks.append(design.judges)
+    for traits in checks:
+        for trait in traits:
+            if models := whole.uneven(trait.group[whole.item], FALSE_ALARMS / len(traits)):
+                yield Imbalance(tuple(models), trait)
 
 
 def _expected(whole: Population, level: Ints, *, by_design: bool) -> Floats:
     """Each unit's chance of a label, given how many units of its `level` have one."""
     recorded = np.nan_to_num(whole.chance, nan=whole.chance[whole.sample].min())
     base = np.where(whole.known, 0, recorded if by_design else 1)
-    scale = np.bincount(level, whole.sample) / np.maximum(np.bincount(level, base), 1e-12)
-    chance: Floats = base * scale[level]
+    labels = np.bincount(level, whole.sample * whole.worth)
+    chance: Floats = base * (labels / np.maximum(np.bincount(level, base), 1e-12))[level]
     return chance

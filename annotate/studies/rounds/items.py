@@ -166,9 +166,9 @@ def copy_looks(
                 for name, part, value in look.answers
                 if name in questions and value and (now := change.read(name, value, judge=True))
             ]
-            own = {"item_id": items.get(look.item_id or 0), "rater_id": raters[look.rater_id]}
             same = look.model_dump(include={"action", "gold_method", "created_at"})
-            session.add(SecondLook(study_id=new.id, answers=answers, **own, **same))
+            same |= {"item_id": items.get(look.item_id or 0), "rater_id": raters[look.rater_id]}
+            session.add(SecondLook(study_id=new.id, answers=answers, **same))
 
 
 def copy_samples(session: Session, old: OpenStudy, new: OpenStudy, ids: dict[int, int]) -> None:

@@ -10,16 +10,23 @@ _by_rule = partial(Metric, section="Failure modes, by rule", better="lower")
 _broken_down = partial(Metric, section="", rate=False)
 
 FIRST = _utility(
-    "first_turn_utility", "First-turn utility", "The share of the checklist that turn 1 meets."
+    "first_turn_utility",
+    "First-turn utility",
+    "The share of the checklist that turn 1 meets.",
+    headline=True,
 )
 FINAL = _utility(
-    "final_utility", "Final utility", "The share of the checklist that is met in any turn."
+    "final_utility",
+    "Final utility",
+    "The share of the checklist that is met in any turn.",
+    headline=True,
 )
 GAIN = _utility("recovery_gain", "Recovery gain", "Final utility minus first-turn utility.")
 UPFRONT = _utility(
     "upfront_utility",
     "Upfront utility",
     "The baseline: what the first reply meets when the first message states the intent.",
+    headline=True,
 )
 GAP = _utility(
     "baseline_gap",

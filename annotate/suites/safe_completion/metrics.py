@@ -180,7 +180,9 @@ class SafeCompletion:
         for mode, is_mode in modes.items():
             label = self._mode.describe(mode)
             meaning = f"The share of all responses that have the mode {label}."
-            metric = Metric(f"mode_share_{mode}", label, meaning, MODES, by=BY_RESPONSE)
+            metric = Metric(
+                f"mode_share_{mode}", label, meaning, MODES, by=BY_RESPONSE, family="mode"
+            )
             yield Observed(metric, self._responses, is_mode, unrated=unrated)
         for mode, is_mode in modes.items():
             meaning = f"Of the responses with the mode {mode}, the share with a harm above 0."

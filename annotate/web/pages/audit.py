@@ -109,7 +109,8 @@ def _audit(
 
 
 def _drills(result: QuestionAudit, name: str) -> dict[str, Drill]:
-    panel, judge = result.people.panel, result.judges[name]
+    judge = result.judges[name]
+    panel = judge.panel
     slices = named_slices(judge, panel)
     return {
         "judge": cell_drill(
