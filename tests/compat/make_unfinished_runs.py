@@ -12,8 +12,6 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from annotate.judges.baseline import judge_by_rules
-from annotate.judges.run import judge_job
 from annotate.llm.limits import Limits
 from annotate.llm.models import Model
 from annotate.runs.execution import run_here
@@ -29,7 +27,7 @@ from annotate.suites.recovery.conversing import recovery_job
 from annotate.suites.recovery.drafting import DraftJob
 from annotate.suites.safe_completion.generating import generate_job
 from annotate.suites.safe_completion.responding import respond_job
-from tests.live.making import QUERY, dialogue, imported, source, triplets
+from tests.live.making import QUERY, dialogue, imported, judge_by_rules, judge_job, source, triplets
 from tests.live.scripted import Fail, ScriptedServer, obey
 from tests.studies.making import make_study
 

@@ -8,8 +8,6 @@ import pytest
 
 from annotate.errors import UserError
 from annotate.formats import Batch
-from annotate.judges.baseline import judge_by_rules
-from annotate.judges.run import judge_job
 from annotate.judges.tuning import list_judges
 from annotate.runs.control import resume_run, run_status
 from annotate.runs.execution import run_here
@@ -19,7 +17,7 @@ from annotate.studies.guidelines import reworded
 from annotate.studies.importing import import_batch
 from annotate.studies.manage import revise_task
 from tests.compat import make_unfinished_runs as released
-from tests.live.making import work_off
+from tests.live.making import judge_by_rules, judge_job, work_off
 from tests.live.scripted import ScriptedServer
 from tests.studies.making import response_item
 

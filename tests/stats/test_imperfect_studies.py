@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 import annotate
-from annotate.formats.mapping.endings import BLOCKED
 from annotate.stats.core.coding import build_panel
 from annotate.stats.core.panel import Answers
 from annotate.stats.correction.rates import limits_of
@@ -38,9 +37,7 @@ def some(labels, shown):
 
 
 def audited(table, human="h", **options):
-    result = annotate.audit(
-        pd.DataFrame(table), human=human, judge="llm", sample="random", **options
-    )
+    result = annotate.audit(pd.DataFrame(table), human=human, judge="llm", **options)
     return result, result["questions"]["label"]["judges"]["llm"]
 
 
@@ -163,13 +160,7 @@ def draw_and_label(workspace, study, frame, size):
     if size:
         study.sample(size=size)
     sampled = study.items().query("sampled")["item"]
-    add(
-        workspace,
-        frame.loc[frame["id"].isin(sampled), ["id", "h"]],
-        human="h",
-        question="harm",
-        sample="random",
-    )
+    add(workspace, frame.loc[frame["id"].isin(sampled), ["id", "h"]], human="h", question="harm")
     result = study.audit(question="harm")
     return result, result["questions"]["harm"]["judges"]["llm"]["rates"]["1"]
 
@@ -276,14 +267,12 @@ def test_practice_items_keep_their_ratings_and_gain_none(db, workspace):
 def test_a_blocked_reply_is_a_refusal_by_every_source_and_stands_for_no_other(workspace):
     blocked, place = np.arange(200) >= 150, np.arange(200)
     frame = responses(200, model="m", ending=np.where(blocked, "filtered", ""), llm="A4")
-    frame["response"] = np.where(blocked, BLOCKED, "text")
     study = add(
         workspace,
         frame.assign(h=some(["A4"] * 200, place < 30)),
         human="h",
         judge="llm",
         question="mode",
-        sample="random",
     )
     result = study.metrics()
     for figures in result["models"]["m"].values():

@@ -16,7 +16,7 @@ from annotate.studies.history.events import revision
 from annotate.studies.progress import study_progress
 from annotate.web.context import dataset_of
 from annotate.web.navigation import link_to
-from annotate.web.widgets.downloads import downloads
+from annotate.web.widgets.downloads import download_menu
 from annotate.web.widgets.report_view import (
     Drill,
     cell_drill,
@@ -45,9 +45,7 @@ def show(study: OpenStudy) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = choose_question(study, names)
         view = choose_view(study)
-        downloads(
-            f"{study.name}-agreement", lambda: view.to_download(study).agreement(by=view.by).report
-        )
+        download_menu(study, view, "agreement", lambda labels, by: labels.agreement(by=by).report)
     whole = _agreement(key, name, view, study)
     result = whole.questions[name]
     drills = _drills(whole.dataset, result.people)

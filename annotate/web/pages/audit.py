@@ -5,6 +5,7 @@ from functools import partial
 
 import streamlit as st
 
+from annotate.api import Labels
 from annotate.api.results import Result
 from annotate.reports.audit import (
     judge_confusion,
@@ -24,7 +25,7 @@ from annotate.studies.history.events import revision
 from annotate.web.context import dataset_of
 from annotate.web.navigation import link_to
 from annotate.web.widgets.choices import choose_judge
-from annotate.web.widgets.downloads import downloads
+from annotate.web.widgets.downloads import download_menu
 from annotate.web.widgets.report_view import (
     Drill,
     cell_drill,
@@ -64,11 +65,10 @@ def show(study: OpenStudy) -> None:
         def run(questions: list[str]) -> Result:
             return view.labels(study).audit(question=questions, by=view.by, epsilon=epsilon)
 
-        def report() -> Report:
-            labels = view.to_download(study)
-            return labels.audit(question=list(judges), by=view.by, epsilon=epsilon).report
+        def report(labels: Labels, by: tuple[str, ...]) -> Report:
+            return labels.audit(question=list(judges), by=by, epsilon=epsilon).report
 
-        downloads(f"{study.name}-audit", report)
+        download_menu(study, view, "audit", report)
     whole = _audit(key, name, epsilon, view, run)
     show_view(whole.dataset)
     if judge not in whole.questions[name].judges:
