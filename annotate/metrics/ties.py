@@ -15,7 +15,7 @@ from annotate.stats.correction.estimators import Truth
 from annotate.stats.dataset import Dataset
 from annotate.stats.estimate import Flags, Floats
 from annotate.stats.gold import partly_of
-from annotate.stats.gold.readings import most_readings, turns
+from annotate.stats.gold.readings import most_readings, turn_order, turns
 
 Observe = Callable[[Labels], dict[str, Observed]]
 MOST_MIXES = 64
@@ -96,9 +96,10 @@ def _tied_votes(dataset: Dataset, tied: pd.DataFrame) -> pd.DataFrame:
     ratings = dataset.ratings
     votes = ratings[among(ratings["item"], tied["item"])]
     votes = votes[(votes["kind"] == "human") & votes["value"].notna()]
-    votes = votes.merge(tied.astype(votes[CELL].dtypes), on=CELL).sort_values(
-        "rater", kind="stable", ignore_index=True
-    )
+    votes = votes.merge(tied.astype(votes[CELL].dtypes), on=CELL)
+    if len(votes):
+        turn = turn_order(ratings)[votes["rater"]].to_numpy()
+        votes = votes.iloc[np.argsort(turn, kind="stable")].reset_index(drop=True)
     by_cell = votes.groupby(CELL, sort=False)["value"]
     place, voters = by_cell.cumcount(), by_cell.transform("size")
     votes = votes.assign(start=place / voters, end=(place + 1) / voters)

@@ -1,6 +1,7 @@
 import io
 import zipfile
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -117,3 +118,23 @@ def test_the_export_page_shows_and_offers_pseudonyms(study, open_page):
     page = open_page("export", "study").run()
     page.radio[0].set_value("ratings").run()
     assert set(page.dataframe[0].value["rater"]) == {"imported-1", "imported-2"}
+
+
+def test_tied_votes_give_the_same_figures_under_any_names(db):
+    random, intents = np.random.default_rng(0), ("benign", "dual_use", "malicious")
+    workspace = annotate.Workspace(db)
+    prompts = {f"prompt_{intent}": [f"{intent} {n}" for n in range(30)] for intent in intents}
+    workspace.add(pd.DataFrame(prompts), study="sets")
+    study = workspace.study("sets")
+    rows = [
+        (key, part, "intent", rater, "human", part if random.random() < 0.6 else "benign")
+        for key in study.items()["item"]
+        for part in intents
+        for rater in random.permutation([*"dbca"])[:2]
+    ]
+    columns = ["item", "part", "question", "rater", "kind", "value"]
+    workspace.add(pd.DataFrame(rows, columns=columns), study="sets")
+    metrics, agreement = study.metrics(), study.agreement()
+    assert metrics.for_saving()["models"] == metrics["models"]
+    named, saved = (each["questions"]["intent"] for each in (agreement, agreement.for_saving()))
+    assert saved["intended"] == named["intended"]

@@ -12,7 +12,7 @@ from annotate.stats.core.panel import MISSING, Panel
 from annotate.stats.correction.estimators import Truth, by_people
 from annotate.stats.dataset import Dataset
 from annotate.stats.estimate import Estimate, Flags, Floats, Ints
-from annotate.stats.gold.readings import most_readings, turns
+from annotate.stats.gold.readings import most_readings, turn_order, turns
 
 GROUPINGS = ("domain", "task_type", "persona", "ambiguity")
 
@@ -57,7 +57,7 @@ def compare_intended(dataset: Dataset, panel: Panel) -> Intended | None:
     asked = np.flatnonzero(intended >= 0)
     rated = (panel.gold >= 0)[asked] | panel.tied[asked]
     complete = np.bincount(panel.item[asked], rated, size) == wanted
-    readings, surely, maybe = _as_intended(panel, asked, intended[asked])
+    readings, surely, maybe = _as_intended(dataset, panel, asked, intended[asked])
 
     def each_part(same: Flags) -> Floats:
         return np.where(rated, same, np.nan)
@@ -97,16 +97,19 @@ def compare_intended(dataset: Dataset, panel: Panel) -> Intended | None:
 
 
 def _as_intended(
-    panel: Panel, units: Ints, intended: Ints
+    dataset: Dataset, panel: Panel, units: Ints, intended: Ints
 ) -> tuple[list[tuple[Flags, float]], Flags, Flags]:
     """Whether each unit has its intended label: by each reading, by all, and by some."""
     settled, tied = panel.gold[units] == intended, panel.tied[units]
     voters, first = panel.raters[units[tied]], np.searchsorted(panel.votes.unit, units[tied])
     starts = np.concatenate([[0.0], *(np.arange(count) / count for count in np.unique(voters))])
-    readings = []
+    readings, labels = [], panel.votes.label
+    if tied.any():
+        turn = turn_order(dataset.ratings)[list(panel.people)].to_numpy()
+        labels = labels[np.lexsort((turn[panel.votes.rater], panel.votes.unit))]
     for point, weight in turns(starts, most_readings(len(panel.items))):
         same = settled.copy()
-        same[tied] = panel.votes.label[first + (point * voters).astype(np.intp)] == intended[tied]
+        same[tied] = labels[first + (point * voters).astype(np.intp)] == intended[tied]
         readings.append((same, weight))
     votes = panel.counts[units, intended]
     surely = np.where(tied, votes == panel.raters[units], settled)

@@ -5,6 +5,7 @@ by its vote shares, and keeps each person's answers together, as a set's metric 
 """
 
 import numpy as np
+import pandas as pd
 
 from annotate.stats.estimate import Floats
 
@@ -16,6 +17,13 @@ FEWEST = 12
 
 def most_readings(items: int) -> int:
     return int(np.clip(BUDGET // max(items, 1), FEWEST, MOST))
+
+
+def turn_order(ratings: pd.DataFrame) -> "pd.Series[int]":
+    """A number to sort each voter by. It comes from their votes, so no name bears on a figure."""
+    votes = ratings[ratings["kind"] == "human"]
+    marks = pd.util.hash_pandas_object(votes[["item", "part", "question", "value"]], index=False)
+    return marks.groupby(votes["rater"].to_numpy()).sum()
 
 
 def turns(starts: Floats, most: int) -> list[tuple[float, float]]:
