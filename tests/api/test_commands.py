@@ -49,8 +49,10 @@ NO_KEYWORD = {
     *("yes", "no_browser", "show_prompt"),
     # A method of their own.
     *("close", "load", "try", "save", "replace", "remove", "merges", "adjudicate", "undo"),
+    "separate",
 }
 KEYWORDS = {"as": "purpose", "from": "source", "no_worker": "worker", "no_calls": "calls"}
+OWN_KEYWORDS = {"study recover": {"as": "name"}}
 
 
 def methods_of(name):
@@ -73,7 +75,8 @@ def test_a_command_has_a_method_and_its_options_are_keywords(name):
     assert methods, f"Give `annotate {name}` a method of Workspace or Study."
     options = [p for p in COMMANDS[name].params if p.opts[0][0] == "-" and not p.hidden]
     flags = {max(p.opts, key=len).lstrip("-").replace("-", "_") for p in options}
-    wanted = {KEYWORDS.get(flag, flag) for flag in flags - NO_KEYWORD}
+    spelling = KEYWORDS | OWN_KEYWORDS.get(name, {})
+    wanted = {spelling.get(flag, flag) for flag in flags - NO_KEYWORD}
     assert wanted - set().union(*map(keywords_of, methods)) == set()
 
 

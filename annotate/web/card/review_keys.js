@@ -4,6 +4,7 @@
 /** @typedef {{ id: number, place: string, cause?: string, move?: number }} Command */
 /**
  * @typedef {object} Page
+ * @property {Element} parentElement
  * @property {{ causes: string[], controls: Record<string, string> }} data
  * @property {(name: string, value: Command[]) => void} setStateValue
  */
@@ -111,8 +112,11 @@ function onClick(event) {
  * @param {Page} drawn
  */
 export function follow(drawn) {
+  const returned = drawn.parentElement !== page?.parentElement;
   page = drawn;
   const place = shown()?.place;
+  // The page may have been left before the last keys had reached it.
+  if (returned && waiting.length > 0) page.setStateValue("commands", [...waiting]);
   if (place !== scrolledFor) document.querySelector('[data-testid="stMain"]')?.scrollTo(0, 0);
   scrolledFor = place;
 }

@@ -22,9 +22,9 @@ export default function (page) {
 """
 _STYLE = """<style>
 [class*="st-key-review-keys"] { display: none; }
-[data-too-soon]::after { position: fixed; inset: auto 1.5rem 1.5rem auto; z-index: 1000;
+[data-too-soon]::after { position: fixed; inset: 3.5rem 1.5rem auto auto; z-index: 1000;
   padding: .7rem 1rem; border-radius: .5rem; background: #fff3d1; color: #1b2428;
-  content: "That key came before this one showed, and did nothing."; }
+  content: "That key came before the next disagreement showed, so it did nothing."; }
 </style>"""
 _CONTROLS = {
     "c": '[class*="st-key-review-comment"] input',
