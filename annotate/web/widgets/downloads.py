@@ -33,11 +33,6 @@ def download_menu(
         _menu(f"{study.name}-{name}", made)
 
 
-def downloads(name: str, report: Callable[[], Report]) -> None:
-    with st.container(width="content"):
-        _menu(name, cache(lambda _: report()))
-
-
 def exhibit_buttons(
     file: str, formats: Iterable[str], exhibit: Callable[[], Exhibit], key: str
 ) -> None:

@@ -28,9 +28,6 @@ class View:
     def labels(self, study: OpenStudy) -> Labels:
         return study_of(study).view(where=dict(self.where), relabel=dict(self.relabel))
 
-    def to_download(self, study: OpenStudy) -> Labels:
-        return self.for_saving(study)[0]
-
     def for_saving(
         self, study: OpenStudy, real_names: bool = False
     ) -> tuple[Labels, tuple[str, ...]]:
