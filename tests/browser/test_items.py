@@ -88,5 +88,5 @@ def test_an_answer_in_the_outbox_outlasts_an_edit_and_a_new_name(server, visit, 
     assert (answer.text_revision, answer.current) == (1, False)
 
     page.get_by_label("Type the study's name").fill(f"{name}-2")
-    pages.press("Delete the study").on("Studies").says("The backup that still has it")
+    pages.press("Delete the study").on("Studies").says("It can be recovered")
     assert f"{name}-2" not in Workspace(server.db).studies()
