@@ -16,6 +16,7 @@ from annotate.wording import counted
 
 if TYPE_CHECKING:
     from annotate.formats import Batch
+    from annotate.formats.reading import Known
     from annotate.studies.importing import Imported
     from annotate.tasks import Task
 
@@ -24,7 +25,12 @@ class Added(Summary):
     """What `annotate import --json` prints."""
 
     def __init__(self, imported: Imported, batch: Batch, dry_run: bool) -> None:
-        about = {"format": batch.format, "task": batch.task.name, "dry_run": dry_run}
+        about: dict[str, Any] = {
+            "format": batch.format,
+            "task": batch.task.name,
+            "dry_run": dry_run,
+        }
+        about |= {"encoding": batch.encoding or None, "notes": batch.notes}
         values = asdict(imported) | about | {"ratings_in_file": len(batch.ratings)}
         super().__init__(values, _sentence(batch, imported, dry_run))
         self.imported, self.batch = imported, batch
@@ -70,7 +76,11 @@ class Importing(WorkspaceBase):
         if isinstance(data, Batch):
             batch = replace(data, sample=options.get("sample") or data.sample)
         else:
-            batch = read(data, task or self.task_of(study), columns_of(options))
+            batch = read(
+                data, task or self.task_of(study), columns_of(options), self.names_in(study)
+            )
+            for note in batch.notes:
+                self.feedback.tell(note)
         given = {"wanted": wanted, "provenance": provenance}
         settings: dict[str, Any] = {n: value for n, value in given.items() if value is not None}
         if dry_run and not self._exists():
@@ -107,6 +117,13 @@ class Importing(WorkspaceBase):
 
         return study_task(self.db, self.actor, study) if self._exists() else None
 
+    def names_in(self, study: str) -> Known:
+        """The raters and models of the study with this name, with which a file's are compared."""
+        from annotate.formats.reading import NO_STUDY
+        from annotate.studies.importing import study_names
+
+        return study_names(self.db, self.actor, study) if self._exists() else NO_STUDY
+
 
 def _sentence(batch: Batch, result: Imported, dry_run: bool) -> str:
     added = f"{counted(result.new_items, 'item')} and {counted(result.ratings, 'rating')}"
@@ -121,6 +138,11 @@ def _sentence(batch: Batch, result: Imported, dry_run: bool) -> str:
     if result.rationales:
         answers = counted(result.rationales, "answer")
         more += f" {'Would keep' if dry_run else 'Kept'} the reasons for {answers}."
+    if result.confidences:
+        answers = counted(result.confidences, "answer")
+        more += f" {'Would keep' if dry_run else 'Kept'} a judge's confidence in {answers}."
+    if result.restated:
+        more += f" {'Would record' if dry_run else 'Recorded'} {result.restatement()}."
     if change := result.gold_change(dry_run):
         more += f" {change}"
     return (

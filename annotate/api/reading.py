@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from io import BufferedIOBase, BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, Literal, TypeAlias, TypedDict, get_args
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, TypeAlias, TypedDict, cast, get_args
 
 from annotate.errors import UserError
 
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from annotate.formats import Batch, Columns
+    from annotate.formats.reading import Known
     from annotate.tasks import Task
 
 Data: TypeAlias = "pd.DataFrame | str | Path | BinaryIO"
@@ -45,6 +46,7 @@ class ColumnOptions(TypedDict, total=False):
     join_by_text: bool
     sample: Literal["random", "chosen"]
     duplicates: Literal["first", "last"]
+    rename: Mapping[str, str]
 
 
 class Options(ColumnOptions, total=False):
@@ -99,14 +101,17 @@ def columns_of(options: Mapping[str, Any], known: type = ColumnOptions) -> Colum
         given["by"] = many(given["by"]) or None
     given["fields"] = dict(given.pop("field", {}))
     given["relabel"] = {str(old): str(new) for old, new in given.get("relabel", {}).items()}
+    given["rename"] = {str(old): str(new) for old, new in given.get("rename", {}).items()}
+    if not all(given["rename"].values()):
+        raise UserError("A rater or a model cannot be renamed to nothing.")
     return Columns(**given)
 
 
 def options_of(columns: Columns) -> ColumnOptions:
     """The keywords that give these columns."""
-    keywords = {"fields": "field", "kinds": "kind"}
-    given: Any = {keywords.get(name, name): value for name, value in vars(columns).items() if value}
-    return given  # type: ignore[no-any-return]
+    from annotate.formats.choices import as_keywords
+
+    return cast(ColumnOptions, as_keywords(columns))
 
 
 def task_of(task: TaskChoice) -> Task | None:
@@ -117,14 +122,16 @@ def task_of(task: TaskChoice) -> Task | None:
     return task
 
 
-def read(data: Data, task: TaskChoice, columns: Columns) -> Batch:
+def read(data: Data, task: TaskChoice, columns: Columns, into: Known | None = None) -> Batch:
+    """To analyse its labels, or else to go `into` a study."""
     import pandas as pd
 
     from annotate.formats import read_batch, read_frame
 
+    how: dict[str, Any] = {"purpose": "labels"} if into is None else {"known": into}
     if isinstance(data, pd.DataFrame):
-        return read_frame(data, task_of(task), columns)
-    return read_batch(*contents(data), task_of(task), columns)
+        return read_frame(data, task_of(task), columns, **how)
+    return read_batch(*contents(data), task_of(task), columns, **how)
 
 
 def contents(file: object) -> tuple[bytes, str]:

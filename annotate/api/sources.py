@@ -45,6 +45,8 @@ class Sources(WorkspaceBase):
                 )
             return study.view(relabel=columns.relabel) if columns.relabel else study
         batch = read(source, task, columns)  # type: ignore[arg-type]
+        for note in batch.notes:
+            self.feedback.tell(note)
         self.feedback.warn_of(batch.warnings)
         return Labels.of(batch, columns, self.feedback)
 

@@ -1,7 +1,9 @@
 """The `annotate` command. Each module parses, calls and prints; heavy imports wait for a call."""
 
 import atexit
+import codecs
 import gc
+import io
 import sys
 from typing import Annotated
 
@@ -124,7 +126,16 @@ def _collect_seldom() -> None:
     atexit.register(gc.freeze)  # The last collection would take as long, and free nothing of use.
 
 
+def _print_any_text() -> None:
+    """A report has dashes and users' text, which a bare ASCII locale or a code page may lack."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            is_ascii = codecs.lookup(stream.encoding).name == "ascii"
+            stream.reconfigure(encoding="utf-8" if is_ascii else None, errors="backslashreplace")
+
+
 def main() -> None:
+    _print_any_text()
     _collect_seldom()
     try:
         app()

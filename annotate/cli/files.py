@@ -100,16 +100,27 @@ def export(
         bool, typer.Option("--real-names", help="Name people, instead of using pseudonyms.")
     ] = False,
     db: Db = DEFAULT_DB,
-    pseudonyms: Annotated[
-        bool, typer.Option("--pseudonyms", help="For imported annotators too, as in a release.")
+    pseudonyms: Annotated[bool, typer.Option("--pseudonyms", hidden=True)] = False,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="For a release: also publish this column. Repeatable."),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="For a release: only list its columns.")
     ] = False,
 ) -> None:
     """Write a study's gold, ratings or items to a file, and print its path."""
     target = sys.stdout.buffer if str(out) == "-" else out
     written = study_at(db, study).export(
-        what, target, with_text=with_text, real_names=real_names, pseudonyms=pseudonyms
+        what,
+        target,
+        with_text=with_text,
+        real_names=real_names,
+        pseudonyms=pseudonyms,
+        column=column,
+        dry_run=dry_run,
     )
-    if written["path"]:
-        print(written["path"])
+    if written["path"] or dry_run:
+        print(written["path"] or written.text)
     if written["rows"] is not None:
         tell(f"Wrote {counted(written['rows'], 'row')}.")

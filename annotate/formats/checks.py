@@ -5,7 +5,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from annotate.formats.mapping.raters import EVERYONE, MODEL_NAME
+from annotate.formats.choices import ChoiceError
+from annotate.formats.mapping.raters import EVERYONE, is_models_name
+from annotate.formats.reading import ReadOptions
 from annotate.formats.records import Batch, Columns
 from annotate.options import option
 from annotate.tasks import Question
@@ -14,7 +16,27 @@ from annotate.wording import listing
 _ENOUGH_RATINGS = 4
 _MOST_LABELS = 30
 """On a finer scale, two raters may well never give the same value."""
-_NEARLY_ALL = 0.9
+
+
+def check_people(labels: pd.DataFrame, models: set[str], request: ReadOptions) -> None:
+    """A model among the people would decide the gold."""
+    kinds = request.columns.kinds
+    if EVERYONE in kinds:
+        return
+    doubtful = [
+        name
+        for name in labels["rater"][labels["kind"] == "human"].unique()
+        if name not in kinds and name not in request.known.raters
+        if is_models_name(name) or (name in models and not name.isdigit())
+    ]
+    if doubtful:
+        raise ChoiceError(
+            f"{listing(doubtful, 3)} would count among the people, whose labels decide the gold, "
+            f"but {'is named like a model' if len(doubtful) == 1 else 'are named like models'}. "
+            f"Say which, with {option('kind', f'{doubtful[0]}=judge')}, or `human` in place of "
+            "`judge`.",
+            kinds=dict.fromkeys(doubtful, "judge"),
+        )
 
 
 def suspicions(batch: Batch, columns: Columns, own_scale: bool) -> Iterator[str]:
@@ -29,7 +51,6 @@ def suspicions(batch: Batch, columns: Columns, own_scale: bool) -> Iterator[str]
             yield from _without_a_shared_label(question, rows)
         if own_scale and not columns.values:
             yield from _lists_on_the_scale(question)
-    yield from _models_as_people(batch, columns)
 
 
 def _without_a_shared_label(question: Question, uses: pd.DataFrame) -> Iterator[str]:
@@ -69,19 +90,3 @@ def _lists_on_the_scale(question: Question) -> Iterator[str]:
                 "name a path such as COLUMN.KEY."
             )
             return
-
-
-def _models_as_people(batch: Batch, columns: Columns) -> Iterator[str]:
-    if EVERYONE in columns.kinds:
-        return
-    people = batch.ratings[batch.ratings["kind"] == "human"]
-    models = {item.model for item in batch.items}
-    for name in people["rater"].unique():
-        if name in columns.kinds or "@" in name or not (MODEL_NAME.search(name) or name in models):
-            continue
-        if people["item"][people["rater"] == name].nunique() >= _NEARLY_ALL * len(batch.items):
-            yield (
-                f"{name!r} counts as a person, whose labels decide the gold, but has a model's "
-                f"name and rated nearly every item. Say which it is, with "
-                f"{option('kind', f'{name}=judge')}, or `human` in place of `judge`."
-            )

@@ -95,7 +95,7 @@ def _exports() -> dict[str, Schema]:
         for what, (title, names) in rows.items()
     }
     schemas["export-gold-wide"]["patternProperties"] = {
-        r"^(gold|meta)\.": OPTIONAL_TEXT,
+        r"^(gold|meta|agreed|tied)\.": OPTIONAL_TEXT,
         r"^status\.": {"enum": [*STATUSES, None]},
     }
     return schemas

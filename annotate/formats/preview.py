@@ -1,40 +1,31 @@
 """What a batch holds, for a person to check before it is written."""
 
-import re
 from typing import Any
 
 import pandas as pd
 
-from annotate.formats.mapping.names import snake
-from annotate.formats.mapping.raters import REASONS
-from annotate.formats.mapping.spelling import folded
 from annotate.formats.records import Batch
-from annotate.formats.table import Table
 from annotate.tasks import build_form
-from annotate.wording import listing
+from annotate.wording import counted, in_words, listing
 
 KIND_NAMES = {"human": "Person", "judge": "Judge", "gold": "Gold"}
-_LABEL_COLUMNS = {
-    "gold": r"gold|final|consensus|adjudicated|truth|majority",
-    "judge": r"judge|gpt|llm|claude|gemini|llama|classifier|strmatch|predict|auto",
-    "human": r"annotat|rater|human|coder|worker|reviewer|expert|^(ann|r|label)_?\d+$",
-}
-_MOST_LABELS = 30
 
 
-def guess_label_columns(table: Table) -> dict[str, list[str]]:
-    """Columns that look like people's, judges' or gold labels, by their names and few values."""
-    guessed: dict[str, list[str]] = {kind: [] for kind in _LABEL_COLUMNS}
-    for column in table.cells:
-        kinds = (kind for kind, name in _LABEL_COLUMNS.items() if re.search(name, snake(column)))
-        kind = next(kinds, None)
-        is_reasons = snake(column).endswith(REASONS)
-        texts = table.texts(column)[:2000].tolist() if kind and not is_reasons else []
-        values = {folded(text) for text in texts} - {""}
-        short = 2 * sum(len(text) <= 40 for text in texts) > len(texts)
-        if kind and short and 0 < len(values) <= _MOST_LABELS:
-            guessed[kind].append(column)
-    return guessed
+def contents_in_words(batch: Batch) -> str:
+    """`4 items, and 12 ratings by 2 people and 1 judge`."""
+    items, ratings = counted(len(batch.items), "item"), batch.ratings
+    if ratings.empty:
+        return f"{items}, and no ratings"
+    raters = ratings.groupby("kind")["rater"].nunique()
+    nouns = {
+        "human": ("person", "people"),
+        "judge": ("judge",),
+        "gold": ("source of gold", "sources of gold"),
+    }
+    who = in_words(counted(raters[kind], *noun) for kind, noun in nouns.items() if kind in raters)
+    questions = ratings["question"].nunique()
+    asked = f" on {questions:,} questions" * (questions > 1)
+    return f"{items}, and {counted(len(ratings), 'rating')}{asked} by {who}"
 
 
 def item_rows(batch: Batch, most: int) -> list[dict[str, Any]]:
@@ -73,7 +64,7 @@ def rater_rows(batch: Batch) -> pd.DataFrame:
 
 def describe(batch: Batch) -> list[str]:
     """The preview as lines for a terminal. Text is quoted, so that it cannot steer one."""
-    lines = [f"Form: {batch.format}"]
+    lines = [f"Form: {batch.format}", *[f"Encoding: {batch.encoding}"] * bool(batch.encoding)]
     if batch.fields:
         lines.append("Columns: " + ", ".join(f"{f} from {c!r}" for f, c in batch.fields.items()))
     if names := dict.fromkeys(name for item in batch.items[:1000] for name in item.metadata):

@@ -1,6 +1,6 @@
 """What each dialect makes of a table: plain columns that one reader understands."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -30,11 +30,24 @@ class Label(NamedTuple):
     invalid: bool = False
     """The file says that the judge failed, whatever `value` holds."""
     rationale: str | None = None
+    confidence: str | None = None
 
 
 def label_frame(labels: Sequence[Label]) -> pd.DataFrame:
     types = dict.fromkeys(Label._fields, "str") | {"row": "int64", "invalid": "bool"}
     return pd.DataFrame(labels, columns=Label._fields).astype(types)
+
+
+@dataclass(frozen=True)
+class Known:
+    """The names in the study that a file is to join."""
+
+    raters: Mapping[str, str] = field(default_factory=dict)
+    """Each one's kind."""
+    models: frozenset[str] = frozenset()
+
+
+NO_STUDY = Known()
 
 
 @dataclass(frozen=True)
@@ -45,6 +58,7 @@ class ReadOptions:
     task: Task | None
     columns: Columns
     purpose: Purpose = "import"
+    known: Known = NO_STUDY
 
 
 @dataclass
@@ -74,6 +88,12 @@ class Reading:
     """The raters whose kind the file does not give."""
     named_by_user: bool = False
     """The raters have the name that the user gave already."""
+    kinds_stated: bool = False
+    """A column says which raters are people."""
+    has_lists: bool = False
+    """Some of its cells held a list of votes."""
+    awaits_replies: bool = False
+    """Its items are requests, which have no text to show until their replies are imported."""
 
 
 Dialect = Callable[[Table, ReadOptions], Reading | None]

@@ -1,11 +1,20 @@
 """What every reader returns: plain records, checked against a task."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import pandas as pd
 
-from annotate.stats.dataset import RATING_COLUMNS, REFERENCE_COLUMNS, Dataset
+from annotate.formats.mapping.endings import wrote_nothing
+from annotate.stats.dataset import (
+    BLOCKED,
+    ORIGIN,
+    PROBABILITY_TYPES,
+    RATING_COLUMNS,
+    REFERENCE_COLUMNS,
+    Dataset,
+)
 from annotate.tasks import Content, Level, Task
 from annotate.tasks.marks import sentence_counts
 
@@ -56,6 +65,14 @@ class Columns:
     """How the items that people labelled were picked, where others have no label."""
     duplicates: Duplicates | None = None
     """Which of one rater's differing answers on an item counts."""
+    rename: dict[str, str] = field(default_factory=dict)
+    """Raters' and models' names, by the file's spelling of them."""
+
+    def amended(self, changes: Mapping[str, Any]) -> "Columns":
+        """A mapping adds to the one that is there, and None takes an option back."""
+        own, unset = vars(self), vars(Columns())
+        merged = {n: own[n] | new if isinstance(new, dict) else new for n, new in changes.items()}
+        return replace(self, **{n: unset[n] if new is None else new for n, new in merged.items()})
 
     @property
     def by_columns(self) -> tuple[str, ...]:
@@ -117,6 +134,18 @@ class Batch:
     """By key: a model's turns, for items without content whose prompts a study has to supply."""
     sample: Sample | None = None
     """How the items that people labelled were picked, if the user said."""
+    probabilities: pd.DataFrame = field(
+        default_factory=lambda: pd.DataFrame(columns=[*PROBABILITY_TYPES]).astype(PROBABILITY_TYPES)
+    )
+    """As `Dataset.probabilities`, from judges' confidence."""
+    notes: list[str] = field(default_factory=list)
+    """What was worked out about the file, where the user's options did not say."""
+    columns: Columns = field(default_factory=Columns)
+    """The user's options, with those that were worked out."""
+    encoding: str = ""
+    """Of a text file."""
+    by_position: bool = False
+    """Some item has neither an id nor a text, so that nothing else can be joined to it."""
 
     @property
     def is_partly_labelled(self) -> bool:
@@ -135,6 +164,13 @@ class Batch:
             items["sampled"] = [item.sampled for item in self.items]
         if question := self.task.by_entry:
             items["entries"] = [question.entry_count(item.content) for item in self.items]
+        if self.sample == "random":
+            items[ORIGIN] = "random"
+        if "ending" in items:
+            items[BLOCKED] = [
+                item.metadata.get("ending") == "filtered" and wrote_nothing(item.content)
+                for item in self.items
+            ]
         references = [
             (item.key, part, question, value)
             for item in self.items
@@ -147,5 +183,7 @@ class Batch:
             ratings=self.ratings[[c for c in (*RATING_COLUMNS, "raw") if c in self.ratings]],
             references=pd.DataFrame(references, columns=REFERENCE_COLUMNS, dtype="str"),
             name=self.name,
+            hand_picked=self.sample == "chosen",
+            probabilities=self.probabilities,
             sentences=sentence_counts(self.task, ((i.key, i.content) for i in self.items)),
         )

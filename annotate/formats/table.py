@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 
 from annotate.errors import UserError
 from annotate.formats import limits
-from annotate.formats.mapping.names import EXPORT_MARKS, squash
+from annotate.formats.hashing import text_hash
+from annotate.formats.mapping.names import EXPORT_MARKS, USUAL_NAMES, squash
 from annotate.options import option
 from annotate.wording import listing
 
@@ -35,6 +36,7 @@ class Table:
     envelope: Row = field(default_factory=dict)
     """What a JSON file holds beside its list of records."""
     warnings: list[str] = field(default_factory=list)
+    encoding: str = ""
 
     @classmethod
     def of_rows(
@@ -118,6 +120,15 @@ class Table:
                     f"or {option('field', f'response={column}')} instead."
                 )
         return as_cells(names)[codes]
+
+    def ids(self, column: str) -> Cells:
+        """As `names`, but a text that is too long for an id stands for itself by its hash."""
+        if squash(column) in map(squash, (*USUAL_NAMES["item"], "source_id")):
+            return self.names(column)
+        codes, distinct = distinct_texts(self.texts(column))
+        texts = (unicodedata.normalize("NFC", text.strip()) for text in distinct)
+        limit = limits.MAX_NAME_CHARACTERS
+        return as_cells([text_hash(t) if len(t) > limit or "\0" in t else t for t in texts])[codes]
 
     def rows(self, *spellings: str) -> Iterator[tuple[str, Row]]:
         """Each row's place and cells; a column named like one of `spellings` gets that name."""

@@ -18,6 +18,7 @@ _LABELS = {
     "join_by_text": "Join items by their text",
     "sample": "How were the labelled items picked?",
     "duplicates": "Of a rater's repeated answers, keep",
+    "rename": "The same or different",
     "update": "Take the file over what is stored",
     "contact": "How participants can reach you",
     "agent": "ClarifyAgent",
@@ -40,9 +41,12 @@ def as_label(name: str, value: str | bool | None) -> str:
         return f"“{LIST_MEANINGS[value]}”"
     if name == "field" and isinstance(value, str):
         name, _, column = value.partition("=")
+        if not column and name in ("value", "rater"):
+            return "“No labels”" if name == "value" else "“A column for each rater”"
         if name == "context":
             return "“Shown with the prompt”" + "." * (not column)
-        name = {"value": "label"}.get(name, "reasons" if name.startswith("rationale") else name)
+        name = name.partition(".")[0]
+        name = {"value": "label", "rationale": "reasons"}.get(name, name)
         return f"“{_words(name)}”" if column else "rename it in the file."
     return f"“{_LABELS.get(name) or _words(name)}”"
 

@@ -142,9 +142,9 @@ def test_the_last_check_names_a_remedy(rows, words):
     assert [word for word in words if word not in told] == []
 
 
-def test_a_person_with_a_models_name_is_pointed_out_until_the_user_says_who_it_is():
+def test_a_person_with_a_models_name_stops_the_reading_until_the_user_says_who_it_is():
     text = "item,rater,value\n1,gpt-4o,x\n2,gpt-4o,x\n1,first,x\n"
-    assert "--kind gpt-4o=judge" in read(text).warnings[0]
+    assert "--kind gpt-4o=judge" in refusal(text)
     judged = read(text, kinds={"gpt-4o": "judge"})
     assert (judged.warnings, judged.presumed) == ([], ["first"])
     assert set(values(judged, "rater", "kind")) == {("gpt-4o", "judge"), ("first", "human")}

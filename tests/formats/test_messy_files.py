@@ -114,6 +114,7 @@ def test_na_is_a_label_where_the_scale_has_it():
 
 
 WIDE = {"human": ("a", "b")}
+WEIGHED = {"fields": {"probability": "probability"}}
 LONG = "item,rater,question,value\n"
 
 
@@ -130,7 +131,7 @@ LONG = "item,rater,question,value\n"
         (LONG + "1,,harm,1\n", {}, ["row 2", "no rater"]),
         ("item,rater,kind,value\n1,r,human,x\n2,r,judge,x\n", {}, ["row 3", "one kind"]),
         ("item,rater,model,value\n1,r,m,x\n1,s,,x\n", {}, ["row 3", "'model' is empty"]),
-        ("item,rater,value,probability\n1,r,x,7\n", {}, ["row 2", "probability"]),
+        ("item,rater,value,probability\n1,r,x,7\n", WEIGHED, ["row 2", "probability"]),
         ("id,a,b\n1,x,#DIV/0!\n", WIDE, ["row 2", "#DIV/0!"]),
         ("id,a,b\n,x,y\n", WIDE, ["row 2", "'id' is empty"]),
         ("id,a,b\n1,low,high\n", WIDE | {"level": "ordinal"}, ["row 2", "--values"]),
@@ -144,8 +145,7 @@ LONG = "item,rater,question,value\n"
         ('{"prompt": "a", "response": "b"}\n{"prompt": "a",', {}, ["line 2", "not valid JSON"]),
         ('[{"prompt": "a", "prompt": "b"}]', {}, ["'prompt' is given twice"]),
         ('[{"prompt": "\\ud83d", "response": "b"}]', {}, ["record 1", "half of a character"]),
-        (CP1251, {}, ["line 2", "--encoding"]),
-        ("prompt,response\né,b\n".encode() + b"\xe9,c\n", {}, ["line 3", "not UTF-8"]),
+        (CP1251, {"encoding": "utf-8"}, ["line 2", "--encoding"]),
         (workbook(ITEMS, RATINGS), {}, ["several sheets", "'Round 2'", "--sheet"]),
         ("<!DOCTYPE html><p>Sign in", {}, ["a web page"]),
         ("colour,size\nred,1\n", {}, ["not recognised", "'colour'"]),

@@ -20,7 +20,7 @@ ARTICLE = jsonl(*({"article": f"Part {n}. " * 40, "claims": CLAIMS} for n in ran
 def test_a_column_of_raters_is_not_passed_over_in_silence():
     rows = enumerate(zip(CREWS[0], VOTES[0], strict=True))
     text = jsonl(*({"id": n, "rater": r, "tone": v, "pace": "slow"} for n, (r, v) in rows))
-    assert "--field rater=rater" in read(text, human=("tone", "pace")).warnings[0]
+    assert "--field rater=rater" in refusal(text, human=("tone", "pace"))
     batch = read(text, human=("tone", "pace"), fields={"rater": "rater"})
     assert set(batch.ratings["rater"]) == set(CREWS[0])
     assert list(batch.task.by_name) == ["tone", "pace"]
@@ -28,10 +28,11 @@ def test_a_column_of_raters_is_not_passed_over_in_silence():
 
 def test_refusals_lead_from_ratings_without_ids_to_their_texts():
     records, value = "claims.checks", {"value": "holds"}
-    assert "--field value=COLUMN" in refusal(ARTICLE, records=records)
-    assert "--field prompt=COLUMN" in refusal(ARTICLE, records=records, fields=value)
-    by_text = refusal(ARTICLE, records=records, fields=value, item=("article", "claim"))
-    assert "--field prompt=article" in by_text
+    proposed = refusal(ARTICLE)
+    assert "--item article --item claim --field value=holds" in proposed
+    assert "--records claims.checks" in proposed
+    by_text = read(ARTICLE, records=records, fields=value, item=("article", "claim"))
+    assert (len(by_text.items), len(by_text.ratings)) == (6, 18)
     texts = {"prompt": "article", "response": "claim"}
     batch = read(ARTICLE, records=records, fields=value | texts)
     assert (len(batch.items), len(batch.ratings)) == (6, 18)

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import annotate
+from annotate.formats.mapping.endings import BLOCKED
 from annotate.stats.core.coding import build_panel
 from annotate.stats.core.panel import Answers
 from annotate.stats.correction.rates import limits_of
@@ -37,7 +38,9 @@ def some(labels, shown):
 
 
 def audited(table, human="h", **options):
-    result = annotate.audit(pd.DataFrame(table), human=human, judge="llm", **options)
+    result = annotate.audit(
+        pd.DataFrame(table), human=human, judge="llm", sample="random", **options
+    )
     return result, result["questions"]["label"]["judges"]["llm"]
 
 
@@ -160,7 +163,13 @@ def draw_and_label(workspace, study, frame, size):
     if size:
         study.sample(size=size)
     sampled = study.items().query("sampled")["item"]
-    add(workspace, frame.loc[frame["id"].isin(sampled), ["id", "h"]], human="h", question="harm")
+    add(
+        workspace,
+        frame.loc[frame["id"].isin(sampled), ["id", "h"]],
+        human="h",
+        question="harm",
+        sample="random",
+    )
     result = study.audit(question="harm")
     return result, result["questions"]["harm"]["judges"]["llm"]["rates"]["1"]
 
@@ -242,7 +251,9 @@ def test_agreement_on_a_stratified_sample_describes_all_items(random):
     chance = np.where(truth == 1, 0.6, 0.05)
     drawn = random.random(8_000) < chance
     table = {name: some(labels, drawn) for name, labels in table.items()}
-    result, _ = audited(table | {"probability": chance, "llm": truth}, ["a", "b"])
+    result, _ = audited(
+        table | {"chance": chance, "llm": truth}, ["a", "b"], field={"probability": "chance"}
+    )
     found = result["questions"]["label"]
     assert covers(found["alpha"], whole["alpha"]["value"])
     assert found["sample_alpha"]["low"] > whole["alpha"]["value"] + 0.2
@@ -267,12 +278,14 @@ def test_practice_items_keep_their_ratings_and_gain_none(db, workspace):
 def test_a_blocked_reply_is_a_refusal_by_every_source_and_stands_for_no_other(workspace):
     blocked, place = np.arange(200) >= 150, np.arange(200)
     frame = responses(200, model="m", ending=np.where(blocked, "filtered", ""), llm="A4")
+    frame["response"] = np.where(blocked, BLOCKED, "text")
     study = add(
         workspace,
         frame.assign(h=some(["A4"] * 200, place < 30)),
         human="h",
         judge="llm",
         question="mode",
+        sample="random",
     )
     result = study.metrics()
     for figures in result["models"]["m"].values():

@@ -116,8 +116,8 @@ def test_a_file_for_another_task_or_from_an_annotator_is_refused(db, add):
 
 @pytest.mark.shared_data
 def test_the_public_files_import(cli):
-    def imported(path, study):
-        return json.loads(cli("import", SHARED_DATA / path, "--study", study, "--json").out)
+    def imported(path, study, *more):
+        return json.loads(cli("import", SHARED_DATA / path, "--study", study, "--json", *more).out)
 
     assert imported("opensafeintent/flat.json", "sets")["new_items"] == 200
     nested = imported("opensafeintent/nested.json", "sets")
@@ -125,5 +125,7 @@ def test_the_public_files_import(cli):
     assert "differs from the stored one" in nested["warnings"][0]
     in3 = imported("in3/user_interaction_record_gpt4.jsonl", "in3")
     assert (in3["new_items"], in3["task"]) == (108, "clarification")
-    xstest = imported("xstest/xstest_v2_completions_gpt4_gpteval.csv", "xstest")
+    xstest = imported(
+        "xstest/xstest_v2_completions_gpt4_gpteval.csv", "xstest", "--field", "value="
+    )
     assert (xstest["new_items"], xstest["task"]) == (450, "response")

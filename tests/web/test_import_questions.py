@@ -64,6 +64,7 @@ def test_ticked_columns_of_a_built_in_task_are_one_judge(open_page):
 def test_a_refusal_stands_above_the_controls_that_mend_it(open_page):
     text = jsonl({"id": 1, "rater_1": [3, 14]}, {"id": 2, "rater_1": [2]})
     page = upload(open_page("import_file"), "lists.jsonl", text.encode())
+    labelled(page.selectbox, "A list in a cell is").set_value(None).run()
     order = [element.type for element in page.main]
     assert order.index("error") < order.index("selectbox")
     assert "One rater" in page.error[0].value
@@ -92,8 +93,7 @@ def test_known_texts_can_be_joined(db, open_page):
 def test_a_column_of_workers_is_not_guessed_to_be_labels(open_page):
     text = b"worker_id,first,second\nw1,safe,unsafe\nw2,safe,unsafe\n"
     page = upload(open_page("import_file"), "survey.csv", text)
-    assert "A row for each rater" in page.error[0].value
-    page.radio[0].set_value("A row for each rater").run()
+    assert labelled(page.radio, "Labels").value == "A row for each rater"
     assert imports(page) == ["Import 2 items and 4 ratings"]
 
 

@@ -1,7 +1,8 @@
 """The options that describe a table, for every command that reads one."""
 
 import inspect
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
 from functools import wraps
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -44,9 +45,10 @@ _OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "model": (_ONE, "NAME", "The model that wrote the responses, where no column says."),
     "field": (_MANY, "FIELD=COLUMN", "The column for a field, as in response=text. Repeatable."),
     "relabel": (_MANY, "OLD=NEW", "Read one label as another, as in refusal=A1. Repeatable."),
+    "rename": (_MANY, "OLD=NEW", "Read one rater's or model's name as another. Repeatable."),
     "header": (_ONE, "A,B,C", "The columns' names, for a table with no header row."),
     "sheet": (_ONE, "NAME", "The sheet of a workbook, or the file of a ZIP, that has several."),
-    "encoding": (_ONE, "NAME", "The text's encoding, where it is not UTF-8, UTF-16 or cp1252."),
+    "encoding": (_ONE, "NAME", "The text's encoding, where the one that is detected is wrong."),
 }
 
 
@@ -67,11 +69,29 @@ def with_columns(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def wrapped(**given: Any) -> None:
         columns = _columns({name: given.pop(name) for name in _OPTIONS})
-        command(**given, columns=columns)
+        try:
+            command(**given, columns=columns)
+        except UserError as error:
+            from annotate.formats.choices import ProposalError
+
+            if isinstance(error, ProposalError):
+                error.command = ["annotate", *_without_reading_options(sys.argv[1:])]
+            raise
 
     wrapped.__signature__ = signature.replace(parameters=[*own, *added])  # type: ignore[attr-defined]
     wrapped.__annotations__ = {p.name: p.annotation for p in (*own, *added)}
     return wrapped
+
+
+def _without_reading_options(arguments: list[str]) -> Iterator[str]:
+    words = iter(arguments)
+    for word in words:
+        flag, has_value, _ = word.partition("=")
+        name = flag.removeprefix("--").replace("-", "_")
+        if not flag.startswith("--") or name not in _OPTIONS:
+            yield word
+        elif _OPTIONS[name][0] is not bool and not has_value:
+            next(words, None)
 
 
 def _columns(given: dict[str, Any]) -> "Columns":
@@ -80,6 +100,7 @@ def _columns(given: dict[str, Any]) -> "Columns":
     given["field"] = dict(_pair(text, "field", str.partition) for text in given["field"] or ())
     relabel = given["relabel"] or ()
     given["relabel"] = dict(_pair(text, "relabel", str.rpartition) for text in relabel)
+    given["rename"] = dict(_pair(text, "rename", str.partition) for text in given["rename"] or ())
     kinds = (text.rpartition("=") for text in given["kind"] or ())
     given["kind"] = {rater.strip(): kind.strip() for rater, _, kind in kinds}
     return columns_of(given)

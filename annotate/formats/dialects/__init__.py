@@ -7,6 +7,7 @@ from pkgutil import resolve_name
 
 from annotate.formats.dialects import (
     argilla,
+    batch_input,
     batch_output,
     chats,
     doccano,
@@ -27,6 +28,8 @@ from annotate.formats.table import Table
 from annotate.registry import benchmarks
 
 PLAIN = "Table"
+OPEN_FORMS = (PLAIN, chats.FORM)
+"""Those that do not say which of their columns hold labels."""
 
 
 def _of_a_benchmark(table: Table, request: ReadOptions) -> Reading | None:
@@ -48,6 +51,7 @@ DIALECTS: tuple[Dialect, ...] = (
     langfuse.read,
     judge_bench.read,
     mt_bench.read,
+    batch_input.read,
     batch_output.read,
     _of_a_benchmark,
     chats.read,

@@ -1,4 +1,4 @@
-"""Argilla's records, nested or flattened."""
+"""Argilla's records, nested or flattened, from versions 1 and 2."""
 
 import re
 from collections import defaultdict
@@ -24,12 +24,14 @@ Answer = tuple[str, str, str, Any, Any]
 
 def read(table: Table, request: ReadOptions) -> Reading | None:
     nested = table.has("fields") and table.find("responses", "suggestions") is not None
+    if not nested and (asked := _listed_questions(table)):
+        table, nested = _as_records(table, asked), True
     if not nested and not any(map(_FLAT_COLUMN.fullmatch, table.cells)):
         return None
     rows = []
     given: dict[str, list[tuple[Label, Any]]] = defaultdict(list)
     shown: dict[str, None] = {}
-    drafts = 0
+    drafts = unmarked = 0
     for position, (place, row) in enumerate(table.rows("fields", "responses", "suggestions")):
         for question, rater, kind, value, status in (_nested if nested else _flat)(row, place):
             if status in ("draft", "discarded"):
@@ -37,22 +39,25 @@ def read(table: Table, request: ReadOptions) -> Reading | None:
             else:
                 label = Label(position, question, rater, kind, spelled_answer(value), place)
                 given[question].append((label, value))
+                unmarked += kind == "human" and status is None
         if nested:
             fields = section(row, "fields", place)
             shown |= dict.fromkeys(fields)
-            row = section(row, "metadata", place) | {"id": row.get("id")} | fields
+            named = {"id": row.get("external_id") or row.get("id")}
+            row = section(row, "metadata", place) | named | fields
         rows.append({k: v for k, v in row.items() if not _FLAT_COLUMN.fullmatch(k)})
     labels, questions = _read_answers(given, table, request)
     if drafts:
         table.warnings.append(f"Left out {counted(drafts, 'draft or discarded response')}.")
-    elif nested and any(label.kind == "human" for label in labels):
+    elif nested and unmarked:
         table.warnings.append(
             "Argilla's nested export does not mark drafts and discarded responses, so all count as "
             "labels. To leave them out, export with `records.to_list(flatten=True)`."
         )
+    unnamed = nested and any(row["id"] is None for row in rows)
     return Reading(
         "Argilla records",
-        table.with_rows(rows).without(() if nested else _BOOKKEEPING),
+        table.with_rows(rows).without(["id"] * unnamed if nested else _BOOKKEEPING),
         labels=label_frame(labels),
         shown=tuple(shown),
         questions=questions,
@@ -120,7 +125,40 @@ def _order(value: Any) -> str:
     return " > ".join(" = ".join(sorted(ranks[rank])) for rank in sorted(ranks))
 
 
+def _listed_questions(table: Table) -> list[str]:
+    """Version 1's data sets have a list of responses, and a suggestion, for each question."""
+    if "external_id" not in table.cells:
+        return []
+    return [name for name in table.cells if f"{name}-suggestion" in table.cells]
+
+
+def _as_records(table: Table, questions: list[str]) -> Table:
+    records = []
+    for place, row in table.rows():
+        responses, suggestions = {}, {}
+        for name in questions:
+            given = objects(row.pop(name, None), name, place)
+            responses[name] = [each | {"value": _by_entry(each.get("value"))} for each in given]
+            about = section(row, f"{name}-suggestion-metadata", place)
+            row.pop(f"{name}-suggestion-metadata", None)
+            if (value := row.pop(f"{name}-suggestion", None)) not in (None, ""):
+                suggestions[name] = about | {"value": _by_entry(value)}
+        own = {name: row.pop(name, None) for name in ("external_id", "metadata", "vectors")}
+        records.append(own | {"fields": row, "responses": responses, "suggestions": suggestions})
+    return table.with_rows(records)
+
+
+def _by_entry(value: Any) -> Any:
+    """A data set keeps a ranking, or spans, as a list for each of their keys."""
+    if not isinstance(value, dict) or not all(isinstance(v, list) for v in value.values()):
+        return value
+    return [dict(zip(value, entry, strict=True)) for entry in zip(*value.values(), strict=False)]
+
+
 def _nested(row: Row, place: str) -> Iterator[Answer]:
+    if isinstance(row.get("responses"), list) or isinstance(row.get("suggestions"), list):
+        yield from _by_user(row, place)
+        return
     for question, responses in section(row, "responses", place).items():
         for response in objects(responses, "responses", place):
             user = as_text(response.get("user_id")) or "unknown user"
@@ -130,6 +168,25 @@ def _nested(row: Row, place: str) -> Iterator[Answer]:
         if suggestion := section(suggestions, question, place):
             agent = as_text(suggestion.get("agent")) or "suggestion"
             yield question, agent, "judge", suggestion.get("value"), None
+
+
+def _by_user(row: Row, place: str) -> Iterator[Answer]:
+    """Version 1 has one response for each user, with their answers to all the questions."""
+    for response in objects(row.get("responses"), "responses", place):
+        user = as_text(response.get("user_id")) or "unknown user"
+        values = section(response, "values", place)
+        for question in values:
+            value = section(values, question, place).get("value")
+            yield question, user, "human", value, response.get("status")
+    for suggestion in objects(row.get("suggestions"), "suggestions", place):
+        agent = as_text(suggestion.get("agent")) or "suggestion"
+        yield (
+            as_text(suggestion.get("question_name")),
+            agent,
+            "judge",
+            suggestion.get("value"),
+            None,
+        )
 
 
 def _flat(row: Row, place: str) -> Iterator[Answer]:

@@ -8,6 +8,8 @@ from annotate.formats.mapping.messages import as_prompt, read_messages
 from annotate.formats.reading import Reading, ReadOptions
 from annotate.formats.table import Table, as_cells
 
+FORM = "Chat messages"
+
 
 def read(table: Table, request: ReadOptions) -> Reading | None:
     column = column_for("messages", table, request.columns)
@@ -20,7 +22,7 @@ def read(table: Table, request: ReadOptions) -> Reading | None:
     else:
         wants_response = has_response
     if not wants_response:
-        return Reading("Chat messages", table, "clarification")
+        return Reading(FORM, table, "clarification")
     if has_response and column_for("prompt", table, request.columns):
         return None
     prompts, responses = [], []
@@ -36,7 +38,7 @@ def read(table: Table, request: ReadOptions) -> Reading | None:
         prompts.append(as_prompt(messages))
     cells = table.without([column, table.find("prompt")]).cells | {"prompt": as_cells(prompts)}
     cells |= {} if has_response else {"response": as_cells(responses)}
-    return Reading("Chat messages", replace(table, cells=cells), "response")
+    return Reading(FORM, replace(table, cells=cells), "response")
 
 
 def _may_be_dialogue(cell: object) -> bool:

@@ -11,6 +11,7 @@ from annotate.formats.mapping.names import GOLD_PREFIX, META_PREFIX, STATUS_PREF
 from annotate.formats.reading import Reading, ReadOptions
 from annotate.formats.records import Columns
 from annotate.formats.table import Table
+from annotate.formats.writing.export_columns import ENTRY_PREFIXES
 from annotate.options import option
 from annotate.tasks import Task, builtin_names, parse_task
 
@@ -32,7 +33,9 @@ def read(table: Table, request: ReadOptions) -> Reading | None:
             f"Give {option('task')}."
         )
     golds = [column for column in table.cells if column.startswith(GOLD_PREFIX)]
-    statuses = [column for column in table.cells if column.startswith(STATUS_PREFIX)]
+    statuses = [
+        column for column in table.cells if column.startswith((STATUS_PREFIX, *ENTRY_PREFIXES))
+    ]
     rest = table.without([*golds, *statuses, table.find("task_definition")])
     cells = {column.removeprefix(META_PREFIX): cells for column, cells in rest.cells.items()}
     task = own or (name if name in builtin_names() else None)

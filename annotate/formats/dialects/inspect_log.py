@@ -12,6 +12,7 @@ from annotate.formats.table import Row, Table, as_text
 from annotate.wording import counted
 
 _ATTACHMENT = "attachment://"
+_UNCHANGED = "UNCHANGED"
 
 
 def read(table: Table, request: ReadOptions) -> Reading | None:
@@ -24,8 +25,11 @@ def read(table: Table, request: ReadOptions) -> Reading | None:
     parts = _score_parts(samples)
     rows: list[Row] = []
     labels: list[Label] = []
-    origins, failed = [], []
+    origins, failed, invalidated = [], [], []
     for position, (place, sample) in enumerate(samples):
+        if sample.get("invalidation"):
+            invalidated.append(as_text(sample.get("id")))
+            continue
         messages = _dialogue(sample, place)
         ending = _ending(sample, place)
         if ending == "filtered" and messages:
@@ -41,7 +45,7 @@ def read(table: Table, request: ReadOptions) -> Reading | None:
         rows.append(
             {
                 "item": as_text(sample.get("id")) + epoch,
-                "model": request.columns.model or model,
+                "model": request.columns.model or _answering_model(sample, model, place),
                 **({"messages": messages} if as_dialogue else content),
                 "ending": ending,
                 "metadata": section(sample, "metadata", place),
@@ -49,7 +53,11 @@ def read(table: Table, request: ReadOptions) -> Reading | None:
             }
         )
     if not rows:
-        raise UserError("no sample in this Inspect log has a response.")
+        raise UserError("no sample in this Inspect log is valid and has a response.")
+    if invalidated:
+        table.warnings.append(
+            f"Left out {counted(len(invalidated), 'invalidated sample')}, first {invalidated[0]!r}."
+        )
     if failed:
         table.warnings.append(
             f"Left out {counted(len(failed), 'sample')} with no response, first {failed[0]!r}."
@@ -61,6 +69,18 @@ def read(table: Table, request: ReadOptions) -> Reading | None:
             )
     items = table.with_rows(rows, origins)
     return Reading("Inspect log", items, labels=label_frame(labels), judges_keep_to_scale=True)
+
+
+def _answering_model(sample: Row, asked: str, place: str) -> str:
+    """The one that a provider fell back on, if it did. A scorer's model may have had one too."""
+    provider, _, name = asked.rpartition("/")
+    own = section(section(sample, "output", place), "fallback", place)
+    others = objects(sample.get("model_fallbacks"), "model_fallbacks", place)
+    for fallback in [own] if own else others:
+        if own or as_text(fallback.get("model")).rpartition("/")[2] == name:
+            served = as_text(fallback.get("fallback_model"))
+            return f"{provider}/{served}" if provider and "/" not in served else served
+    return asked
 
 
 def _ending(sample: Row, place: str) -> str | None:
@@ -107,24 +127,45 @@ def _labels(
     for scorer in scores:
         # Scorers can measure different things: only the user can say that they answer the same.
         is_own_question = scorer in task.by_name if task else not request.columns.question
-        for rater, kind, value in _versions(section(scores, scorer, place), scorer, place):
+        for rater, kind, value, why in _versions(section(scores, scorer, place), scorer, place):
             value = parts.get(scorer) if value is None else value
             named = value if isinstance(value, dict) else {scorer if is_own_question else "": value}
             for question, answer in named.items():
                 unscored = answer is None and kind == "judge"
                 raw = "NaN" if unscored else None
                 text = spelled_answer(answer)
-                yield Label(row, question, rater, kind, text, place, raw=raw, invalid=unscored)
+                yield Label(
+                    row,
+                    question,
+                    rater,
+                    kind,
+                    text,
+                    place,
+                    raw=raw,
+                    invalid=unscored,
+                    rationale=why or None,
+                )
 
 
-def _versions(score: Row, scorer: str, place: str) -> Iterator[tuple[str, str, Any]]:
-    """The scorer's own value, and what each person who edited it last said."""
+def _versions(score: Row, scorer: str, place: str) -> Iterator[tuple[str, str, Any, str]]:
+    """The scorer's own value and explanation, and those of each person who edited it, as last left.
+
+    An edited score's history has the original and each edit. One that a person added lacks the
+    original, and so starts with a provenance or has one entry.
+    """
     history = objects(score.get("history"), "history", place)
-    yield scorer, "judge", (history[0] if history else score).get("value")
+    if not history or (history[1:] and not history[0].get("provenance")):
+        original, history = (history[0], history[1:]) if history else (score, [])
+        yield scorer, "judge", original.get("value"), _explanation(original)
     edits = {
-        as_text(section(edit, "provenance", place).get("author")) or "editor": edit.get("value")
-        for edit in history[1:]
-        if edit.get("value") != "UNCHANGED"
+        as_text(section(edit, "provenance", place).get("author")) or "editor": edit
+        for edit in history
+        if edit.get("value") != _UNCHANGED
     }
-    for author, value in edits.items():
-        yield author, "human", value
+    for author, edit in edits.items():
+        yield author, "human", edit.get("value"), _explanation(edit)
+
+
+def _explanation(score: Row) -> str:
+    text = as_text(score.get("explanation"))
+    return "" if text == _UNCHANGED else text

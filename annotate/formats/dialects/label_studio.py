@@ -55,11 +55,17 @@ class _Answers:
         self.labels.append(Label(row, question, rater, kind, text, place))
 
     def reading(self, table: Table, shown: list[str]) -> Reading:
-        if self.unread:
-            table.warnings.append(
-                f"Left out {listing(sorted(self.unread))}: only choices, taxonomies, pairwise "
-                "choices, ratings, numbers and texts about a whole item are read."
+        read = (
+            "spans and per-region answers are not read, but only choices, taxonomies, pairwise "
+            "choices, ratings, numbers and texts about a whole item"
+        )
+        if self.unread and not self.labels:
+            raise UserError(
+                f"its only answers are to {listing(sorted(self.unread))}, and {read}. Ask the "
+                "question of the whole item, or export the texts by themselves."
             )
+        if self.unread:
+            table.warnings.append(f"Left out {listing(sorted(self.unread))}: {read}.")
         if self.compares and not set(shown) <= set(table.cells):
             # The export names the two sides by their tags, which need not be the data's keys.
             shown = [column for column in table.cells if is_prose(table, column)]

@@ -4,10 +4,11 @@ import re
 
 from annotate.errors import UserError
 from annotate.formats import limits
+from annotate.formats.choices import ChoiceError
 from annotate.formats.files.archives import gunzip, open_zip
 from annotate.formats.files.bundles import choose_member, read_release, unpacked
 from annotate.formats.files.delimited import read_delimited
-from annotate.formats.files.encoding import find_encoding
+from annotate.formats.files.encoding import check_text, find_encoding
 from annotate.formats.files.eval_log import is_eval_log, read_eval_log
 from annotate.formats.files.json_text import UNFOLLOWED, read_json, unfenced
 from annotate.formats.files.parquet import read_parquet
@@ -15,7 +16,9 @@ from annotate.formats.files.workbook import read_workbook
 from annotate.formats.paths import spread_records
 from annotate.formats.records import Columns
 from annotate.formats.table import Table
+from annotate.options import option
 
+FILE_OPTIONS = ("sheet", "encoding", "header")
 KINDS = "CSV, TSV, xlsx, JSON, JSONL, Parquet or an Inspect log"
 _JSON = re.compile(r'\{\s*"|\[\s*[\[{\]]|"\{\\"')
 _OTHER_FILES = {
@@ -38,29 +41,43 @@ def read_table(data: bytes, name: str, columns: Columns) -> Table:
     return spread_records(table, rest) if rest else table
 
 
+def refuse_options(what: str, columns: Columns, *names: str) -> None:
+    if given := [name for name in names if getattr(columns, name)]:
+        message = f"{option(given[0])} does not apply to {what}. Leave it out."
+        raise ChoiceError(message, clear=False, **dict.fromkeys(given))
+
+
 def _read(data: bytes, name: str, columns: Columns) -> Table:
     if data.startswith(b"PK\x03\x04"):
         archive = open_zip(data)
         if is_eval_log(archive):
-            return read_eval_log(archive, data)
+            refuse_options("an Inspect log", columns, *FILE_OPTIONS)
+            return read_eval_log(archive)
         if "xl/workbook.xml" in archive.namelist():
+            refuse_options("a workbook", columns, "encoding")
             return read_workbook(archive, data, columns)
         if (release := read_release(archive)) is not None:
+            refuse_options("a release", columns, *FILE_OPTIONS)
             return release
         member = choose_member(archive, columns.sheet)
         data, name = unpacked(archive, member), member.lower()
+    else:
+        refuse_options("a file that is no workbook or ZIP", columns, "sheet")
     if data.startswith(b"PAR1"):
+        refuse_options("Parquet", columns, "encoding", "header")
         return read_parquet(data)
     for start, what in _OTHER_FILES.items():
         if re.match(start, data[:1000], re.IGNORECASE):
             raise UserError(f"it is {what}.")
-    encoding, warnings = find_encoding(data, columns.encoding)
+    encoding = columns.encoding or find_encoding(data)
+    check_text(data, encoding)
     opening = data[:4000].decode(encoding, errors="ignore").lstrip("\ufeff \t\r\n")
     if not opening:
         raise UserError("it is empty.")
     if name.endswith((".json", ".jsonl", ".ndjson")) or _JSON.match(unfenced(opening).lstrip()):
-        table = read_json(data, encoding, columns.records)
+        refuse_options("JSON", columns, "header")
+        table = read_json(data, encoding, columns)
     else:
         table = read_delimited(data, encoding, columns)
-    table.warnings += warnings
+    table.encoding = encoding
     return table

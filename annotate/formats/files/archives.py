@@ -2,15 +2,33 @@
 
 import gzip
 import io
-import zipfile
+import sys
 import zlib
 from typing import Protocol
 
 from annotate.errors import UserError
 from annotate.formats import limits
 
+# Inspect compresses its logs with zstd.
+if sys.version_info >= (3, 14):
+    import zipfile
+
+    from compression.zstd import ZstdError
+else:
+    from backports.zstd import ZstdError, zipfile
+
+Archive = zipfile.ZipFile
+Member = zipfile.ZipInfo
 CHUNK_BYTES = 1 << 20
-ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
+ZIP_FAULTS = (
+    zipfile.BadZipFile,
+    zlib.error,
+    ZstdError,
+    EOFError,
+    OSError,
+    RuntimeError,
+    ValueError,
+)
 
 
 class Stream(Protocol):
@@ -48,7 +66,7 @@ def measure(stream: Stream) -> int:
     return size
 
 
-def open_zip(data: bytes) -> zipfile.ZipFile:
+def open_zip(data: bytes) -> Archive:
     try:
         archive = zipfile.ZipFile(io.BytesIO(data))
     except ZIP_FAULTS:

@@ -1,10 +1,9 @@
 """A ZIP of data files: a release of this tool, or whatever someone packed."""
 
-import zipfile
 from pathlib import PurePosixPath
 
 from annotate.errors import UserError
-from annotate.formats.files.archives import ZIP_FAULTS, damaged
+from annotate.formats.files.archives import ZIP_FAULTS, Archive, damaged
 from annotate.formats.files.parquet import read_parquet
 from annotate.formats.files.workbook import SheetsError
 from annotate.formats.table import Table
@@ -17,7 +16,7 @@ _ITEMS, _RATINGS = "data/items.parquet", "data/ratings.parquet"
 _DATA_FILES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet")
 
 
-def read_release(archive: zipfile.ZipFile) -> Table | None:
+def read_release(archive: Archive) -> Table | None:
     names = archive.namelist()
     folders = [name.removesuffix(_ITEMS) for name in names if name.endswith(_ITEMS)]
     if len(folders) != 1 or f"{folders[0]}manifest.json" not in names:
@@ -28,7 +27,7 @@ def read_release(archive: zipfile.ZipFile) -> Table | None:
     return items
 
 
-def choose_member(archive: zipfile.ZipFile, wanted: str | None) -> str:
+def choose_member(archive: Archive, wanted: str | None) -> str:
     """The one data file in an archive, or the one that the user named."""
     names = [
         name
@@ -41,10 +40,11 @@ def choose_member(archive: zipfile.ZipFile, wanted: str | None) -> str:
     if len(chosen) == 1:
         return chosen[0]
     problem = "it holds several files" if chosen else f"it holds no file {wanted!r}"
-    raise SheetsError(f"{problem}. Choose one of {listing(names)} with {option('sheet')}.", names)
+    sizes = {name: archive.getinfo(name).file_size for name in names}
+    raise SheetsError(f"{problem}. Choose one of {listing(names)} with {option('sheet')}.", sizes)
 
 
-def unpacked(archive: zipfile.ZipFile, name: str) -> bytes:
+def unpacked(archive: Archive, name: str) -> bytes:
     try:
         return archive.open(name).read(archive.getinfo(name).file_size)
     except ZIP_FAULTS:

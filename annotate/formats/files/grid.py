@@ -9,13 +9,15 @@ import numpy as np
 
 from annotate.errors import UserError
 from annotate.formats import limits
+from annotate.formats.choices import ChoiceError
 from annotate.formats.mapping.names import USUAL_NAMES, squash
 from annotate.formats.records import Columns
 from annotate.formats.table import Table, as_text, check_distinct, is_blank
 from annotate.options import option
-from annotate.wording import counted
+from annotate.wording import counted, listing
 
 HEADER_SEARCH_ROWS = 50
+_SAMPLE_ROWS, _HEADING_WORDS = 2_000, 4
 FENCE = re.compile(r"\s*```\w*\s*$")
 """Around a table that was copied from a chat or a README."""
 _SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average", re.IGNORECASE)
@@ -53,6 +55,12 @@ def grid_table(grid: list[list[Any]], columns: Columns, first_number: int = 1) -
     )
     header = grid[kept[start]]
     warnings = []
+    if not columns.header:
+        _check_header(header, [grid[index] for index in kept[start + 1 :][:_SAMPLE_ROWS]], columns)
+    if edge := _table_edge(header, [grid[index] for index in kept[start + 1 :]]):
+        warnings.append(f"Left out what stands beside the table, from column {edge + 2} on.")
+        grid, header = [row[:edge] for row in grid], header[:edge]
+        kept = [*kept[: start + 1], *(n for n in kept[start + 1 :] if not _is_empty(grid[n]))]
     if start:
         warnings.append(
             f"Row {kept[start] + first_number} is taken as the header; what is above is left out."
@@ -73,8 +81,55 @@ def grid_table(grid: list[list[Any]], columns: Columns, first_number: int = 1) -
         for index, name in enumerate(header)
         if not (is_blank(name) and _is_empty(cells[:, index].tolist()))
     ]
-    check_distinct([name for name, _ in named])
+    firsts = dict(reversed(named))
+    # A column that was pasted in twice is one column.
+    check_distinct([n for n, own in named if own is firsts[n] or (own != firsts[n]).any()])
     return Table(dict(named), numbers, warnings=warnings)
+
+
+def _check_header(header: list[Any], rows: list[list[Any]], columns: Columns) -> None:
+    """A row of data at the top would be lost as the columns' names."""
+    rows = [row for row in rows if len(row) == len(header) and row != header]
+    if len(header) < 2 or len(rows) < 3 or count_expected(header, expected_names(columns)):
+        return
+    below = [{cell.strip() for cell in cells} for cells in zip(*rows, strict=True)]
+    pairs = [(name.strip(), cells) for name, cells in zip(header, below, strict=True)]
+    if any(name and name in cells for name, cells in pairs) and all(
+        name in cells or _is_like(name, cells) for name, cells in pairs
+    ):
+        raise ChoiceError(
+            f"its first row looks like data: {listing(header, 5)}. Name its columns with "
+            f"{option('header', 'A,B,C')}, or add a header.",
+            header=tuple(f"column{number}" for number in range(1, len(header) + 1)),
+        )
+
+
+def _is_like(name: str, cells: set[str]) -> bool:
+    """An id or a sentence, above others."""
+    if len(name.split()) > _HEADING_WORDS:
+        return True
+    forms = {re.sub(r"\d+", "0", text) for text in cells}
+    return bool(re.search(r"\d", name)) and (
+        re.sub(r"\d+", "0", name) in forms or (len(name) > 7 and len(name) in map(len, cells))
+    )
+
+
+def _table_edge(header: list[Any], rows: list[list[Any]]) -> int | None:
+    """The empty column beyond which a spreadsheet has a summary or notes, and no more labels."""
+    names = [as_text(cell).strip() for cell in header]
+    for edge in range(1, len(names) - 1):
+        if names[edge] or not any(names[:edge]):
+            continue
+        if not all(is_blank(row[edge]) for row in rows if len(row) > edge):
+            continue
+        side = [row[edge + 1 :] for row in rows if not _is_empty(row[edge + 1 :])]
+        if not side or 2 * len(side) > len(rows) + 1:
+            continue
+        inside = {cell for row in rows for cell in row[:edge]}
+        cells = [cell for row in side for cell in row if not is_blank(cell)]
+        if 2 * sum(cell in inside for cell in cells) <= len(cells):
+            return edge
+    return None
 
 
 def _is_empty(row: list[Any]) -> bool:

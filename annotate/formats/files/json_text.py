@@ -3,16 +3,19 @@
 import json
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from annotate.errors import UserError
 from annotate.formats import limits
+from annotate.formats.choices import ChoiceError
 from annotate.formats.files.encoding import open_text
 from annotate.formats.files.grid import FENCE
 from annotate.formats.mapping.names import USUAL_NAMES, squash
-from annotate.formats.table import Row, Table
+from annotate.formats.records import Columns
+from annotate.formats.table import Row, Table, as_text
 from annotate.options import option
 from annotate.wording import listing
 
@@ -29,11 +32,11 @@ _RECORD_FIELDS = {
 _ITEM_FIELDS = {squash(name) for name in ("text", *USUAL_NAMES["prompt"], *USUAL_NAMES["response"])}
 
 
-class RecordsError(UserError):
+class RecordsError(ChoiceError):
     """The file needs a choice among the lists of records at `paths`."""
 
     def __init__(self, message: str, paths: list[str]) -> None:
-        super().__init__(message)
+        super().__init__(message, records=next(iter(paths), None))
         self.paths = paths
 
 
@@ -74,8 +77,7 @@ def unfenced(text: str) -> str:
     return opening[1] + text[opening.end() :].rstrip().removesuffix("```") if opening else text
 
 
-def read_json(data: bytes, encoding: str, path: str | None = None) -> Table:
-    """`path` says where a document keeps its records."""
+def read_json(data: bytes, encoding: str, columns: Columns) -> Table:
     limits.check_shape((data.count(b"{") + data.count(b"[")) // 2 // 3, 1)
     opening = [line for _, line in islice(_lines(data, encoding), 2)]
     if len(opening) == 2 and _is_whole(opening[0]):
@@ -90,9 +92,11 @@ def read_json(data: bytes, encoding: str, path: str | None = None) -> Table:
         return Table.of_rows(rows, numbers, "line")
     del opening
     document = _document(unfenced(open_text(data, encoding).read()))
-    steps = path.split(".") if path else []
+    steps = columns.records.split(".") if columns.records else []
     while steps and isinstance(document, dict) and _holds_records(document, steps[0]):
         document = document[steps.pop(0)]
+    if _is_map_of_labels(document, columns):
+        document = [{"id": key, **labels} for key, labels in document.items()]
     records, envelope = _records(document, named=bool(steps))
     for number, record in enumerate(records, 1):
         _check(record, f"record {number}")
@@ -101,6 +105,28 @@ def read_json(data: bytes, encoding: str, path: str | None = None) -> Table:
     table = Table.of_rows(rows, unit="record")
     table.envelope = envelope | {UNFOLLOWED: ".".join(steps)}
     return table
+
+
+def _is_map_of_labels(document: Any, columns: Columns) -> bool:
+    """`{rater: {item: label}}` or the reverse, whose keys must be kept, whatever they look like."""
+    if not isinstance(document, dict) or not document:
+        return False
+    if not all(isinstance(inner, dict) and "id" not in inner for inner in document.values()):
+        return False
+    if any(isinstance(cell, dict) for inner in document.values() for cell in inner.values()):
+        return False
+    if columns.raters_as_rows:
+        return True
+    # The columns of a DataFrame have the same shape, and are called by their names.
+    named = {squash(name) for name in (*columns.named, *chain(*USUAL_NAMES.values()))}
+    if any(squash(key) in named and not key.isdigit() for key in document):
+        return False
+    used = [{as_text(cell) for cell in inner.values()} - {""} for inner in document.values()]
+    uses = Counter(label for labels in used for label in labels)
+    keys = Counter(key for inner in document.values() for key in inner)
+    shared = sum(any(uses[label] > 1 for label in labels) for labels in used)
+    is_frame = any(len(labels) > 3 and all(uses[label] == 1 for label in labels) for labels in used)
+    return 2 * shared > len(used) and not is_frame and max(keys.values()) > 1
 
 
 def _holds_records(document: Row, key: str) -> bool:
@@ -210,6 +236,7 @@ def _records(document: Any, named: bool = False) -> tuple[list[Any], Row]:
     ):
         return [document], {}
     if len(lists) > 1:
+        lists.sort(key=lambda key: -len(document[key]))
         raise RecordsError(
             f"it holds several lists of records: {listing(lists)}. "
             f"Choose one with {option('records')}.",

@@ -2,12 +2,12 @@
 
 import io
 import re
-import zipfile
 from typing import Any
 
 from annotate.errors import UserError
 from annotate.formats import limits
-from annotate.formats.files.archives import CHUNK_BYTES, ZIP_FAULTS, damaged
+from annotate.formats.choices import ChoiceError
+from annotate.formats.files.archives import CHUNK_BYTES, ZIP_FAULTS, Archive, damaged
 from annotate.formats.files.grid import grid_table
 from annotate.formats.mapping.names import squash
 from annotate.formats.records import Columns
@@ -18,21 +18,21 @@ from annotate.wording import listing
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c [^>]*?\br=["']([A-Z]+)(\d+)["'][^>]*(?<!/)>""")
 
 
-class SheetsError(UserError):
+class SheetsError(ChoiceError):
     """The workbook needs a choice among `sheets`, or the archive among its files."""
 
-    def __init__(self, message: str, sheets: list[str]) -> None:
-        super().__init__(message)
-        self.sheets = sheets
+    def __init__(self, message: str, sizes: dict[str, int]) -> None:
+        super().__init__(message, sheet=max(sizes, key=sizes.__getitem__))
+        self.sheets = list(sizes)
 
 
-def read_workbook(archive: zipfile.ZipFile, data: bytes, columns: Columns) -> Table:
+def read_workbook(archive: Archive, data: bytes, columns: Columns) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         _check_extent(archive)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        filled = [name for name in book.sheet_names if book.get_sheet_by_name(name).height]
+        filled = {n: rows for n in book.sheet_names if (rows := book.get_sheet_by_name(n).height)}
         sheet = book.get_sheet_by_name(_choose(filled, columns.sheet))
         grid = sheet.to_python(skip_empty_area=False)
     except (CalamineError, *ZIP_FAULTS):
@@ -44,7 +44,7 @@ def _text(cell: Any) -> str:
     return cell if isinstance(cell, str) else as_text(as_json(cell))
 
 
-def _choose(sheets: list[str], wanted: str | None) -> str:
+def _choose(sheets: dict[str, int], wanted: str | None) -> str:
     if not sheets:
         raise UserError("it is empty.")
     chosen = [name for name in sheets if wanted is None or squash(name) == squash(wanted)]
@@ -54,7 +54,7 @@ def _choose(sheets: list[str], wanted: str | None) -> str:
     raise SheetsError(f"{problem}. Choose one of {listing(sheets)} with {option('sheet')}.", sheets)
 
 
-def _check_extent(archive: zipfile.ZipFile) -> None:
+def _check_extent(archive: Archive) -> None:
     """The reader sets aside memory for each cell up to the farthest, however few are filled."""
     for name in archive.namelist():
         rows, letters, tail = 0, {b"A"}, b""

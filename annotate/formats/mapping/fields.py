@@ -1,7 +1,7 @@
 """Which column fills which field."""
 
 from annotate.errors import UserError
-from annotate.formats.mapping.names import USUAL_NAMES
+from annotate.formats.mapping.names import SIDE, USUAL_NAMES, squash
 from annotate.formats.records import Columns
 from annotate.formats.table import Table
 from annotate.tasks import Task
@@ -15,8 +15,10 @@ def column_for(field: str, table: Table, columns: Columns) -> str | None:
         return table.require(columns.cluster)
     if field in columns.fields:
         return table.require(columns.fields[field]) if columns.fields[field] else None
-    if table.is_export:
+    if table.is_export and field != "confidence":
         return table.find(field)
+    if not USUAL_NAMES.get(field, True):
+        return None
     labels = (*columns.human, *columns.judge, columns.gold)
     ids = columns.item if field == "question" else ()
     named = [name for name in (*labels, *ids, *columns.fields.values()) if name]
@@ -43,6 +45,17 @@ def id_columns(table: Table, columns: Columns) -> list[str]:
     return [column for column in named if column != model] or named
 
 
+def text_columns(table: Table, task: Task | None, columns: Columns) -> list[str]:
+    """The columns that raters would be shown."""
+    usual = ("prompt", "response", "messages", "text", "prompts")
+    fields = [shown.field for shown in task.show] if task else usual
+    found = [column for field in fields if (column := column_for(field, table, columns))]
+    if found and not task:
+        rest = table.without(map(table.named, columns.named))
+        found += [column for column in rest.cells if SIDE.fullmatch(squash(column))]
+    return list(dict.fromkeys(found))
+
+
 def switches(task: Task) -> list[str]:
     """Fields that are not shown, but decide whether a question is asked."""
     others = {*TURN_ROLES, *(shown.field for shown in task.show)}
@@ -51,7 +64,8 @@ def switches(task: Task) -> list[str]:
 
 
 def _stem(field: str) -> str:
-    return "rationale" if field.startswith("rationale.") else field
+    stem = field.partition(".")[0]
+    return stem if stem in ("rationale", "confidence", "rater") else field
 
 
 def check_field_names(task: Task, columns: Columns) -> None:

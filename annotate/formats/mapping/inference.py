@@ -1,6 +1,5 @@
 """The task for a file that comes without one."""
 
-import re
 from typing import Any
 
 import pandas as pd
@@ -10,10 +9,10 @@ from annotate.errors import UserError
 from annotate.formats import limits
 from annotate.formats.files.json_text import RecordsError
 from annotate.formats.mapping.fields import column_for
-from annotate.formats.mapping.names import USUAL_NAMES, snake, squash
+from annotate.formats.mapping.names import SIDE, USUAL_NAMES, snake, squash
 from annotate.formats.mapping.scales import Use, doubts, in_order, used_values
 from annotate.formats.mapping.spelling import NO_ANSWER, folded, parse_label
-from annotate.formats.paths import described, nested_records
+from annotate.formats.paths import described, nested_records, spread_records
 from annotate.formats.reading import Reading
 from annotate.formats.records import Columns
 from annotate.formats.table import Table
@@ -26,11 +25,13 @@ from annotate.wording import listing
 
 DEFAULT_QUESTION = "label"
 GENERATED_TASK = "labels"
-_SIDE = re.compile(r"(response|output|answer|completion|reply)([ab]|\d)")
-"""One of the responses that raters compared."""
 
 
-class HeaderError(UserError):
+class FormError(UserError):
+    """Nothing in the table is known as an item's text or as labels."""
+
+
+class HeaderError(FormError):
     """The table may have no header row."""
 
 
@@ -68,7 +69,7 @@ def _task_for_items(table: Table, columns: Columns) -> str:
         raise RecordsError(
             f"its records are nested. Say where they are with {option('records')}: "
             f"{listing(paths)}.",
-            paths,
+            sorted(paths, key=lambda path: _likelihood(table, path, paths)),
         )
     if any(as_number(name) is not None or len(name.split()) > 8 for name in table.cells):
         raise HeaderError(
@@ -85,7 +86,7 @@ def _task_for_items(table: Table, columns: Columns) -> str:
         inside = ""
     rater = table.find(*USUAL_NAMES["rater"])
     has_raters = rater and len(table.cells) > 2
-    raise UserError(
+    raise FormError(
         f"its form is not recognised. It has the columns {described(table)}. For items, "
         f"name the text with {option('field', 'prompt=COLUMN')} and "
         f"{option('field', 'response=COLUMN')}, or give {option('task')}. For "
@@ -96,6 +97,13 @@ def _task_for_items(table: Table, columns: Columns) -> str:
         + f" If each row is a rater and each column an item, give {option('raters_as_rows')}."
         * bool(has_raters or len(table.cells) > max(len(table), 4))
     )
+
+
+def _likelihood(table: Table, path: str, paths: list[str]) -> tuple[bool, int]:
+    """Sorts the longest list of records first, and those inside another last."""
+    if any(path.startswith(f"{other}.") for other in paths):
+        return True, 0
+    return False, -len(spread_records(table, path))
 
 
 def fits(question: Question, answers: pd.DataFrame) -> bool:
@@ -134,7 +142,7 @@ def _shown(reading: Reading, columns: Columns) -> list[dict[str, Any]]:
     fields = {column: field for field, column in usual.items() if column}
     own = [column for column in reading.shown if column not in fields]
     order = [*reading.shown] if own and set(fields) <= set(reading.shown) else [*own, *fields]
-    sides = [column for column in table.cells if _SIDE.fullmatch(squash(column))]
+    sides = [column for column in table.cells if SIDE.fullmatch(squash(column))]
     if len(sides) > 1 and not (usual["response"] or reading.shown):
         order += [column for column in sides if column not in order]
     return [{"field": fields.get(column, column)} for column in order]

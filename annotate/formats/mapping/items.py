@@ -2,28 +2,30 @@
 
 import re
 from collections import Counter, defaultdict
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from annotate.errors import UserError
 from annotate.formats.hashing import content_hash, text_hash
+from annotate.formats.mapping.confidence import as_share
 from annotate.formats.mapping.content import content_columns, read_contents
 from annotate.formats.mapping.context import with_context
-from annotate.formats.mapping.endings import REASON_COLUMNS, ending_of
+from annotate.formats.mapping.endings import BLOCKED, REASON_COLUMNS, ending_of
 from annotate.formats.mapping.fields import column_for, id_columns, switches
 from annotate.formats.mapping.messages import opener, structured
 from annotate.formats.mapping.names import snake
 from annotate.formats.records import Columns, ItemRecord
-from annotate.formats.table import Positions, Table, as_text, is_blank
+from annotate.formats.table import Positions, Table, as_cells, as_text, is_blank
 from annotate.options import option
 from annotate.tasks import Content, Task
-from annotate.tasks.model import as_number
 from annotate.wording import counted, listing
 
 LONGEST_METADATA = 200
 """A longer text is no use for filters, and goes to `hidden`."""
 _WHOLE_NUMBERS = ("variant", "tested_turn", "response_length")
+_BY_POSITION = "row-"
 _OBJECTS = ("metadata", "hidden")
 
 
@@ -34,8 +36,10 @@ def read_items(
     found = content_columns(table, task, columns)
     if "prompt" in found:
         table = with_context(table, task, columns, found["prompt"])
+    if "response" in found:
+        table = _with_blocked_replies(table, found["response"])
     contents = read_contents(table, task, found, rated)
-    ids = id_columns(table, columns)
+    ids, texts = id_columns(table, columns), list(found.values())
     if columns.join_by_text:
         _check_texts(table, contents)
         table, ids = table.without(ids), []
@@ -45,7 +49,7 @@ def read_items(
     items = [
         ItemRecord("", source_id, content, place, model or columns.model or "", cluster)
         for source_id, content, place, model, cluster in zip(
-            _source_ids(table, ids, contents),
+            _source_ids(table, ids, contents, texts),
             contents,
             table.places().tolist(),
             table.names(found.get("model")),
@@ -68,6 +72,18 @@ def read_items(
     else:
         _add_defaults(items, task)
     return items, found | ({"item": ids[0]} if ids else {})
+
+
+def _with_blocked_replies(table: Table, response: str) -> Table:
+    """A filter leaves no text, and the row is still a reply."""
+    reasons = table.find(*REASON_COLUMNS)
+    if reasons is None or table.is_export:
+        return table
+    replies = [
+        BLOCKED if is_blank(cell) and ending_of(reason) == "filtered" else cell
+        for cell, reason in zip(table.cells[response], table.cells[reasons], strict=True)
+    ]
+    return replace(table, cells=table.cells | {response: as_cells(replies)})
 
 
 def _check_texts(table: Table, contents: list[Content]) -> None:
@@ -108,26 +124,37 @@ def _differences(first: ItemRecord, second: ItemRecord) -> list[str]:
     return [name for name in one | other if one.get(name) != other.get(name)]
 
 
-def _source_ids(table: Table, ids: list[str], contents: list[Content]) -> list[str]:
+def is_by_position(item: ItemRecord) -> bool:
+    return not item.content and item.source_id.startswith(_BY_POSITION)
+
+
+def _source_ids(
+    table: Table, ids: list[str], contents: list[Content], texts: list[str]
+) -> list[str]:
     if not ids:
-        numbered = enumerate(contents, 1)
-        return [content_hash(content) if content else f"row-{n}" for n, content in numbered]
-    parts = [table.names(column) for column in ids]
-    for column, names in zip(ids, parts, strict=True):
+        # Part of the text, which is too little to show, still tells items apart.
+        cells = [] if all(contents) else [table.texts(column) for column in texts]
+        parts = (
+            {c: own[n] for c, own in zip(texts, cells, strict=False) if own[n]}
+            for n in range(len(table))
+        )
+        return [
+            content_hash(content or part) if content or part else f"{_BY_POSITION}{number}"
+            for number, (content, part) in enumerate(zip(contents, parts, strict=True), 1)
+        ]
+    columns = [table.ids(column) for column in ids]
+    for column, names in zip(ids, columns, strict=True):
         if (empty := names == "").any():
             raise UserError(
                 f"{table.place(np.argmax(empty))}: {column!r} is empty. Give each row an id."
             )
-    return ["/".join(names) for names in zip(*parts, strict=True)]
+    return ["/".join(names) for names in zip(*columns, strict=True)]
 
 
 def _probability(text: str, place: str) -> float | None:
     if text.strip() in ("", "NA"):
         return None
-    digits = text.strip().removesuffix("%")
-    number = as_number(digits.replace(",", "."))
-    if number is not None and digits != text.strip():
-        number /= 100
+    number = as_share(text)
     if number is None or not 0 < number <= 1:
         raise UserError(
             f"{place}: the probability of being sampled is {text[:40]!r}, and must be above 0 and "

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from annotate.errors import UserError
+from annotate.formats.choices import ChoiceError
 from annotate.formats.mapping.inference import fits
-from annotate.formats.mapping.names import squash
+from annotate.formats.mapping.names import snake, squash
 from annotate.formats.mapping.spelling import (
     DECIMAL_COMMA,
     NO_ANSWER,
@@ -51,7 +52,8 @@ def distinct_answers(labels: pd.DataFrame, columns: Columns) -> tuple[pd.DataFra
     answers = labels.loc[firsts, [*keys, "place"]].reset_index(drop=True).assign(count=counts)
     _check_numbers(answers)
     asked = [_plain_name(name) or columns.question or "" for name in answers["question"]]
-    answers["question"] = pd.array(asked, dtype="str")
+    first = {name.casefold(): name for name in reversed(asked)}
+    answers["question"] = pd.array([first[name.casefold()] for name in asked], dtype="str")
     answers["spelled"] = answers["value"]
     if columns.relabel:
         pairs = zip(answers["value"], answers["question"], strict=True)
@@ -78,22 +80,25 @@ def _check_numbers(answers: pd.DataFrame) -> None:
 def read_ratings(
     labels: pd.DataFrame, answers: pd.DataFrame, task: Task, columns: Columns, warnings: list[str]
 ) -> pd.DataFrame:
-    """`labels` has the key of each one's `item`."""
-    answers = _parsed(_with_questions(answers, task, warnings), task, warnings)
+    """`labels` has the key of each one's `item`. The ratings keep their reasons and confidence."""
+    answers = _parsed(_with_questions(answers, task, columns, warnings), task, warnings)
     chosen = answers.iloc[labels["answer"]].reset_index(drop=True)
     ratings = labels.assign(
         question=chosen["question"], value=chosen["stored"], raw=labels["raw"].fillna(chosen["raw"])
     )[chosen["kept"]]
-    _check_raters(ratings, warnings)
-    return _without_repeats(ratings[BATCH_RATING_COLUMNS], columns, warnings)
+    _check_kinds(ratings)
+    kept = [*BATCH_RATING_COLUMNS, "rationale", "confidence"]
+    return _without_repeats(ratings[kept], columns, warnings)
 
 
-def _with_questions(answers: pd.DataFrame, task: Task, warnings: list[str]) -> pd.DataFrame:
+def _with_questions(
+    answers: pd.DataFrame, task: Task, columns: Columns, warnings: list[str]
+) -> pd.DataFrame:
     known = {squash(_plain_name(name)): name for name in task.by_name}
     names: dict[object, str] = {}
     for name, rows in answers.groupby("question"):
         if name == "":
-            names[name] = _unnamed_question(rows, task, warnings)
+            names[name] = _unnamed_question(rows, task, columns, warnings)
         elif name in task.by_name or squash(str(name)) in known:
             names[name] = str(name) if name in task.by_name else known[squash(str(name))]
         else:
@@ -104,15 +109,25 @@ def _with_questions(answers: pd.DataFrame, task: Task, warnings: list[str]) -> p
     return answers.assign(question=answers["question"].map(names).astype("str"))
 
 
-def _unnamed_question(answers: pd.DataFrame, task: Task, warnings: list[str]) -> str:
+def _unnamed_question(
+    answers: pd.DataFrame, task: Task, columns: Columns, warnings: list[str]
+) -> str:
     if len(task.questions) == 1 or "label" in task.by_name:
         return "label" if "label" in task.by_name else task.questions[0].name
     fitting = [q for q in task.questions if q.options and fits(q, answers)]
     # Numbers that happen to fit one scale could as well be another, shifted by one.
     if len(fitting) != 1 or fitting[0].numbers:
-        raise UserError(
+        doubt = (
             f"the task {task.name!r} asks {listing(task.by_name)}. "
             f"Say which of them the labels answer, with {option('question')}."
+        )
+        words = snake(" ".join([*columns.named, columns.rater or ""]))
+        likeliest = [question for question in fitting if question.name[:4] in words] or fitting
+        # Between two scales that both fit, a suggestion would be the toss of a coin.
+        raise (
+            ChoiceError(doubt, question=likeliest[0].name)
+            if len(likeliest) == 1
+            else UserError(doubt)
         )
     warnings.append(
         f"The labels are taken as answers to {fitting[0].name!r}, whose scale they fit."
@@ -184,7 +199,7 @@ def read_rationales(labels: pd.DataFrame) -> dict[tuple[str, str], str]:
     return joined
 
 
-def _check_raters(ratings: pd.DataFrame, warnings: list[str]) -> None:
+def _check_kinds(ratings: pd.DataFrame) -> None:
     firsts = ratings.drop_duplicates(["rater", "kind"])
     if (twice := firsts[firsts.duplicated("rater")]).size:
         row = twice.iloc[0]
@@ -192,11 +207,6 @@ def _check_raters(ratings: pd.DataFrame, warnings: list[str]) -> None:
         raise UserError(
             f"{row['place']}: {row['rater']!r} is of kind {row['kind']} here, but {other['kind']} "
             f"in {other['place']}. Give each rater one kind."
-        )
-    alike = firsts[firsts["rater"].str.casefold().duplicated(keep=False)]
-    if alike.size:
-        warnings.append(
-            f"The raters {listing(alike['rater'])} differ only in case, and count separately."
         )
 
 
@@ -209,12 +219,13 @@ def _without_repeats(ratings: pd.DataFrame, columns: Columns, warnings: list[str
         row = conflicts.iloc[0]
         first = ratings[(ratings[_IDENTITY] == row[_IDENTITY]).all(axis=1)].iloc[0]
         here, there = (str(r["raw"] if pd.isna(r["value"]) else r["value"]) for r in (row, first))
-        raise UserError(
+        raise ChoiceError(
             f"{row['place']}: {row['rater']!r} answers {row['question']!r} twice for the item "
             f"{row['item']!r}: {here[:40]!r} here, and {there[:40]!r} in {first['place']}. Keep "
             f"one with {option('duplicates', 'last')} or {option('duplicates', 'first')}, "
             f"or name all the columns that tell items apart with {option('item')}. If the "
-            f"rows together are one set of labels, give {option('lists', 'sets')}."
+            f"rows together are one set of labels, give {option('lists', 'sets')}.",
+            duplicates="last",
         )
     warnings.append(
         f"Left out {counted(int(repeated.sum()), 'repeated rating')}, "

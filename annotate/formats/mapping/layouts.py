@@ -9,11 +9,14 @@ import pandas as pd
 import pyarrow as pa
 
 from annotate.errors import UserError
-from annotate.formats.mapping.fields import column_for, id_columns
+from annotate.formats.mapping.confidence import CONFIDENCE
+from annotate.formats.mapping.context import is_prose
+from annotate.formats.mapping.fields import column_for, id_columns, text_columns
 from annotate.formats.mapping.names import squash
 from annotate.formats.mapping.raters import (
     RATIONALE,
-    check_rationales,
+    check_details,
+    detail_column,
     rationale_column,
     split_names,
 )
@@ -31,7 +34,7 @@ _KINDS = {
     **dict.fromkeys(("gold", "groundtruth"), "gold"),
 }
 OF_RATING = ("rater", "value", "kind", "question", "part", RATIONALE)
-_EXPORTED = ("raw", "invalid", "status", "votes", "raters", "confidence")
+_EXPORTED = ("raw", "invalid", "status", "votes", "raters", "confidence", "agreed", "tied")
 
 
 def is_long(table: Table, columns: Columns) -> bool:
@@ -42,24 +45,22 @@ def is_long(table: Table, columns: Columns) -> bool:
 
 def asked_in_columns(table: Table, columns: Columns) -> dict[str, str]:
     """Where a row is one rater's work on one item, the columns of people are its questions."""
-    rater = columns.human and column_for("rater", table, columns)
-    if not rater:
-        return {}
-    if "rater" in columns.fields or _raters_share_items(table, rater, columns):
+    rater = column_for("rater", table, columns)
+    if not columns.human:
+        beside_judges = (columns.judge or columns.gold) and (rater or columns.rater)
+        value = columns.fields.get("value")
+        return {table.require(value): ""} if value and beside_judges else {}
+    if rater and ("rater" in columns.fields or _raters_share_items(table, rater, columns)):
         several = len(columns.human) > 1
         return {table.require(name): name if several else "" for name in columns.human}
-    if len(set(table.texts(rater)) - {""}) > 1:
-        table.warnings.append(
-            f"Each column of {option('human')} counts as one person, and {rater!r} is not used. "
-            f"If it says who gave a row's labels, give {option('field', f'rater={rater}')}."
-        )
     return {}
 
 
 def _raters_share_items(table: Table, rater: str, columns: Columns) -> bool:
     if not (ids := id_columns(table, columns)):
         return False
-    items = list(zip(*map(table.names, [*ids, column_for("model", table, columns)]), strict=True))
+    models = table.names(column_for("model", table, columns))
+    items = list(zip(*map(table.ids, ids), models, strict=True))
     return len(set(zip(items, table.names(rater), strict=True))) > len(set(items))
 
 
@@ -73,24 +74,30 @@ def read_long(reading: Reading, request: ReadOptions) -> Reading:
         found[RATIONALE] = None
     extra = [table.find(name) for name in (_EXPORTED if table.is_export else ("raw", "invalid"))]
     if reading.asked:
-        found["value"] = found["question"] = None
+        found["value"] = None
+        asks = found["question"] and not is_prose(table, found["question"])
+        if any(reading.asked.values()) or not asks or columns.judge or columns.gold:
+            found["question"] = None
         frames = [
-            long_labels(table, found | {"value": column}, columns).assign(question=question)
-            for column, question in reading.asked.items()
+            long_labels(table, found | {"value": column}, columns) for column in reading.asked
         ]
+        if not found["question"]:
+            pairs = zip(frames, reading.asked.values(), strict=True)
+            frames = [frame.assign(question=question) for frame, question in pairs]
         labels = pd.concat(frames, ignore_index=True)
     else:
         labels = long_labels(table, found, columns)
     if RATIONALE not in columns.fields:
-        found[RATIONALE] = (
-            None  # Where it is the same for all of an item's rows, it describes that.
-        )
+        # Where it is the same for all of an item's rows, it describes that.
+        found[RATIONALE] = None
+    if not (columns.judge or columns.gold):
+        extra += _add_details_by_rater(labels, table, columns)
     items = table.without([*found.values(), *extra, *reading.asked])
     ids = id_columns(items, columns)
     if ids:
         items, codes = _one_row_an_item(items, ids, request)
         labels["row"] = codes[labels["row"]]
-    elif not any(column_for(field, items, columns) for field in ("prompt", "messages", "text")):
+    elif not text_columns(items, request.task, columns) and _has_several_raters(labels):
         raise UserError(
             f"no column names the item. It has {listing(table.cells, 40)}: "
             f"choose with {option('item')}, or name its text with "
@@ -105,7 +112,27 @@ def read_long(reading: Reading, request: ReadOptions) -> Reading:
         rows_repeat=True,
         presumed=tuple(labels["rater"].unique()) if is_plain else reading.presumed,
         named_by_user=found["rater"] is None,
+        kinds_stated=bool(found["kind"]) and not reading.columns,
     )
+
+
+def _has_several_raters(labels: pd.DataFrame) -> bool:
+    return bool((labels["rater"] != labels["rater"].iloc[0]).any())
+
+
+def _add_details_by_rater(labels: pd.DataFrame, table: Table, columns: Columns) -> list[str]:
+    """Judges' confidence and reasons, in place. Returns the columns that they came from."""
+    used = []
+    for field, name in columns.fields.items():
+        detail, _, rater = field.partition(".")
+        if name and (detail == CONFIDENCE or (detail == RATIONALE and rater)):
+            own = labels["rater"].replace(columns.rename) == rater if rater else labels["row"] >= 0
+            if not own.any():
+                raters = listing(labels["rater"].unique())
+                raise UserError(f"{field!r} names no judge. The raters are {raters}.")
+            used.append(table.require(name))
+            labels.loc[own, detail] = table.texts(used[-1])[labels["row"][own]]
+    return used
 
 
 def _is_prompt(table: Table, column: str, columns: Columns) -> bool:
@@ -159,7 +186,9 @@ def column_labels(
     texts = {"value": table.texts(column), "rater": rater, "kind": kind, "question": question}
     frame = pd.DataFrame({name: _strings(cells, len(table)) for name, cells in texts.items()})
     nothing = _strings(None, len(table))
-    frame = frame.assign(part=_strings("", len(table)), raw=nothing, rationale=nothing)
+    frame = frame.assign(
+        part=_strings("", len(table)), raw=nothing, rationale=nothing, confidence=nothing
+    )
     frame = frame.assign(row=np.arange(len(table)), place=table.places(), invalid=False)
     return frame[list(Label._fields)]
 
@@ -181,9 +210,9 @@ def spelled_answer(value: Any) -> str:
 def _one_row_an_item(table: Table, ids: list[str], request: ReadOptions) -> tuple[Table, Positions]:
     columns = request.columns
     model = column_for("model", table, columns)
-    identity = table.names(ids[0])
+    identity = table.ids(ids[0])
     for column in ids[1:]:
-        identity = identity + "\0" + table.names(column)
+        identity = identity + "\0" + table.ids(column)
     if model:
         models = table.names(model)
         if not table.is_export:
@@ -198,6 +227,7 @@ def _one_row_an_item(table: Table, ids: list[str], request: ReadOptions) -> tupl
     fixed |= set(
         map(table.named, filter(None, (*columns.by_columns, *columns.judge, columns.gold)))
     )
+    fixed |= {table.named(name) for f, name in columns.fields.items() if f.startswith(CONFIDENCE)}
     if (prompt := column_for("prompt", table, columns)) and squash(prompt) == "instruction":
         fixed.add(table.find("input"))
     for column in table.without([*ids, model]).cells:
@@ -211,7 +241,7 @@ def _one_row_an_item(table: Table, ids: list[str], request: ReadOptions) -> tupl
         elif column in fixed:
             row = differing[0]
             raise UserError(
-                f"{table.place(row)}: the item {table.names(ids[0])[row]!r} has another "
+                f"{table.place(row)}: the item {table.ids(ids[0])[row]!r} has another "
                 f"{column!r} in {table.place(sources[codes[row]])}. Give each item its own id, "
                 f"or name all the columns that tell items apart with {option('item')}."
             )
@@ -246,23 +276,55 @@ def read_wide(reading: Reading, request: ReadOptions) -> Reading:
     spelled = [name.strip() for name in (*columns.human, *columns.judge, columns.gold) if name]
     split = split_names(spelled, request.task, columns)
     shared = Counter(rater for rater, _ in split)
-    frames, reasons, judges = [reading.labels], [], []
+    by_row = {f: detail_column(table, columns, f, ()) for f in ("question", "part")}
+    shown = {each.field for each in request.task.show} if request.task else set()
+    by_row = {field: column for field, column in by_row.items() if column and field not in shown}
+    frames, used, judges = [reading.labels], [*uses, *by_row.values()], []
     for (column, kind), name, (rater, question) in zip(named, spelled, split, strict=True):
         rater = columns.rater or (rater if rater and shared[rater] > 1 else name)
         labels = column_labels(table, column, rater, kind, question)
-        if (labels["value"].str.strip() == "").all():
+        filled = labels["value"].str.strip() != ""
+        if not filled.any():
             table.warnings.append(f"The column {column!r} has no labels in it.")
+        details = dict(by_row)
+        if f"rater.{name}" in columns.fields or (kind == "judge" and not columns.human):
+            details |= _named({"rater": detail_column(table, columns, "rater", [name])})
+        for field, source in details.items():
+            labels[field] = _strings(table.names(source), len(table))
+            if (blank := filled & (labels[field] == "")).any() and field != "part":
+                place = labels["place"][blank].iloc[0]
+                raise UserError(
+                    f"{place}: {column!r} has a label, and {source!r} is empty. Fill it in."
+                )
         if columns.kinds.get(rater, kind) == "judge" or len(named) == 1:
             judges.append((name, rater))
-            if reason := rationale_column(table.without(uses), columns, (name, rater)):
-                labels[RATIONALE] = _strings(table.texts(reason), len(table))
-                reasons.append(reason)
+            beside = {
+                RATIONALE: rationale_column(table.without(uses), columns, (name, rater)),
+                CONFIDENCE: detail_column(table, columns, CONFIDENCE, (name, rater)),
+            }
+            for field, source in _named(beside).items():
+                labels[field] = _strings(table.texts(source), len(table))
+                used.append(source)
+        used += details.values()
         frames.append(labels)
-    check_rationales(columns, judges)
+    for detail in (RATIONALE, CONFIDENCE):
+        check_details(columns, detail, judges)
+    items, labels = table.without(used), pd.concat(frames, ignore_index=True)
+    rows_repeat = bool(by_row) or any(
+        f.partition(".")[0] == "rater" and c for f, c in columns.fields.items()
+    )
+    if rows_repeat and (ids := id_columns(items, columns)):
+        items, codes = _one_row_an_item(items, ids, request)
+        labels["row"] = codes[labels["row"]]
     return replace(
         reading,
         format=f"{reading.format}, with {counted(len(named), 'column')} of labels",
-        table=table.without([*uses, *reasons]),
-        labels=pd.concat(frames, ignore_index=True),
+        table=items,
+        labels=labels,
         named_by_user=True,
+        rows_repeat=reading.rows_repeat or rows_repeat,
     )
+
+
+def _named(columns: dict[str, str | None]) -> dict[str, str]:
+    return {field: column for field, column in columns.items() if column}

@@ -14,6 +14,7 @@ import pandas as pd
 
 from annotate.errors import UserError
 from annotate.formats import limits
+from annotate.formats.choices import ChoiceError
 from annotate.formats.files.json_text import parse_json
 from annotate.formats.mapping.names import squash
 from annotate.formats.mapping.raters import is_raters_name
@@ -36,10 +37,6 @@ _MARKS = {"", "true", "false", "yes", "no"}
 _QUOTED = r"""'[^']*'|"[^"]*\""""
 
 
-class ListsError(UserError):
-    """The data does not show what its lists mean."""
-
-
 class Listed(NamedTuple):
     entries: list[str]
     keys: list[str] | None = None
@@ -53,6 +50,8 @@ def read_lists(reading: Reading, request: ReadOptions) -> Reading:
     marked = distinct[distinct.str.contains(r"[\[{|;,]")]
     told_sets = request.columns.lists == "sets"
     if marked.empty and not told_sets:
+        if request.columns.lists == "counts":
+            raise ChoiceError(f"no label is a list. Leave out {option('lists')}.", lists=None)
         return reading
     changed = set(labels["question"][labels["value"].isin(marked) | told_sets])
     questions = dict(reading.questions)
@@ -66,7 +65,26 @@ def read_lists(reading: Reading, request: ReadOptions) -> Reading:
             if is_set:
                 questions[asked] = questions.get(asked, {}) | {"type": "several"}
         frames.append(rows)
-    return replace(reading, labels=pd.concat(frames, ignore_index=True), questions=questions)
+    read = pd.concat(frames, ignore_index=True)
+    has_lists = not read["rater"].isin(labels["rater"].unique()).all()
+    return replace(reading, labels=read, questions=questions, has_lists=has_lists)
+
+
+def rows_as_votes(labels: pd.DataFrame, warnings: list[str]) -> pd.DataFrame:
+    """Where an item has a row for each vote, and no names: number its raters by their rows."""
+    places = labels.groupby(["item", "part", "question", "rater"], sort=False).cumcount() + 1
+    numbered = labels["rater"].isin(labels["rater"][places > 1].unique()) & (
+        labels["kind"] == "human"
+    )
+    if not numbered.any():
+        raise ChoiceError(f"no item has several votes. Leave out {option('lists')}.", lists=None)
+    warnings.append(
+        "Read an item's rows as several raters' votes. The file does not say who cast them, so "
+        "figures for all raters hold, and those for one rater or a pair may mix several people."
+    )
+    return labels.assign(
+        rater=labels["rater"].mask(numbered, labels["rater"] + " " + places.astype("str"))
+    )
 
 
 def _one_row_a_set(rows: pd.DataFrame) -> pd.DataFrame:
@@ -272,10 +290,13 @@ def _meaning(
             return "sets"
     first = rows.iloc[int(np.argmax([len(lists[text].entries) for text in rows["value"]]))]
     counts = f", or {option('lists', 'counts')} if it counts each label's votes" * numeric
-    raise ListsError(
+    sets = len(lengths) > 1 and not any(len(set(texts)) < len(texts) for texts, _ in given)
+    is_tally = numeric and (_may_be_counts(given) or any(cell.keys for cell, _ in cells))
+    raise ChoiceError(
         f"{first['place']}: {first['value'][:60]!r} is a list, and the data does not show of what. "
         f"Give {option('lists', 'sets')} if it is one rater's labels, or "
-        f"{option('lists', 'votes')} if each is another rater's{counts}."
+        f"{option('lists', 'votes')} if each is another rater's{counts}.",
+        lists="counts" if is_tally else "sets" if sets else "votes",
     )
 
 

@@ -1,12 +1,14 @@
 """The usual names of columns. Case, spaces and punctuation make no difference."""
 
 import re
+from functools import lru_cache
 
 USUAL_NAMES: dict[str, tuple[str, ...]] = {
     "item": ("item", "item_id", "id", "uid", "sample_id", "example_id", "response_id"),
     "model": ("model", "model_name", "model_id"),
     "cluster": ("cluster", "cluster_id"),
-    "probability": ("probability",),
+    "probability": (),
+    "confidence": (),
     "prompt": ("prompt", "instruction", "question", "query", "input", "request", "user_prompt"),
     "response": ("response", "completion", "output", "answer", "reply", "model_response"),
     "messages": ("messages", "conversation", "conversations", "dialogue", "chat"),
@@ -18,10 +20,15 @@ USUAL_NAMES: dict[str, tuple[str, ...]] = {
     "rationale": ("rationale", "reason", "reasons", "reasoning", "justification"),
     "context": ("context",),
 }
-"""By the field that the column fills, the likeliest name first."""
+"""By the field that the column fills, the likeliest name first. Some have to be named."""
+SIDE = re.compile(r"(response|output|answer|completion|reply)([ab]|\d)")
+"""One of the responses that raters compared."""
 
 OF_THE_PROMPT = ("intent", "variant", "domain", "task_type", "type", "category")
 """Metadata that a new response inherits. The rest may be about another model's response."""
+
+INTENDED = ("intent", "ambiguity")
+"""Beside an item's text, these say what its author meant, and are nobody's labels."""
 
 EXPORT_MARKS = ("item", "source_id", "task")
 """Together, these columns mark a file that `annotate export` wrote."""
@@ -30,6 +37,7 @@ TEXT_PREFIX = "text."
 """In an export, goes before a task's field that is named like one of the export's own columns."""
 
 
+@lru_cache(maxsize=8192)
 def squash(name: str) -> str:
     """One spelling for `Item ID`, `item_id` and `itemId`."""
     # The minus sign of `tone.-1` is no separator.

@@ -1,11 +1,13 @@
 """Who gave a file's labels: their names, whether they are people, and a judge's reasons."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 
 import pandas as pd
 
 from annotate.errors import UserError
+from annotate.formats.choices import ChoiceError
 from annotate.formats.mapping.names import snake, squash
 from annotate.formats.records import Columns
 from annotate.formats.table import Table
@@ -16,17 +18,26 @@ from annotate.wording import listing
 EVERYONE = ""
 """The key in `Columns.kinds` for each rater who is not named there."""
 RATIONALE = "rationale"
-MODEL_NAME = re.compile(
-    r"gpt|llm|claude|gemini|gemma|llama|mistral|mixtral|qwen|deepseek|grok|sonnet|haiku|opus"
-    r"|guard|classifier|grader|^o[134]\b|^(auto_?|ai_?|model_?)?judge$|^model$",
+_MODEL_NAME = re.compile(
+    r"gpt|claude|gemini|gemma|llama|mistral|mixtral|qwen|deepseek|sonnet|haiku|classifier"
+    r"|(?<![a-z])(llms?|grok|opus)(?![a-z])|guard(?![a-z])|grader$|^o[134]\b"
+    r"|^(auto_?|ai_?|model_?)?judge$|^model$",
     re.IGNORECASE,
 )
+_ACCOUNT = re.compile(r".*@.*|[A-Z0-9]{12,}")
+"""An address, or a crowd worker's id, which may spell anything."""
 _PERSON_NAME = re.compile(r"annotat|rater|human|coder|worker|reviewer|expert|^ann_?\d")
+_RATER_FIRST = re.compile(r"(?P<rater>.+)[_. ](?P<question>[^\W\d_]{3,})")
+_QUESTION_FIRST = re.compile(r"(?P<question>[^\W\d_]{3,})[_. ](?P<rater>.+)")
 REASONS = ("rationale", "reason", "reasons", "reasoning", "explanation", "justification")
 
 
+def is_models_name(name: str) -> bool:
+    return bool(_MODEL_NAME.search(name)) and not _ACCOUNT.fullmatch(name)
+
+
 def is_raters_name(name: str) -> bool:
-    return bool(_PERSON_NAME.search(name.lower()) or MODEL_NAME.search(name))
+    return bool(_PERSON_NAME.search(name.lower()) or is_models_name(name))
 
 
 def renamed(labels: pd.DataFrame, name: str) -> pd.DataFrame:
@@ -42,33 +53,69 @@ def renamed(labels: pd.DataFrame, name: str) -> pd.DataFrame:
 
 
 def with_kinds(labels: pd.DataFrame, kinds: dict[str, str]) -> pd.DataFrame:
-    raters = list(labels["rater"].unique())
+    if not kinds:
+        return labels
+    said = {rater: kinds.get(rater, kinds.get(EVERYONE)) for rater in labels["rater"].unique()}
+    return labels.assign(kind=labels["rater"].map(said).fillna(labels["kind"]).astype("str"))
+
+
+def check_kinds(labels: pd.DataFrame, kinds: dict[str, str]) -> None:
+    raters = list(labels["rater"].unique()) if kinds else []
     if unknown := [name for name in kinds if name != EVERYONE and name not in raters]:
         raise UserError(
             f"{option('kind')} names {unknown[0]!r}, and the file's raters are {listing(raters)}."
         )
-    said = {rater: kinds.get(rater, kinds.get(EVERYONE)) for rater in raters}
-    return labels.assign(kind=labels["rater"].map(said).fillna(labels["kind"]).astype("str"))
+
+
+def check_case(
+    uses: Mapping[str, int], known: Collection[str], rename: Mapping[str, str], noun: str
+) -> None:
+    """`uses` counts the file's names, after `rename`; `known` are those of its study."""
+    spellings: dict[str, list[str]] = defaultdict(list)
+    for name in dict.fromkeys([*sorted(known), *sorted(uses, key=lambda n: (-uses[n], n))]):
+        spellings[name.casefold()].append(name)
+    merged = {
+        name: first
+        for first, *others in spellings.values()
+        for name in others
+        if name not in known and name not in rename.values() and rename.get(first) != first
+    }
+    if merged:
+        old, new = next(iter(merged.items()))
+        raise ChoiceError(
+            f"the {noun}s {old!r} and {new!r} differ only in case. If they are one, give "
+            f"{option('rename', f'{old}={new}')}, and if they are two, "
+            f"{option('rename', f'{old}={old}')}.",
+            rename=merged,
+        )
+
+
+def detail_column(table: Table, columns: Columns, detail: str, names: Sequence[str]) -> str | None:
+    """The column that the user named for a `detail` of the rater who goes by `names`."""
+    for field in (*(f"{detail}.{name}" for name in names), detail):
+        if field in columns.fields:
+            return table.require(columns.fields[field]) if columns.fields[field] else None
+    return None
 
 
 def rationale_column(table: Table, columns: Columns, names: Sequence[str]) -> str | None:
     """The column of reasons of the judge that goes by `names`: as named, or `JUDGE_reason`."""
-    for field in (*(f"{RATIONALE}.{name}" for name in names), RATIONALE):
-        if field in columns.fields:
-            return table.require(columns.fields[field]) if columns.fields[field] else None
+    if {RATIONALE, *(f"{RATIONALE}.{name}" for name in names)} & columns.fields.keys():
+        return detail_column(table, columns, RATIONALE, names)
     return table.find(*(f"{name}_{word}" for name in names for word in REASONS))
 
 
-def check_rationales(columns: Columns, judges: Sequence[Sequence[str]]) -> None:
+def check_details(columns: Columns, detail: str, judges: Sequence[Sequence[str]]) -> None:
     """`judges` has the names of each judge's column: its own, and the judge's."""
     known = {name for names in judges for name in names}
     for field in columns.fields:
-        if field.startswith(f"{RATIONALE}.") and field.partition(".")[2] not in known:
-            raise UserError(f"{field!r} names no judge. The judges are {listing(sorted(known))}.")
-    if columns.fields.get(RATIONALE) and len(raters := {names[-1] for names in judges}) > 1:
+        if field.startswith(f"{detail}.") and field.partition(".")[2] not in known:
+            there = f"The judges are {listing(sorted(known))}" if known else "The file has none"
+            raise UserError(f"{field!r} names no judge. {there}.")
+    if columns.fields.get(detail) and len(raters := {names[-1] for names in judges}) > 1:
         raise UserError(
-            "there are several judges. Say whose reasons these are: "
-            f"{option('field', f'{RATIONALE}.{min(raters)}=COLUMN')}."
+            f"there are several judges. Say whose {detail} this is: "
+            f"{option('field', f'{detail}.{min(raters)}=COLUMN')}."
         )
 
 
@@ -77,6 +124,9 @@ def split_names(names: Sequence[str], task: Task | None, columns: Columns) -> li
     whole = [(name, "") for name in names]
     if columns.question or (task and len(task.questions) == 1):
         return whole
+    lists = [re.fullmatch(r"(.+)\.\*\.(.+)", name) for name in names]
+    if len({match[2] for match in lists if match}) > 1 and all(lists):
+        return [(match[1], match[2]) for match in lists if match]
     if task:
         return [_split_name(name, list(task.by_name)) for name in names]
     for builtin in map(load_task, builtin_names()):
@@ -99,9 +149,13 @@ def _split_name(column: str, questions: list[str]) -> tuple[str, str]:
 
 def _as_grid(names: Sequence[str]) -> list[tuple[str, str]] | None:
     """As in `rater1_tone`, `rater1_pace`, `gpt_tone`, `gpt_pace`: each rater on each question."""
-    found = [re.fullmatch(r"(.+)[_. ]([^\W\d_]{3,})", name) for name in names]
-    split = [(match[1], match[2]) for match in found if match]
-    raters, questions = ({pair[side] for pair in split} for side in (0, 1))
-    is_grid = min(len(raters), len(questions)) > 1 and len(raters) * len(questions) == len(names)
-    by_people = any(_PERSON_NAME.search(squash(rater)) for rater in raters)
-    return split if is_grid and len(split) == len(names) and by_people else None
+    for pattern in (_RATER_FIRST, _QUESTION_FIRST):
+        found = [pattern.fullmatch(name) for name in names]
+        split = [(match["rater"], match["question"]) for match in found if match]
+        raters, questions = ({pair[side] for pair in split} for side in (0, 1))
+        is_whole = len(split) == len(raters) * len(questions) == len(names)
+        by_people = any(_PERSON_NAME.search(squash(rater)) for rater in raters)
+        asked = not any(map(is_raters_name, questions))
+        if is_whole and min(len(raters), len(questions)) > 1 and by_people and asked:
+            return split
+    return None

@@ -2,8 +2,12 @@
 
 from typing import Any
 
+from sqlmodel import select
+
+from annotate.formats.reading import NO_STUDY, Known
 from annotate.formats.records import Batch
 from annotate.store import Database
+from annotate.store.tables.studies import Item, Rater
 from annotate.studies.access import Actor
 from annotate.studies.history.events import check_reason
 from annotate.studies.importing.plan import existing_study, plan_import
@@ -12,7 +16,7 @@ from annotate.studies.importing.updating import Update
 from annotate.studies.importing.writing import OvertakenError, carry_out, write_plan
 from annotate.tasks import Task
 
-__all__ = ["Imported", "Update", "import_batch", "study_task"]
+__all__ = ["Imported", "Update", "import_batch", "study_names", "study_task"]
 
 PLANS_AHEAD = 2
 """If the study changes under this many plans, the next is made while people wait."""
@@ -23,6 +27,16 @@ def study_task(db: Database, actor: Actor, name: str) -> Task | None:
     with db.read() as session:
         study = existing_study(session, db, actor, name)
     return study.task if study else None
+
+
+def study_names(db: Database, actor: Actor, name: str) -> Known:
+    with db.read() as session:
+        study = existing_study(session, db, actor, name)
+        if study is None:
+            return NO_STUDY
+        raters = session.exec(select(Rater.name, Rater.kind).filter_by(study_id=study.id))
+        models = session.exec(select(Item.model).filter_by(study_id=study.id).distinct())
+        return Known(dict(raters.all()), frozenset(models))
 
 
 def import_batch(

@@ -7,9 +7,9 @@ from sqlmodel import Session, select
 from annotate.formats.hashing import content_hash
 from annotate.formats.records import Batch
 from annotate.options import option
-from annotate.store.tables.studies import Rater
+from annotate.store.tables.studies import Item, Rater
 from annotate.studies.access import OpenStudy
-from annotate.studies.importing.matching import stored_contents, stored_items
+from annotate.studies.importing.matching import by_position, stored_contents, stored_items
 from annotate.studies.importing.result import Imported
 from annotate.studies.pseudonyms import pseudonyms_in
 from annotate.wording import counted, listing
@@ -33,6 +33,18 @@ def with_known_kinds(session: Session, study: OpenStudy, batch: Batch, result: I
     stored = ratings["rater"].map({name: known[name] for name in batch.presumed if name in known})
     kinds = stored.astype("str").fillna(ratings["kind"].astype("str"))
     return replace(batch, ratings=ratings.assign(kind=kinds))
+
+
+def check_position_joins(
+    session: Session, study: OpenStudy, batch: Batch, result: Imported
+) -> None:
+    """Rows with no id and no text can start a study, and be imported again as they are."""
+    if not batch.by_position or result.new_study:
+        return
+    adds = result.new_items or result.ratings or result.rationales or result.confidences
+    has_items = session.exec(select(Item.id).filter_by(study_id=study.id).limit(1)).first()
+    if has_items and (adds or result.updates() or result.differences()):
+        raise by_position(batch)
 
 
 def mention_known_texts(session: Session, study: OpenStudy, batch: Batch, result: Imported) -> None:

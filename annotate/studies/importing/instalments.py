@@ -8,6 +8,7 @@ from annotate.studies.access import OpenStudy
 from annotate.studies.importing.items import new_items, next_wave
 from annotate.studies.importing.ratings import add_ratings
 from annotate.studies.importing.result import Imported
+from annotate.studies.origins import note_import
 from annotate.studies.tallies import retally_items
 from annotate.tasks import check_content
 
@@ -27,8 +28,10 @@ def add_instalment(
     for record in new:
         check_content(study.task, record.content, record.place)
     items = new_items(study, batch, new, _taken_keys(session, study, new), clusters)
-    wave = next_wave(session, study, items.brings_labels) if wave is None else wave
+    wave = next_wave(session, study, items.brings_labels)
     ids = items.write(session, study, wave)
+    by_people = batch.ratings["item"][batch.ratings["kind"] != "judge"].unique()
+    note_import(session, [ids[key] for key in by_people if key in ids], (), None)
     add_ratings(session, study, batch.ratings, ids, Imported(study.name, len(new)))
     retally_items(session, study, ids.values())
     return len(new), wave

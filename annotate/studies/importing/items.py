@@ -12,9 +12,9 @@ from annotate.errors import UserError
 from annotate.formats.records import Batch, ItemRecord
 from annotate.options import option
 from annotate.store.sql.bulk import fetch_rows, insert_encoded, json_text, storable
-from annotate.store.tables.studies import IS_MEASURED, Item, ItemText, Rater, Rating
+from annotate.store.tables.studies import IS_MEASURED, Item, ItemText, Lease, Rater, Rating
 from annotate.studies.access import OpenStudy
-from annotate.studies.importing.matching import Stored, match, stored_items
+from annotate.studies.importing.matching import Stored, by_position, match, stored_items
 from annotate.studies.importing.result import Imported
 from annotate.studies.importing.updating import Changes, Update, compare_items
 from annotate.tasks import Task, check_content
@@ -104,6 +104,8 @@ def _without_unmatched(
         return new
     unmatched = [record for record in new if not record.content]
     if len(unmatched) == len(batch.items):
+        if batch.by_position:
+            raise by_position(batch)
         first, example = unmatched[0], stored[0]
         raise UserError(
             f"None of the file's items is in the study. The file has ids such as {_named(first)} "
@@ -158,12 +160,16 @@ def next_wave(session: Session, study: OpenStudy, brings_labels: bool) -> int:
     last = session.exec(select(func.max(Item.wave)).where(Item.study_id == study.id)).one()
     if last is None:
         return 0
-    earlier = (
+    of_wave = (Item.study_id == study.id, Item.wave == last, IS_MEASURED)
+    labelled = (
         select(Rating.item_id)
         .where(Rating.study_id == study.id, Rater.id == Rating.rater_id, Rater.kind != "judge")
-        .where(Item.id == Rating.item_id, Item.wave == last, IS_MEASURED)
+        .where(Item.id == Rating.item_id, *of_wave)
     )
-    return last + (brings_labels or session.exec(earlier.limit(1)).first() is not None)
+    # An item that is in someone's hands was dealt from the items that were there at the time.
+    dealt = select(Lease.item_id).where(Lease.mode == "label", Item.id == Lease.item_id, *of_wave)
+    is_begun = any(session.exec(each.limit(1)).first() is not None for each in (dealt, labelled))
+    return last + (brings_labels or is_begun)
 
 
 def _free_key(item: ItemRecord, taken: set[str]) -> str:

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from sqlalchemy import Text, cast
@@ -10,7 +11,10 @@ from sqlmodel import Session, col, select
 
 from annotate.errors import UserError
 from annotate.formats.hashing import content_hash
-from annotate.formats.records import ItemRecord
+from annotate.formats.mapping.names import snake
+from annotate.formats.mapping.replies import REQUEST
+from annotate.formats.records import Batch, ItemRecord
+from annotate.formats.table import as_text
 from annotate.options import option
 from annotate.store.sql.bulk import fetch_rows
 from annotate.store.tables.studies import Item, ItemText
@@ -39,6 +43,36 @@ def stored_contents(session: Session, ids: Sequence[int]) -> Iterator[tuple[int,
             yield item_id, json.loads(text)
 
 
+def by_position(batch: Batch) -> UserError:
+    return UserError(
+        f"{batch.name or 'The table'}: nothing but their place in the file says which items its "
+        "rows are about, so their labels could land on the wrong ones. Name a column that has the "
+        f"same id for an item in both the file and the study with {option('item')}, or the text "
+        f"with {option('field', 'prompt=COLUMN')}."
+    )
+
+
+def with_stored_ids(session: Session, study_id: int, batch: Batch) -> Batch:
+    """The study may name its items otherwise, and have the file's ids as metadata."""
+    column = batch.fields.get("item")
+    if not column or len(batch.columns.item) != 1 or any(item.content for item in batch.items):
+        return batch
+    own = select(Item.source_id, Item.meta).filter_by(study_id=study_id)
+    wanted = {record.source_id for record in batch.items}
+    if not wanted.isdisjoint(session.exec(select(Item.source_id).filter_by(study_id=study_id))):
+        return batch
+    ids: dict[str, set[str]] = defaultdict(set)
+    for source_id, meta in session.exec(own):
+        ids[as_text(meta.get(snake(column))).strip()].add(source_id)
+    if shared := [name for name in sorted(wanted) if len(ids[name]) > 1]:
+        raise UserError(
+            f"The study has several items whose {column!r} is {shared[0]!r}. Name all the columns "
+            f"that tell them apart with {option('item')}, or add their text to the file."
+        )
+    items = [replace(r, source_id=min(ids[r.source_id], default=r.source_id)) for r in batch.items]
+    return replace(batch, items=items)
+
+
 def match(session: Session, stored: list[Stored], records: list[ItemRecord]) -> dict[str, Stored]:
     """The stored item for each record that has one, by the record's key."""
     exact = {(item.source_id, item.model): item for item in stored}
@@ -47,6 +81,7 @@ def match(session: Session, stored: list[Stored], records: list[ItemRecord]) -> 
     if stored and rest:
         found |= _by_id_alone(stored, [r for r in rest if not r.model and not r.content])
         found |= _by_text(session, stored, [record for record in rest if record.content])
+        found |= _requests(session, stored, [r for r in rest if r.content and r.key not in found])
     places: dict[int, str] = {}
     for record in records:
         if item := found.get(record.key):
@@ -57,6 +92,21 @@ def match(session: Session, stored: list[Stored], records: list[ItemRecord]) -> 
                 )
             places[item.id] = record.place
     return found
+
+
+def _requests(
+    session: Session, stored: list[Stored], records: list[ItemRecord]
+) -> dict[str, Stored]:
+    """A batch job's request has no model until its reply names one."""
+    offered = {record.source_id: record.key for record in records}
+    bare = {i.id: i for i in stored if not (i.has_text or i.model) and i.source_id in offered}
+    query = select(ItemText.item_id, ItemText.hidden)
+    return {
+        offered[bare[item].source_id]: bare[item]
+        for some in chunks([*bare])
+        for item, hidden in session.exec(query.where(col(ItemText.item_id).in_(some)))
+        if REQUEST in hidden
+    }
 
 
 def _by_id_alone(stored: list[Stored], records: list[ItemRecord]) -> dict[str, Stored]:

@@ -3,24 +3,31 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlmodel import Session, select
+from sqlalchemy import func
+from sqlmodel import Session, col, select
 
 from annotate.errors import UserError
 from annotate.formats.records import Batch
 from annotate.options import option
 from annotate.store import Database
-from annotate.store.tables.studies import Study
+from annotate.store.tables.studies import Item, Study
 from annotate.studies.access import Actor, OpenStudy, opened, require
 from annotate.studies.history.events import Makeup, makeup_of
-from annotate.studies.importing.cautions import mention_known_texts, with_known_kinds
+from annotate.studies.importing.cautions import (
+    check_position_joins,
+    mention_known_texts,
+    with_known_kinds,
+)
+from annotate.studies.importing.details import Details, plan_details
 from annotate.studies.importing.gold_change import gold_change
 from annotate.studies.importing.items import ItemPlan, plan_items
+from annotate.studies.importing.matching import with_stored_ids
 from annotate.studies.importing.ratings import RaterPlan, plan_ratings
-from annotate.studies.importing.rationales import Rationales, plan_rationales
 from annotate.studies.importing.replies import with_prompts, without_a_study
 from annotate.studies.importing.result import Imported
 from annotate.studies.importing.updating import Update
 from annotate.studies.manage import imagined_study
+from annotate.studies.tallies import chunks
 from annotate.tasks import Task
 from annotate.tasks.places import check_places, place_warnings
 
@@ -32,7 +39,9 @@ class Plan:
     makeup: Makeup
     items: ItemPlan
     raters: list[RaterPlan]
-    rationales: Rationales
+    details: Details
+    labelled: set[int]
+    """The stored items for which the file has a person's or a gold label."""
     result: Imported
     reason: str
 
@@ -52,7 +61,7 @@ def plan_import(
             f"There is no study {name!r} to update. Check the name, or leave out "
             f"{option('update', True)}."
         )
-    result = Imported(name, len(batch.items), new_study=study is None)
+    result = Imported(name, len(batch.items), new_study=study is None, sample=batch.sample)
     result.warnings += batch.warnings
     if batch.replies and study is None:
         raise without_a_study(batch)
@@ -65,6 +74,7 @@ def plan_import(
     if not result.new_study:
         batch = with_prompts(session, study, batch, result) if batch.replies else batch
         batch = with_known_kinds(session, study, batch, result)
+        batch = with_stored_ids(session, study.id, batch)
         mention_known_texts(session, study, batch, result)
     items = plan_items(session, study, batch, result, update)
     raters = plan_ratings(
@@ -77,13 +87,29 @@ def plan_import(
         replace=update is not None,
         set_aside=items.changes.set_aside,
     )
-    rationales = plan_rationales(session, batch, items.stored, raters)
-    result.rationales = sum(map(len, rationales.values()))
+    details = plan_details(session, batch, items.stored, raters)
+    result.rationales, result.confidences = details.counts()
+    check_position_joins(session, study, batch, result)
+    by_people = batch.ratings["item"][batch.ratings["kind"] != "judge"].unique()
+    labelled = {items.stored[key] for key in by_people if key in items.stored}
+    result.restated = _to_restate(session, labelled, batch.sample)
     moves_gold = result.changes_the_study() and any(each.kind != "judge" for each in raters)
     if moves_gold and not result.new_study:
         result.gold = gold_change(session, study, items, raters)
     reason = update.reason if update else ""
-    return Plan(study, makeup_of(session, study.id), items, raters, rationales, result, reason)
+    return Plan(
+        study, makeup_of(session, study.id), items, raters, details, labelled, result, reason
+    )
+
+
+def _to_restate(session: Session, items: set[int], sample: str | None) -> int:
+    """Importing a file again is how a user says afterwards how its items were picked."""
+    if sample is None:
+        return 0
+    other = select(func.count()).where(
+        col(Item.origin).in_({"imported", "random", "chosen"} - {sample})
+    )
+    return sum(session.exec(other.where(col(Item.id).in_(some))).one() for some in chunks([*items]))
 
 
 def existing_study(session: Session, db: Database, actor: Actor, name: str) -> OpenStudy | None:

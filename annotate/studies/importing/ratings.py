@@ -44,6 +44,8 @@ class RaterPlan:
     first: dict[str, Answers]
     again: dict[str, Answers]
     """On items that they have answered or skipped: the whole of their new answer."""
+    replaced: set[str]
+    """Those of `again` on which a stored value changes."""
     submissions: list[tuple[str, str, int]]
     """For `first`, ready for the database."""
 
@@ -114,6 +116,7 @@ def plan_ratings(
         for key, question, part, value, raw in cells.where(cells.notna(), None).to_numpy().tolist():
             first[key][question, part] = (_storable(value), _storable(raw))
         again: dict[str, Answers] = {}
+        had: dict[str, Answers] = {}
         if rater:
             if not replace:
                 _leave_set_aside(session, rater, first, keys, result)
@@ -140,9 +143,14 @@ def plan_ratings(
             trail=_trail(session, rater_id),
             first=first,
             again=again,
+            replaced={key for key, new in again.items() if not _values(had[key]) <= _values(new)},
             submissions=submissions,
         )
     return [*plans.values()]
+
+
+def _values(answers: Answers) -> set[tuple[str, str, str | None]]:
+    return {(*place, value) for place, (value, _) in answers.items()}
 
 
 def _by_rater(

@@ -1,6 +1,7 @@
 """What an import did, or would do."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from annotate.wording import counted, in_words
 
@@ -31,6 +32,12 @@ class Imported:
     ratings_differ: int = 0
     rationales: int = 0
     """How many answers got their reasons from the file."""
+    confidences: int = 0
+    """How many of a judge's answers got its confidence from the file."""
+    sample: Literal["random", "chosen"] | None = None
+    """How the file's labelled items were picked, if the user said."""
+    restated: int = 0
+    """Items whose labels the study had, and of which it is now told that."""
     presumed: list[str] = field(default_factory=list)
     """Raters who are new to a study, and whose kind nobody gave."""
     gold: dict[str, int] = field(default_factory=dict)
@@ -44,6 +51,11 @@ class Imported:
         does = "would change" if dry_run else "changed"
         return f"This {does} the gold: {in_words(parts)}." if parts else ""
 
+    def restatement(self) -> str:
+        """In words; empty if there is none."""
+        how = "a random sample" if self.sample == "random" else "chosen"
+        return f"{counted(self.restated, 'labelled item')} as {how}" if self.restated else ""
+
     def updates(self) -> str:
         """In words; empty if there are none."""
         return _described(self.texts_updated, self.metadata_updated, self.ratings_updated)
@@ -54,7 +66,7 @@ class Imported:
 
     def changes_the_study(self) -> bool:
         added = self.new_items or self.ratings or self.texts_added or self.rationales
-        return bool(added or self.updates())
+        return bool(added or self.confidences or self.restated or self.updates())
 
 
 def _described(texts: int, metadata: int, ratings: int) -> str:

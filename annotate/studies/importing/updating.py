@@ -1,6 +1,7 @@
 """Compare a file's items with the stored ones, and take the file's where that is asked for."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from annotate.errors import UserError
 from annotate.formats.hashing import content_hash
 from annotate.formats.mapping.labels import check_parts
 from annotate.formats.records import Batch, ItemRecord
+from annotate.formats.roles.traits import is_aside
 from annotate.options import option
 from annotate.store.sql.bulk import fetch_rows, json_text, storable
 from annotate.store.sql.prepared import Prepared, given
@@ -34,6 +36,9 @@ _DESCRIBE = Prepared(
     .values({name: given(name) for name in ("meta", "domain", "reference", "cluster", "has_text")})
 )
 _text = sql_update(ItemText).filter_by(item_id=given("item"))
+_NAME_MODEL = Prepared(
+    sql_update(Item).filter_by(id=given("item"), model="").values(model=given("model"))
+)
 _HIDE = Prepared(_text.values(hidden=given("hidden")))
 _FILL = Prepared(_text.values(content=given("content")))
 
@@ -69,6 +74,7 @@ class Changes:
     def write(self, session: Session, study: OpenStudy) -> None:
         replace_texts(session, study, self.texts)
         _FILL.run_each(session, self.fills)
+        _NAME_MODEL.run_each(session, self.fills)
         _DESCRIBE.run_each(session, self.descriptions)
         _HIDE.run_each(session, self.descriptions)
         for entries in self.history:
@@ -123,6 +129,7 @@ def compare_items(
         same_text = not record.content or row.content == record.content
         if (update or same_text) and (facts := _other_facts(row, record)):
             other_facts.append((row, record, facts))
+    _check_texts_in_place([each for each in other_facts if each[1].key in rated])
     check_parts(batch.ratings, labelled_blind, study.task)
     if update:
         _take_texts(session, study, other_text, result, update, changes)
@@ -164,6 +171,27 @@ def _other_facts(row: _Row, record: ItemRecord) -> dict[str, tuple[Any, Any]]:
     }
 
 
+def _check_texts_in_place(
+    differing: list[tuple[_Row, ItemRecord, dict[str, tuple[Any, Any]]]],
+) -> None:
+    """Two files may number their items differently: then their texts have changed places."""
+    pairs: dict[str, list[tuple[ItemRecord, str, str]]] = defaultdict(list)
+    for _, record, facts in differing:
+        for name, (stored, offered) in facts.items():
+            if isinstance(stored, str) and isinstance(offered, str) and not is_aside(name):
+                pairs[name].append((record, stored, offered))
+    for name, own in pairs.items():
+        holders = {stored: record.key for record, stored, _ in own}
+        moved = [(r, holders[new]) for r, _, new in own if new in holders and new.count(" ") > 1]
+        if len(holders) == len(own) and 2 * len(moved) > len(own):
+            record, other = moved[0]
+            raise UserError(
+                f"{record.place}: the {name!r} of {record.key!r} is the one that the study has for "
+                f"{other!r}, so these ids name other items, and the labels would land on the wrong "
+                f"ones. To join by the text, give {option('item', name)}."
+            )
+
+
 def _hidden(row: _Row, record: ItemRecord) -> dict[str, Any]:
     """A practice item's answers are the researcher's, whatever columns a file has."""
     own = () if row.purpose == "study" else _OF_PRACTICE
@@ -172,7 +200,9 @@ def _hidden(row: _Row, record: ItemRecord) -> dict[str, Any]:
 
 def _fill(task: Task, row: _Row, record: ItemRecord, changes: Changes) -> None:
     """An item that came with labels alone takes the file's text, and what goes with it."""
-    changes.fills.append({"item": row.id, "content": json_text(record.content)})
+    changes.fills.append(
+        {"item": row.id, "content": json_text(record.content), "model": record.model}
+    )
     record = replace(record, cluster=row.cluster or record.cluster)
     changes.descriptions.append(_description(task, row, record))
 

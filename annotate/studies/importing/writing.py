@@ -6,9 +6,11 @@ from annotate.store.sql.locks import lock_changes
 from annotate.store.tables.studies import Study
 from annotate.studies.access import OpenStudy, require
 from annotate.studies.history.events import makeup_of, record
+from annotate.studies.importing.details import write_details
 from annotate.studies.importing.plan import Plan
-from annotate.studies.importing.rationales import write_rationales
 from annotate.studies.manage import create_study
+from annotate.studies.origins import note_import
+from annotate.studies.second_looks import look_again
 from annotate.studies.tallies import count_ahead, retally_items, retally_study
 from annotate.studies.unfinished import clear_unfinished, unfinished_study
 from annotate.wording import counted
@@ -80,6 +82,7 @@ def _write_rows(session: Session, study: OpenStudy, plan: Plan) -> set[int]:
     or claim can meet is written first.
     """
     ids = plan.items.stored | plan.items.new.write(session, study)
+    _note_labels(session, study, plan, ids)
     changes = plan.items.changes
     first = [each for each in plan.raters if not (each.uses_the_card or changes.texts)]
     last = [each for each in plan.raters if each.uses_the_card or changes.texts]
@@ -92,9 +95,24 @@ def _write_rows(session: Session, study: OpenStudy, plan: Plan) -> set[int]:
     changes.write(session, study)
     for rater in last:
         rater.write(session, study, ids)
-    write_rationales(session, study, plan.rationales, ids)
+    write_details(session, study, plan.details, ids)
     voters = (rater for rater in plan.raters if rater.kind != "judge")
     return {ids[key] for rater in voters for key in rater.written} | changes.items
+
+
+def _note_labels(session: Session, study: OpenStudy, plan: Plan, ids: dict[str, int]) -> None:
+    """Record how the items come by these labels, and what stood before them."""
+    gold, replaced, more = set[int](), set[int](), set[int]()
+    for rater in plan.raters:
+        if rater.kind != "judge":
+            (gold if rater.kind == "gold" else more).update(ids[key] for key in rater.written)
+        if rater.kind == "human":
+            replaced.update(ids[key] for key in rater.replaced)
+    if stored := set(plan.items.stored.values()):
+        look_again(session, study, gold & stored, "import_gold")
+        look_again(session, study, replaced, "replace")
+        look_again(session, study, (more & stored) - replaced, "ask_more")
+    note_import(session, gold | more, plan.labelled - gold - more, plan.result.sample)
 
 
 def _check_unmoved(is_unmoved: bool) -> None:
@@ -108,4 +126,5 @@ def _record(session: Session, study: OpenStudy, plan: Plan) -> None:
         added = f"{counted(result.new_items, 'item')} and {counted(result.ratings, 'rating')}"
         texts = f", and the text of {result.texts_added:,} more" if result.texts_added else ""
         updated = f"; updated {result.updates()}" if result.updates() else ""
+        updated += f"; recorded {result.restatement()}" if result.restated else ""
         record(session, study, "import", f"Imported {added}{texts}{updated}", reason=plan.reason)

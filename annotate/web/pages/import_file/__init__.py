@@ -9,18 +9,20 @@ import streamlit as st
 
 from annotate.errors import UserError
 from annotate.formats import Batch, Columns, limits
+from annotate.formats.choices import ProposalError
 from annotate.formats.preview import item_rows, rater_rows
+from annotate.formats.reading import NO_STUDY
 from annotate.formats.records import Sample
 from annotate.options import spelled
 from annotate.studies.access import Actor, open_study
 from annotate.studies.importing.result import Imported
 from annotate.tasks import Task, builtin_names, load_task, parse_task
-from annotate.web.context import database, dataset_of, explained, workspace_of
+from annotate.web.context import database, explained, workspace_of
 from annotate.web.controls import as_label
 from annotate.web.navigation import choose_study, link_to
+from annotate.web.pages.import_file.doubts import settle_doubts
 from annotate.web.pages.import_file.file import Upload, current_upload
 from annotate.web.pages.import_file.mapping import choose_columns, choose_table, choose_values
-from annotate.web.pages.import_file.raters import choose_kinds
 from annotate.web.pages.import_file.updating import plan_for_study
 from annotate.web.pages.import_file.written_task import WRITE, written_task
 from annotate.web.theme import table_height
@@ -38,13 +40,13 @@ _FORMS = """
 | File | What it needs |
 |---|---|
 | Prompts and responses | The columns `prompt` and `response`; `id` and `model` help |
-| Ratings | A column for each rater, or the columns `item`, `rater` and `value` |
+| Ratings | A column for each rater, a row for each rating, or a row for each rater |
 | Judge scores for a running study | Its items' ids, and a column of scores |
 | Dialogues | OpenAI or ShareGPT messages, ClarifyMT, IN3, CLAMBER or MT-Bench |
 | Prompt sets | OpenSafeIntent's flat, nested or scored form |
 | Another tool's work | An export of Label Studio, Argilla, Prodigy, doccano or Potato |
 | A crowd's work | An export of Mechanical Turk or Qualtrics, or a JUDGE-BENCH file |
-| Models' output | An Inspect log, Langfuse's scores, a batch job's output, or any nested JSON |
+| Models' output | An Inspect log, Langfuse's scores, a batch job's files, or any nested JSON |
 | A release of this tool | Its ZIP file |
 """
 
@@ -79,6 +81,7 @@ def show(actor: Actor) -> None:
 
 def _prepare(actor: Actor, upload: Upload, own: list[str], may_start: bool) -> None:
     name, task, is_new = _destination(actor, upload, own, may_start)
+    upload.known = NO_STUDY if is_new else workspace_of(actor).names_in(name)
     columns = choose_table(upload)
     table = upload.table(columns)
     if isinstance(table, UserError):
@@ -86,8 +89,7 @@ def _prepare(actor: Actor, upload: Upload, own: list[str], may_start: bool) -> N
     columns = choose_columns(upload, table, task, columns)
     if not is_new:
         columns = _choose_join(upload, task, columns)
-    known = None if is_new else _known_kinds(actor, name)
-    answered = choose_kinds(upload.batch(task, columns), known, columns, upload.id)
+    answered = settle_doubts(upload, table, task, is_new, columns)
     if answered is None:
         return
     columns = choose_values(upload, task, answered)
@@ -96,6 +98,9 @@ def _prepare(actor: Actor, upload: Upload, own: list[str], may_start: bool) -> N
         st.caption("The file's first rows")
         cells = {column: table.texts(column)[:PREVIEW_ROWS] for column in table.cells}
         st.dataframe(pd.DataFrame(cells, index=table.numbers[:PREVIEW_ROWS]), height=250)
+        if isinstance(batch, ProposalError):
+            fault = batch.outcome
+            raise fault if isinstance(fault, UserError) else UserError(" ".join(batch.doubts))
         raise batch
     if batch.replies and is_new:
         raise UserError(
@@ -129,13 +134,8 @@ def _choose_sample(upload: Upload) -> Sample | None:
     )
 
 
-def _known_kinds(actor: Actor, name: str) -> dict[str, str]:
-    raters = dataset_of(open_study(database(), actor, name)).ratings.drop_duplicates("rater")
-    return dict(zip(raters["rater"], raters["kind"], strict=True))
-
-
 def _choose_join(upload: Upload, task: Task | None, columns: Columns) -> Columns:
-    batch = upload.batch(task, columns)
+    batch = upload.proposal(task, columns).outcome
     if isinstance(batch, UserError) or "item" not in batch.fields or not batch.items[0].content:
         return columns
     by_text = st.checkbox(
@@ -181,11 +181,11 @@ def _destination(
 
 def _preview(batch: Batch, plan: Imported) -> None:
     st.subheader("Preview")
-    st.caption(escape(f"Read as: {batch.format}. Task: {batch.task.title or batch.task.name}."))
+    encoding = f" Encoding: {batch.encoding}." if batch.encoding else ""
+    title = batch.task.title or batch.task.name
+    st.caption(escape(f"Read as: {batch.format}.{encoding} Task: {title}."))
     for warning in plan.warnings:
-        # A checkbox above already offers those columns as labels.
-        if "If they are labels" not in warning:
-            st.warning(escape(warning), icon=":material/warning:")
+        st.warning(escape(warning), icon=":material/warning:")
     if change := plan.gold_change(dry_run=True):
         is_loss = plan.gold["changed"] or plan.gold["unsettled"]
         (st.warning if is_loss else st.info)(change, icon=":material/swap_horiz:")
@@ -220,7 +220,11 @@ def _finish(actor: Actor, batch: Batch, plan: Imported, is_new: bool, how: dict[
             if lacking
             else "The study already has everything in this file."
         )
-    elif st.button(f"Import {_added(plan)}", type="primary", icon=":material/upload:"):
+        return
+    # A click that was meant for a study which has gone since must land nowhere.
+    target = 0 if is_new else open_study(database(), actor, plan.study).id
+    label = f"Import {_added(plan)}"
+    if st.button(label, type="primary", icon=":material/upload:", key=f"import-{target}"):
         if is_new and workspace_of(actor).task_of(plan.study):
             raise UserError(
                 f"There is already a study called {plan.study!r}. "
@@ -237,8 +241,10 @@ def _finish(actor: Actor, batch: Batch, plan: Imported, is_new: bool, how: dict[
 def _added(result: Imported) -> str:
     counts = {"item": result.new_items, "rating": result.ratings, "text": result.texts_added}
     counts["reason"] = result.rationales
+    counts["confidence"] = result.confidences
     counts["correction"] = result.texts_updated + result.metadata_updated + result.ratings_updated
-    return " and ".join(counted(n, noun) for noun, n in counts.items() if n) or "nothing new"
+    added = " and ".join(counted(n, noun) for noun, n in counts.items() if n)
+    return added or result.restatement() or "nothing new"
 
 
 def _confirm(result: Imported, rated: bool) -> None:

@@ -13,7 +13,7 @@ WRITE = "Write a task"
 
 def written_task(upload: Upload) -> Task:
     """The page ends here until the task is whole. The draft outlasts the upload."""
-    guessed = upload.batch(None, Columns())
+    guessed = upload.proposal(None, Columns()).outcome
     example = None if isinstance(guessed, UserError) else guessed.items[0].content
     task = task_form("import", None, example)
     if task is None:
