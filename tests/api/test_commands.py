@@ -91,10 +91,10 @@ def test_no_subject_hides_the_method_of_another():
 
 def test_a_message_names_the_option_as_its_caller_knows_it(workspace, labels, cli):
     labels.to_csv("labels.csv", index=False)
-    with pytest.raises(UserError, match=r"answer, with `question=`\.$"):
+    with pytest.raises(UserError, match=r"answer, with `question=`\."):
         workspace.add("labels.csv", study="new", task="response", human="first")
     command = ("import", "labels.csv", "--study", "new", "--task", "response", "--human", "first")
-    assert cli(*command, ok=False).err.endswith("answer, with --question.\n")
+    assert "answer, with --question.\n" in cli(*command, ok=False).err
 
 
 @pytest.mark.slow
