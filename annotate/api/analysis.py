@@ -272,6 +272,8 @@ def _labels(frame: Data, options: Options) -> Labels:
     columns = columns_of(options, Options)
     batch = read(frame, options.get("task"), columns)
     Feedback().warn_of(batch.warnings)
+    for note in batch.notes:
+        Feedback().tell(note)
     dataset = Labels.of(batch, columns).view(where=options.get("where")).dataset()
     picked = dataset.hand_picked or bool(options.get("hand_picked"))
     return FileLabels(replace(dataset, hand_picked=picked))

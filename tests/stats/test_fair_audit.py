@@ -38,7 +38,7 @@ def labelled(count=200, errors=0.25, people=("a", "b"), noise=0.03):
 
 
 def add(workspace, frame, name="s", **raters):
-    workspace.add(frame, study=name, task="response", question="mode", **raters)
+    workspace.add(frame, study=name, task="response", item="id", question="mode", **raters)
     return workspace.study(name)
 
 
@@ -174,11 +174,11 @@ def test_worked_examples_score_no_later_judge_and_cannot_win_it_a_verdict(worksp
 
     with ScriptedServer(reply) as server:
         template = "{guidelines}\nQ: {prompt}\nA: {response}"
-        path = judge_file(server, template=template, question="mode")
-        first = study.judge(path).name
+        path = judge_file(server, template=template, answer="mode")
+        first = study.judge(file=path).name
         for key in wrong["id"]:
             study.example(key, "mode")
-        second = workspace.study("s").judge(path).name
+        second = workspace.study("s").judge(file=path).name
     old, new = audited(study, first), audited(study, second)
     assert (old["n"], old["tuned"], old["shown_items"]) == (100, False, 0)
     shown = 2 * wrong["cluster"].nunique()

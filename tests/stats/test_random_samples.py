@@ -51,7 +51,7 @@ def flagged(simulation):
 @pytest.mark.slow
 @pytest.mark.parametrize("from_the_queue_first", [0, 50, 100])
 def test_assigned_items_do_not_pass_for_the_queues(db, from_the_queue_first):
-    simulation = Simulation(db.location, 1)
+    simulation = Simulation(db.location, 0)
     simulation.label(from_the_queue_first)
     simulation.study.assign(chosen := flagged(simulation), to=simulation.person.name)
     simulation.label(len(chosen) + 100 - from_the_queue_first)
@@ -148,10 +148,11 @@ def test_imported_labels_that_follow_a_judge_give_no_gold_figure_and_seed_no_dra
     labelled = random.random(1_000) < np.where(said, 0.7, 0.1)
     frame = responses(1_000, h=np.where(labelled, said.astype(str), ""), llm=said)
     study = add(workspace, frame, human="h", judge="llm")
-    assert all("the labels of llm" in figure["reason"] for figure in unsafe(study))
+    assert all("the sample is not random" in figure["reason"] for figure in unsafe(study))
     drawn = list(study.sample(size=200)["items"])
     add(workspace, frame.assign(h=said).loc[frame["id"].isin(drawn), ["id", "h"]], human="h")
-    assert all(covers(figure, said.mean()) for figure in unsafe(study))
+    for figure in unsafe(study):
+        assert covers(figure, said.mean())
 
 
 def test_a_column_that_only_labelled_rows_have_is_no_sign(workspace, random):

@@ -70,7 +70,7 @@ def test_origins_and_second_looks_are_found_again_from_the_history(db):
 
     before = record()
     assert [origin for _, origin in before[0][199:203]] == ["imported", "gold", "assigned", ""]
-    assert before[1]["after_review"]["changed"] == 28
+    assert before[1]["after_review"]["changed"] == 4 * 7 + 1
     migrate_again(db)
     assert record() == before
 

@@ -207,7 +207,7 @@ class Population:
             gap[behind & (wave == code)] = len(gaps)
             gaps.append(Gap(IMPORT, str(code + 1)))
         waiting = left & design.chosen[self.item] & design.eligible[self.item] & (self.worth > 0)
-        if self.worth[waiting].sum() > few:
+        if self.worth[waiting].sum() > NEGLIGIBLE * np.sqrt(self.worth[self.sample].sum()):
             gap[waiting & (gap == COVERED)] = len(gaps)
             gaps.append(Gap(WAITING, ""))
         return replace(self, gap=gap, gaps=tuple(gaps))
