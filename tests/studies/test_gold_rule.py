@@ -167,6 +167,6 @@ def test_an_upgrade_counts_disputes_by_todays_rule(tmp_path):
         assert old.execute("SELECT count(*) FROM item WHERE disputed").fetchone() == (0,)
     with closing(Database(path)) as db:
         study = open_study(db, COMMAND_LINE, "responses")
-        assert disputed(study) == {"r4"}
+        assert disputed(study) == {"r0", "r4"}  # The adjudicator of r0 was excluded.
         with study.read() as session:
             assert not outdated_tallies(session, study)
