@@ -107,6 +107,10 @@ def test_a_table_that_is_the_other_way_round_than_its_options_say_stops():
     assert "--raters-as-rows" in refusal("rater,i1,i2\nann,a,b\nbo,a,b\n", human=("i1", "i2"))
 
 
+def test_ids_that_look_like_raters_names_do_not_turn_a_table_whose_raters_are_named():
+    assert len(read("id,a,b\nr0,x,x\nr1,y,y\nr2,x,y\n", human=("a", "b")).items) == 3
+
+
 def test_an_item_with_a_rare_label_is_kept_where_raters_are_rows():
     batch = read("rater,q1,q2,q3,q4\nann,a,b,a,c\nbo,a,b,b,c\n", raters_as_rows=True)
     assert len(batch.ratings) == 8

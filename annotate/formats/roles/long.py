@@ -14,7 +14,7 @@ from annotate.formats.roles.traits import (
 )
 from annotate.options import option
 
-_MOST_TRIED, _MOST_BASES, _FEWEST_ROWS = 12, 5, 4
+_MOST_TRIED, _MOST_BASES, _FEWEST_ROWS = 10, 5, 4
 _TELLING_GAP = 0.15
 """A difference in `concord` that shows which of two columns is the item."""
 
@@ -52,8 +52,11 @@ def _by_values(survey: Survey) -> Column | None:
     ):
         return None
     parts = [*survey.ids, *survey.key_parts([])]
+    if len(parts) > _MOST_TRIED:
+        # Among many columns, some pair would fit by chance.
+        return None
     has_row_ids = any(c.is_unique and (c.names_items or not c.counts_rows) for c in parts)
-    repeating = [c for c in parts if 1 < c.distinct < len(survey.table)][:_MOST_TRIED]
+    repeating = [c for c in parts if 1 < c.distinct < len(survey.table)]
     groups = on_one_scale([column for column in survey.free if column.may_hold_labels])
     of_labels = {column for group in groups if len(group) > 3 for column in group}
     # In a long table, pairs that mostly differ are no accident.

@@ -17,7 +17,7 @@ from annotate.wording import in_words, listing
 
 REPEATS = 0.2
 """Up to this share of rows may be ratings that were given again. More means other items."""
-_MOST_CANDIDATES, _MOST_PARTS = 30, 4
+_MOST_CANDIDATES, _MOST_PARTS = 30, 5
 _A_SERIES, _PAST_CHANCE = 3, 8
 _OF_ROWS = ("model", "cluster", "kind", "part")
 
@@ -50,12 +50,7 @@ def said(columns: list[Column], one: str, several: str) -> str:
 
 
 def _names_a_part(column: Column) -> bool:
-    return (
-        column.names_items
-        or column.names_systems
-        or column.names_questions
-        or column.shape == "prose"
-    )
+    return column.names_items or column.names_systems or column.names_questions or column.is_text
 
 
 class Survey:
@@ -104,7 +99,7 @@ class Survey:
             for column in self.free
             if column not in without
             and column.shape in ("short", "prose")
-            and not (column.kind or column.may_name_raters)
+            and not (column.kind or (column.may_name_raters and not column.has_phrases))
             and (not column.is_aside or column.is_repeated_text)
             and not (column.names_labels and column.may_hold_labels)
             and snake(column.name) not in self.questions
@@ -130,6 +125,7 @@ class Survey:
                 if left > REPEATS
                 or part.names_systems
                 or part.names_questions
+                or (many and part.is_text)
                 or (many and not self.repeats([*whole, *beside, part]))
             ]
             best = min(usable, key=lambda part: self._fit([*whole, *beside], part), default=None)

@@ -46,15 +46,18 @@ _QUESTION = _words("question criterion criteria aspect dimension attribute metri
 _SYSTEM = _words("system sys model method condition variant generator")
 _CONFIDENCE = _words("confidence conf probability prob certainty")
 _REMARK = _words("comment note remark feedback why thought critique") | frozenset(REASONS)
+BATCHES = _words("round batch session")
 _ASIDE = (
     _CONFIDENCE
     | _REMARK
-    | _words(
-        "time timestamp date created updated started submitted duration sec ms round "
-        "attempt session trial order position age gender sex race education status split batch "
-        "version count num n length len token agreement trust ip country temperature seed"
-    )
+    | BATCHES
+    | _words("time timestamp date created updated started submitted duration sec ms count num n")
 )
+_ASIDE_AS_NOUN = _words(
+    "attempt trial order position age gender sex race education status split version length len "
+    "token agreement trust ip country temperature seed zscore"
+)
+"""Only as a name's last word: `sex_harassment` is a question."""
 
 Shape = Literal["empty", "short", "prose", "list", "object", "records"]
 
@@ -80,7 +83,10 @@ def kind_by_name(name: str) -> str | None:
 
 def is_aside(name: str) -> bool:
     """A time, a remark or a fact about the rater, which is never a label."""
-    return bool(set(words_of(name)) & _ASIDE) or "seconds" in name.lower()
+    words = [word for word in words_of(name) if not word.isdigit()]
+    return (
+        bool(set(words) & _ASIDE or set(words[-1:]) & _ASIDE_AS_NOUN) or "seconds" in name.lower()
+    )
 
 
 def pattern_of(name: str) -> str:
@@ -97,6 +103,7 @@ class Column:
         self.kind = kind_by_name(name)
         self.is_aside = is_aside(name)
         role = self.words - _OF_A_NAME
+        role = set() if any(word.isdigit() for word in role) else role
         self.names_raters = len(role) == 1 and role <= _RATER
         self.may_name_raters = self.names_raters or (
             bool(role & (_RATER | _MAYBE_RATER)) and (len(role) == 1 or "by" in role)
@@ -106,9 +113,15 @@ class Column:
         self.names_items = bool(is_id) and not (self.may_name_raters or self.is_aside or of_rating)
         self.names_labels = bool(self.words & _LABEL) and not self.words & _ID
         self.names_questions = bool(self.words & _QUESTION) and not self.words & _ID
-        self.names_systems = bool(self.words & _SYSTEM) and not self.names_labels
         self.names_confidence = bool(self.words & _CONFIDENCE)
         self.names_remarks = bool(self.words & _REMARK)
+
+    @cached_property
+    def names_systems(self) -> bool:
+        is_named = bool(self.words & _SYSTEM) and not self.names_labels
+        return is_named and not (
+            len(self.words) > 1 and self.numbers and self.words.isdisjoint(_ID)
+        )
 
     @cached_property
     def sample(self) -> list[Any]:
@@ -179,6 +192,18 @@ class Column:
         return bool(np.bincount(self.codes).min() > 1)
 
     @property
+    def is_text(self) -> bool:
+        """Words, however few, that are too varied to be labels."""
+        return not self.may_hold_labels and (
+            self.shape == "prose" or (len(self.values) > MOST_LABELS and not self.numbers)
+        )
+
+    @property
+    def has_phrases(self) -> bool:
+        """A column called `user` may hold what a user said."""
+        return 4 * sum(value.count(" ") > 2 for value in self.values) > len(self.values)
+
+    @property
     def has_fractions(self) -> bool:
         return any(not number.is_integer() for number in self.numbers)
 
@@ -207,7 +232,7 @@ class Column:
             if named and self.shape == "object" and self.numbers and not self.kind:
                 # `scores` may as well be keyed by what was measured.
                 named = "count" in self.name or any(map(kind_by_name, _keys(self.sample[0])))
-            return named and 0 < len(self.values) <= (SAMPLE_ROWS if self.numbers else MOST_LABELS)
+            return named and bool(self.numbers or 0 < len(self.values) <= MOST_LABELS)
         if len(self.values) <= MOST_LABELS:
             return bool(self.values)
         return named and bool(self.numbers or 2 * len(self.values) < len(self.sample))

@@ -7,14 +7,14 @@ from itertools import combinations
 from pathlib import PurePath
 
 from annotate.formats.mapping.names import INTENDED, snake
-from annotate.formats.mapping.raters import split_names
+from annotate.formats.mapping.raters import is_raters_name, split_names
 from annotate.formats.mapping.spelling import parse_label
 from annotate.formats.roles.survey import REPEATS, Roles, Survey, names, said
 from annotate.formats.roles.traits import (
+    BATCHES,
     Column,
     concord_of,
     first_labels,
-    kind_by_name,
     on_one_scale,
 )
 from annotate.options import option
@@ -54,6 +54,10 @@ def item_key(survey: Survey, labels: list[Column], roles: Roles) -> list[Column]
     named = [key for key in unique if key[0].names_items]
     for key in (*named, *(k for k in completed if k[0].names_items or not unique), *unique):
         if (repeats := survey.repeats([*key, *beside])) <= REPEATS:
+            if repeats and len(labels) > 1:
+                # An item that came up in several batches had other raters in each.
+                batches = [c for c in survey.free if c.words <= BATCHES and c.is_full]
+                key = key if survey.repeats([*key, *batches, *beside]) else [*key, *batches]
             survey.name_item(roles, key, clear=not repeats)
             return key
     key = [c for c in parts if c.names_items or (c.shape == "prose" and not c.may_hold_labels)]
@@ -113,6 +117,10 @@ def label_columns(survey: Survey) -> list[Column]:
     groups = [g for g in on_one_scale(pool) if not _are_names(g) or any(c.kind for c in g)]
     if any(_question_in(survey, c) for c in named) or _is_grid(survey, named):
         return named
+    lists = [c for c in pool if c.shape != "short" and c.shape != "prose" and not c.kind]
+    if lists and not any(column.kind == "human" for column in named):
+        # Several raters' votes tell more than the one label that was made of them.
+        return [min(lists, key=lambda column: len(column.words))]
     groups.sort(key=lambda g: (sum(c in named for c in g), any(c.names_labels for c in g), len(g)))
     for group in reversed(groups):
         if chosen := _raters_in(survey, group):
@@ -223,7 +231,10 @@ def name_labels(survey: Survey, labels: list[Column], roles: Roles) -> list[Colu
         return []
     if people:
         finding = said(people, "holds a person's labels", "hold people's labels")
-        roles.add(finding, clear=all(c.kind == "human" for c in people), human=names(people))
+        is_plain = len(people) == 1 or all(column.shape in ("short", "prose") for column in people)
+        roles.add(
+            finding, clear=is_plain and all(c.kind == "human" for c in people), human=names(people)
+        )
     if judges:
         finding = said(judges, "holds a judge's labels", "hold judges' labels")
         # People who rate are called `judge_1` and `judge_2` too.
@@ -233,7 +244,7 @@ def name_labels(survey: Survey, labels: list[Column], roles: Roles) -> list[Colu
         roles.add(said(gold, "holds the gold", ""), gold=gold[0].name)
     if not survey.told.rater and people and all(snake(c.name) in survey.questions for c in labels):
         roles.add(rater=PurePath(survey.request.name).name.partition(".")[0] or "annotator")
-    elif len(people) > 1 and not any(column.kind for column in people):
+    elif len(people) > 1 and not roles.clear and not _is_grid(survey, people):
         roles.alternatives.append(
             f"If the columns are one rater's questions, add {option('rater', 'NAME')}."
         )
@@ -251,22 +262,23 @@ def raters_in_rows(survey: Survey, labels: list[Column]) -> Column | None:
     asked = any(snake(column.name) in survey.questions for column in labels)
     if asked or not unique or 2 * sum(c.kind is not None for c in labels) >= len(labels):
         return None
-    if named := next((column for column in unique if column.may_name_raters), None):
+    naming = (c for c in unique if (c.names_raters if survey.labels else c.may_name_raters))
+    if named := next(naming, None):
         has_items = any(c.names_items and snake(c.name) != "id" for c in unique)
-        return None if has_items or (survey.ids and not _are_numbered(names(labels))) else named
+        is_doubtful = survey.ids and (survey.labels or not _are_numbered(names(labels)))
+        return None if has_items or is_doubtful else named
     key = unique[0]
-    rows = [str(name) for name in key.sample[:200]]
-    if 2 * sum(kind_by_name(name) is not None for name in rows) >= len(rows):
-        return key
     # `id` is also the name that the keys of a JSON object get, whatever they stand for.
     if survey.labels or (key.names_items and snake(key.name) != "id"):
         return None
+    rows = [str(name) for name in key.sample[:200]]
+    by_name = 2 * sum(map(is_raters_name, rows)) >= len(rows)
     gap = concord_of(labels, down=True) - concord_of(labels)
     numbered = _are_numbered(names(labels)) - _are_numbered(rows)
     # Items mostly outnumber raters, and a study of just two items is rare.
     shape = max(-3, min(math.log2(len(labels) / len(survey.table)), 3))
     shape += 2 * ((len(survey.table) < 3) - (len(labels) < 3))
-    return key if gap / _TELLING_GAP + 2 * numbered + shape > 0 else None
+    return key if gap / _TELLING_GAP + 2 * numbered + 3 * by_name + shape > 0 else None
 
 
 def _are_numbered(texts: tuple[str, ...] | list[str]) -> bool:
