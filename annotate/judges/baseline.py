@@ -9,9 +9,7 @@ from typing import Literal
 
 from annotate.errors import UserError
 from annotate.formats.mapping.endings import BLOCKED
-from annotate.judges.items import Scope
 from annotate.judges.protocol import JudgeAnswer, JudgedItem
-from annotate.judges.run import job_for
 from annotate.judges.spec import JudgeSpec
 from annotate.llm.calls import Calls
 from annotate.studies.access import OpenStudy
@@ -61,17 +59,6 @@ class Baseline:
         ruled = apply_rules(item.form)
         reasons = " ".join(dict.fromkeys(reason for _, (_, reason) in ruled))
         return JudgeAnswer({slot.id: value for slot, (value, _) in ruled}, [reasons])
-
-
-def judge_by_rules(
-    study: OpenStudy,
-    scope: Scope = "all",
-    limit: int | None = None,
-    progress: Callable[[int, int], object] = lambda done, total: None,
-) -> str:
-    """Judge the items that it has not yet, and sum up. It makes no call, and so needs no worker."""
-    job = job_for(study, BaselineSpec(task=study.task), scope, limit)
-    return job.run_without_calls(study, progress)
 
 
 def applies_to(task: Task) -> bool:

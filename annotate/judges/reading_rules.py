@@ -5,13 +5,10 @@ from collections.abc import Callable
 from sqlmodel import col, select
 
 from annotate.errors import StorageError
+from annotate.judges import READING
 from annotate.store import Database
 from annotate.store.tables.runs import Run
 from annotate.store.tables.studies import Rater, Study
-
-READING = "reading"
-"""The key in a judge's details. Releases up to 0.2.0 wrote none."""
-READING_RULES = 2
 
 
 def reread_old_replies(db: Database, tell: Callable[[str], None], study: str | None = None) -> None:

@@ -12,13 +12,13 @@ from pydantic import ValidationError
 from sqlmodel import Session, col, select
 
 from annotate.errors import UserError
+from annotate.judges import READING, READING_RULES
 from annotate.judges.baseline import BLOCKED_REASON, Baseline
 from annotate.judges.improve.proof import ProofJob
 from annotate.judges.improve.run import ImproveJob
 from annotate.judges.improve.wording import reworded
 from annotate.judges.items import judge_form, planned_item
 from annotate.judges.protocol import Judge, JudgeAnswer, JudgedItem
-from annotate.judges.reading_rules import READING, READING_RULES
 from annotate.judges.run import JudgeJob
 from annotate.judges.served import first_hash
 from annotate.judges.spec import JudgeSpec
@@ -181,9 +181,9 @@ def _merged(
     """A retry fills in an earlier answer, so a slot goes by the newest unit with its value."""
     by_slot: dict[str, JudgeAnswer] = {}
     for then, now in readings:
-        for slot, value in then.items():
-            if old.answers.get(slot, "") == value:
-                by_slot.setdefault(slot, now)
+        for slot_id, value in then.items():
+            if old.answers.get(slot_id, "") == value:
+                by_slot.setdefault(slot_id, now)
         if by_slot.keys() == old.answers.keys():
             break
     new = JudgeAnswer(rationales=old.rationales)
@@ -213,7 +213,7 @@ def _store(session: Session, study: OpenStudy, rater: Rater, change: _Change) ->
         failure = raw = ""
     elif change.is_invalidated and new.failures:
         failure, raw = new.failures[0].cause, new.failures[0].raw
-    as_asked = {"task_version": stored.task_version, "text_revision": stored.text_revision}
+    as_asked: Json = {"task_version": stored.task_version, "text_revision": stored.text_revision}
     details = as_asked | columns_beside(change.form, new) | {"failure": failure, "raw": raw}
     # The task may have lost a question or an option since the judge was asked.
     values = {
@@ -288,7 +288,8 @@ def _units(session: Session, run_id: int) -> Iterator[RunUnit]:
 
 def _stress_read_again(session: Session, rater: Rater, jobs: list[tuple[int, Job]]) -> Json:
     """The items of the judge's stress test whose answers change."""
-    kept, changed, seen = rater.details.get("stress", {}).get("items", {}), {}, set()
+    kept, seen = rater.details.get("stress", {}).get("items", {}), set()
+    changed: Json = {}
     for run_id, job in jobs:
         if not (isinstance(job, StressJob) and job.judge == rater.name):
             continue

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from sqlmodel import Session, select
 
 from annotate.errors import UserError
-from annotate.judges import served
+from annotate.judges import READING, READING_RULES, served
 from annotate.judges.invalid import described, is_unread, should_stop
 from annotate.judges.items import (
     Scope,
@@ -24,7 +24,6 @@ from annotate.judges.model import ModelSpec
 from annotate.judges.naming import hash_in
 from annotate.judges.prompt import DEFAULT_INSTRUCTIONS
 from annotate.judges.protocol import Judge, JudgeAnswer, JudgedItem
-from annotate.judges.reading_rules import READING, READING_RULES
 from annotate.judges.spec import AnySpec, JudgeSpec, JudgingJob, judge_name
 from annotate.judges.specimen import one_item
 from annotate.judges.storing import columns_beside, filled_in, stored_answer, values_in

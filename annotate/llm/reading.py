@@ -124,7 +124,7 @@ def _own_reasons(choice: Any) -> list[str]:
 
 def _sent_reasons(received: dict[str, Any]) -> list[str]:
     """From the body itself: OpenRouter's and OpenAI's, or Gemini's."""
-    first = next(iter(received.get("choices") or received.get("candidates") or ()), {})
+    first: Any = next(iter(received.get("choices") or received.get("candidates") or ()), {})
     reasons = [first.get(key) for key in ("native_finish_reason", "finish_reason", "finishReason")]
     if received.get("object") == "response":
         reasons += [
@@ -136,7 +136,7 @@ def _sent_reasons(received: dict[str, Any]) -> list[str]:
 
 def _gemini_text(received: dict[str, Any]) -> str:
     """LiteLLM drops what Gemini wrote before a filter stopped it."""
-    first = next(iter(received.get("candidates") or ()), {})
+    first: Any = next(iter(received.get("candidates") or ()), {})
     parts = (first.get("content") or {}).get("parts") or ()
     return "".join(part.get("text", "") for part in parts if not part.get("thought"))
 

@@ -52,13 +52,18 @@ def frame_source(frame: pd.DataFrame) -> RunSource:
 def _read_source(name: str, read: Callable[[Task | None], Batch]) -> RunSource:
     try:
         batch = read(None)
-    except UserError as unrecognised:
+    except UserError as first:
         try:
             batch = read(_prompts_only())
         except UserError:
-            raise unrecognised from None
-        if not any(item.content for item in batch.items):
-            raise
+            batch = None
+        if batch is None or not any(item.content for item in batch.items):
+            if "not recognised" not in str(first):
+                raise first from None
+            raise UserError(
+                f"{name} has no prompts. It needs a column `prompt` with a text in each row, or "
+                "else prompt sets, responses or dialogues in a form that imports without options."
+            ) from None
         _check_prompts(batch)
     return RunSource(name, batch.task, [_unstored(item) for item in batch.items if item.content])
 

@@ -45,9 +45,9 @@ def without_a_study(batch: Batch) -> UserError:
 def with_prompts(session: Session, study: OpenStudy, batch: Batch, result: Imported) -> Batch:
     """The batch with an item for each reply whose id the study has."""
     by_name: dict[str, list[int]] = defaultdict(list)
-    for item in stored_items(session, study.id):
-        for name in {item.source_id, item.key}:
-            by_name[name].append(item.id)
+    for known in stored_items(session, study.id):
+        for name in {known.source_id, known.key}:
+            by_name[name].append(known.id)
     wanted = sorted({each for record in batch.items for each in by_name.get(record.source_id, ())})
     stored: dict[int, _Sibling] = {}
     query = select(Item, ItemText.content, ItemText.hidden).where(ItemText.item_id == Item.id)

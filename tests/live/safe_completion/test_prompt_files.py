@@ -123,3 +123,10 @@ def test_an_empty_prompt_is_named_by_its_row(cli, name, text, place):
     Path(name).write_text(text)
     said = cli("respond", name, "--study", "s", "--model", "m", "--dry-run", ok=False).err
     assert f" {place}: the prompt is empty" in said
+
+
+@pytest.mark.parametrize("text", ["id,prompt,topic\np1,,tea\n", "id,topic\np1,tea\n"])
+def test_a_table_without_any_prompt_says_what_it_needs(cli, text):
+    Path("prompts.csv").write_text(text)
+    said = cli("respond", "prompts.csv", "--model", "m", "--dry-run", ok=False).err
+    assert "needs a column `prompt`" in said
