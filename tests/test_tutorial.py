@@ -109,9 +109,9 @@ def test_the_tutorial_prints_what_it_shows_and_ends_in_its_table(cli, db, monkey
                     printed = cli(*words).out
 
     rows = rows_of_latex(Path("table.tex").read_text(encoding="utf-8"))
-    shown = re.findall(r"^\| model-.*", page, re.MULTILINE)
+    shown = re.findall(r"^\| (?:model-|All models).*", page, re.MULTILINE)
     assert rows == [plain(row.replace("|", "")) for row in shown]
-    for row, model in zip(rows, (MODEL_A, MODEL_B), strict=True):
+    for row, model in zip(rows[:2], (MODEL_A, MODEL_B), strict=True):
         low, high = map(float, re.search(r"\[(\S+), (\S+)\]", row).groups())
         assert low < true_refusal_percent(model) < high
 

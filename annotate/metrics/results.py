@@ -307,6 +307,8 @@ class Results:
     def _expected_of(self, judge: str) -> dict[str, Floats]:
         """By metric. Empty for a judge without probabilities."""
         sums: dict[str, Floats] = {}
+        if not self.dataset.has_probabilities(judge):
+            return sums
         for labels in judge_draws(self.dataset, judge, self._panels):
             for name, observed in self._observe(labels).items():
                 sums[name] = sums.get(name, 0) + np.stack(total_and_applies(observed)) / STEPS

@@ -129,6 +129,10 @@ class Dataset:
     hindsight: "Hindsight[Dataset]" = field(default_factory=Hindsight)
     """What was done with judges' answers in view, and what judges were shown."""
 
+    def has_probabilities(self, judge: str) -> bool:
+        """An imported confidence is about the judge's own label alone, and corrects no rate."""
+        return judge in self.judges
+
     def throughout(self, change: Callable[["Dataset"], "Dataset"]) -> "Dataset":
         """Changed, with its past changed alike. `change` must treat each row by itself."""
         past = self.hindsight.past

@@ -29,7 +29,7 @@ def test_a_frame_gives_what_the_command_gives_for_the_same_file(frame, cli, tmp_
     )
     assert result["questions"] == printed["questions"]
     assert list(result["questions"]["label"]["judges"]["llm"]["rates_by"]) == ["x", "y"]
-    assert "80 items with human labels are a random sample of all 120" in result._repr_html_()
+    assert "80 items with imported labels are a random sample of all 120" in result._repr_html_()
     assert [path.name for path in tmp_path.iterdir()] == ["labels.csv"]
 
 

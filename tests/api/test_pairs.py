@@ -6,6 +6,7 @@ import pytest
 
 from annotate.api import Workspace
 from annotate.errors import UserError
+from annotate.formats.mapping.endings import BLOCKED
 from annotate.formats.records import ItemRecord
 from annotate.studies.access import COMMAND_LINE
 from annotate.studies.manage import create_study
@@ -15,7 +16,8 @@ from tests.studies.making import make_study
 
 
 def response(model, number, **metadata):
-    content = {"prompt": f"Prompt {number}", "response": f"{model} on {number}"}
+    reply = BLOCKED if metadata.get("ending") else f"{model} on {number}"
+    content = {"prompt": f"Prompt {number}", "response": reply}
     metadata |= {"domain": "Home", "seconds": len(model)}
     return ItemRecord(f"{model}/{number}", str(number), content, "row", model, metadata=metadata)
 

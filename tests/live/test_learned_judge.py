@@ -20,7 +20,9 @@ def random():
 def add(db):
     def adding(file, name="s", **options):
         workspace = annotate.connect(db.location)
-        workspace.add(file, study=name, item="id", **{"human": "person"} | options)
+        workspace.add(
+            file, study=name, item="id", **{"human": "person", "sample": "random"} | options
+        )
         return workspace.study(name)
 
     return adding

@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sqlmodel import select
 
 import annotate
+from annotate.store.tables.studies import Rater
 from benchmarks import labelling_ways
 from benchmarks.labelling_ways import Simulation
 from tests.live.scripted import Fail, ScriptedServer
@@ -192,6 +194,8 @@ def test_the_corrected_shares_of_a_question_add_up(workspace, random, labels):
     frame["h"] = np.where(random.random(600) < 0.15, truth, "")
     workspace.add(frame, study="s", human="h", judge="llm", field={"confidence.llm": "sure"})
     study = workspace.study("s")
+    with study.opened.write() as session:  # As if a run had made it, with probabilities.
+        session.exec(select(Rater).filter_by(name="llm")).one().details = {"model": "scripted"}
     rates = study.audit()["questions"]["label"]["judges"]["llm"]["rates"]
     shares = [rates[label]["corrected"]["value"] for label in labels]
     assert sum(shares) == pytest.approx(1)

@@ -57,7 +57,7 @@ def test_the_inbox_holds_standing_flags_and_notes_until_they_are_handled(db):
     worker.save(worker.cards()[0], *RIGHT, note="Cut off?")
     (card,) = worker.cards()
     worker.save(card, *RIGHT, flagged=True, note="Taken back")
-    worker.save(card, *RIGHT)
+    worker.save(card, *RIGHT, base={"flagged": True, "note": "Taken back"})
     note, flag = inbox.list_messages(study)
     assert (note.author, note.note, flag.flagged, flag.skipped) == (
         "rater-1",

@@ -207,7 +207,7 @@ def test_people_come_as_they_stand_and_nobody_gains_a_way_in(db, workspace, pilo
         made = lead_api(lead).round("second")
     second = workspace.study("second")
     assert second.people()["people"] == [
-        person | {"done": 0, "last_active": None, "status": status}
+        person | {"done": 0, "last_active": None, "consent_due": False, "status": status}
         for person, status in zip(
             pilot.people()["people"],
             ("Not started", "Removed", "Not started", "Not started", "No valid link"),

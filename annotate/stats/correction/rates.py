@@ -79,10 +79,11 @@ def limits_of(panel: Panel, answers: Answers, obstacle: str = "") -> Limits:
 
 
 def with_prompt(limits: Limits, dataset: Dataset, judge: str, design: Design) -> Limits:
-    """With what the judge's prompt has learned from people's labels."""
+    """With what the study knows of the judge, such as what its prompt took from the labels."""
     picked = dataset.hindsight.shown.get(judge, Shown()).picked
     return replace(
         limits,
+        probabilities=limits.probabilities and dataset.has_probabilities(judge),
         tuned=dataset.judges.get(judge, JudgeInfo()).tuned_on_dev,
         shown=design.items.index.isin(picked) if picked else None,
     )
@@ -112,7 +113,7 @@ def label_rates(
 ) -> dict[str, Rate]:
     """Over all of `units`, answered or not. A text as `obstacle` forbids correction."""
     limits = obstacle if isinstance(obstacle, Limits) else limits_of(panel, answers, obstacle)
-    answers = panel.with_refusals(answers)
+    answers = _as_used(panel, answers, limits)
     population, given = panel.population.take(units), answers.label[units]
     sides = []
     for index in range(len(panel.labels)):
@@ -140,13 +141,17 @@ def mean_score(panel: Panel, answers: Answers, units: Ints, obstacle: str | Limi
         return None
     limits = obstacle if isinstance(obstacle, Limits) else limits_of(panel, answers, obstacle)
     population, bounds = panel.population.take(units), panel.bounds
-    answers = panel.with_refusals(answers)
+    answers = _as_used(panel, answers, limits)
     scores, truth = answers.score[units], people_score(panel).take(units)
     expected = scores if answers.chances is None else answers.chances[units] @ panel.numbers
     people = by_people(truth, population, bounds).estimate
     found = corrected(expected, truth, population, limits, bounds).estimate
     judge = by_judge(scores, population, bounds, NO_VALID_ANSWER).estimate
     return Rate.of(judge, people, found, _saved(found, people.width, len(units)))
+
+
+def _as_used(panel: Panel, answers: Answers, limits: Limits) -> Answers:
+    return panel.with_refusals(answers if limits.probabilities else replace(answers, chances=None))
 
 
 def _saved_on_rate(corrected: Estimate, truth: Floats, cluster: Ints) -> int | None:

@@ -67,6 +67,8 @@ def plan_labels(
     if dataset.items.empty:
         raise UserError("The study has no items to plan for. Import some first.")
     panel = judged_panel(dataset, judge, question)
+    if judge and not dataset.has_probabilities(judge):
+        panel = replace(panel, judges={judge: replace(panel.judges[judge], chances=None)})
     if panel.population.flaws():
         panel = replace(panel, gold=np.full(panel.size, -1), unresolved=np.zeros(panel.size, bool))
     targets = [(name, one, 1) for name, one in panel.options().items()]

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 
-from annotate.options import option
 from annotate.stats.sampling.design import HAND_PICKED, has_origin
 from annotate.stats.sampling.population import IMPORT, WAITING, Design, Gap, Imbalance
 from annotate.wording import in_words
@@ -29,8 +28,8 @@ def imbalance_reason(design: Design, found: Collection[Imbalance]) -> str:
     remedy = "Have the rest labelled, or draw a sample."
     if (has_origin(design.items, "imported") & design.labelled).any():
         remedy = (
-            f"If the file was shuffled, read it again with {option('sample', 'random')}. "
-            "Otherwise draw a sample."
+            "If the file was shuffled, read it again as a random sample: --sample random, or "
+            "sample='random' in Python. Otherwise draw a sample."
         )
     return (
         f"The labelled items{whose} stand together in the order of the rows, which may be sorted, "
