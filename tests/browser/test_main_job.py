@@ -115,7 +115,7 @@ def test_triplets_land_on_the_right_prompt_whatever_the_shuffle(job):
     referee = job.adjudicator()
     assert questions_shown(referee) == ["intent", "decision"]
     expect(referee.root.locator(".block[data-current]")).to_contain_text(PROMPTS["dual_use"])
-    referee.answer("22").on("finished")
+    referee.press("2", "2", "Enter").answer("1").on("finished")
 
     typed = {
         **{("intent", part): part for part in PROMPTS},

@@ -64,7 +64,7 @@ def test_a_withdrawn_item_is_in_nothing_and_comes_back_whole(db, tmp_path):
     assert (lead.status()["items"], lead.status()["disputed_items"]) == (2, 0)
     assert find_keys(study, ItemFilter(state="Withdrawn")) == [key]
     lead.export("release", tmp_path / "release")
-    counted = "1 item was withdrawn, and is in no figure or export; people had labelled 1."
+    counted = "1 item was withdrawn, and is in no rate or export; people had labelled 1."
     assert counted in (tmp_path / "release" / "README.md").read_text(encoding="utf-8")
     assert counted in lead.agreement()["missing_data"]
 
