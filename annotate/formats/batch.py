@@ -225,7 +225,7 @@ def _inferred(reading: Reading, answers: pd.DataFrame, request: ReadOptions) -> 
     try:
         return infer_task(reading, answers, request.columns)
     except FormError:
-        if fields := likely_texts(reading.table, request):
+        if request.purpose == "import" and (fields := likely_texts(reading.table, request)):
             found = " and ".join(f"{column!r} is the {field}" for field, column in fields.items())
             raise ChoiceError(f"it looks as if {found}.", fields=fields) from None
         raise

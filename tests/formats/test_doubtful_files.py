@@ -191,6 +191,17 @@ def test_a_file_without_a_header_or_raters_names_is_read_by_the_second_try(cli, 
     assert (found["items"], len(found["annotators"])) == (8, 3)
 
 
+def test_answers_keyed_by_item_and_then_by_rater_are_read_by_the_second_try(cli, saved):
+    crews = {f"t{n}": [f"w{n % 4}", f"w{(n + 1) % 4}"] for n in range(9)}
+    answers = {
+        t: {w: {"tone": "ab"[n % 2]} for w in crew} for n, (t, crew) in enumerate(crews.items())
+    }
+    found = figures(
+        cli, *suggested(cli("agreement", saved("x.json", json.dumps(answers)), ok=False))
+    )
+    assert (found["items"], len(found["annotators"]), found["alpha"]["value"]) == (9, 4, 1)
+
+
 def test_labels_beside_texts_are_not_passed_over(cli, saved):
     rows = [[f"P{n}", "R", label, label] for n, label in enumerate("xyxy")]
     name = saved("texts.csv", delimited([["prompt", "response", "Maria", "Jonas"], *rows]))
@@ -219,6 +230,13 @@ def test_a_second_column_of_a_raters_answers_is_not_dropped():
     text = "item,rater,value,tone\n1,a,x,kind\n1,b,x,rude\n2,a,y,rude\n2,b,x,rude\n"
     assert "--human value --human tone" in refusal(text)
     assert len(read(text, fields={"value": "value"}).ratings) == 4
+
+
+def test_a_judges_column_in_a_long_file_is_not_passed_over(cli, saved):
+    rows = [[n, who, "xy"[n % 2], "xy"[n % 2]] for n in range(4) for who in "ab"]
+    name = saved("long.csv", delimited([["item", "rater", "label", "gpt4"], *rows]))
+    found = figures(cli, *suggested(cli("agreement", name, ok=False)))
+    assert (list(found["annotators"]), found["judges"]["gpt4"]["n"]) == (["a", "b"], 4)
 
 
 def test_a_column_can_name_the_question_of_a_judges_labels(cli, saved):

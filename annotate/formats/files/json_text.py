@@ -228,6 +228,8 @@ def _records(document: Any, named: bool = False) -> tuple[list[Any], Row]:
         return document.pop("instances"), document
     if (records := _from_pandas(document)) is not None:
         return records, {}
+    if answers := _answers_by_two_keys(document):
+        return answers, {}
     lists = [key for key, value in document.items() if is_records(value)]
     if (
         not lists
@@ -243,6 +245,21 @@ def _records(document: Any, named: bool = False) -> tuple[list[Any], Row]:
             lists,
         )
     return document.pop(lists[0]), document
+
+
+def _answers_by_two_keys(document: Row) -> list[Row]:
+    """`{item: {rater: {question: label}}}`, or raters first: a row for each innermost object."""
+    if not all(
+        isinstance(inner, dict) and is_records([*inner.values()]) for inner in document.values()
+    ):
+        return []
+    rows = [
+        {"outer": outer, "inner": key} | answers
+        for outer, inner in document.items()
+        for key, answers in inner.items()
+    ]
+    shared = set(rows[0]).intersection(*rows) if rows else set()
+    return rows if len(document) > 1 and len(shared) > 2 else []
 
 
 def _from_pandas(document: Row) -> list[Row] | None:

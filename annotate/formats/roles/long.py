@@ -10,13 +10,12 @@ from annotate.formats.roles.traits import (
     concord,
     count,
     first_labels,
+    leaning,
     on_one_scale,
 )
 from annotate.options import option
 
 _MOST_TRIED, _MOST_BASES, _FEWEST_ROWS = 10, 5, 4
-_TELLING_GAP = 0.15
-"""A difference in `concord` that shows which of two columns is the item."""
 
 
 def find_rater(survey: Survey) -> Column | None:
@@ -85,10 +84,9 @@ def _by_values(survey: Survey) -> Column | None:
         by_item, by_rater = (
             concord(c.codes[:SAMPLE_ROWS].tolist(), said_first) for c in (item, rater)
         )
-        gap = by_item - by_rater
-        side = (gap > _TELLING_GAP) - (gap < -_TELLING_GAP)
+        side = leaning(by_item - by_rater, item.distinct, rater.distinct, rater.sample[:200])
         size = item.distinct + rater.distinct
-        found.append(((is_named, -round(left, 2), size, side, item.distinct), rater))
+        found.append(((is_named, -round(left, 2), size, side), rater))
     return max(found, key=lambda pair: pair[0])[1] if found else None
 
 
@@ -109,7 +107,9 @@ def _shared_key(survey: Survey, rater: Column) -> list[Column]:
         # Different raters may have had different sentences, or systems, under one id.
         for part in [] if told.item else usable:
             splits = part.names_systems or (_is_named(part) and not part.may_hold_labels)
-            if splits and not part.is_fixed_by(survey.groups(key)):
+            before, after = count(survey.groups(key)), count(survey.groups([*key, part]))
+            # A text that differs in a row or two was retyped.
+            if splits and after - before > (0 if part.names_systems else max(1, before // 20)):
                 key = [*key, part] if 2 * shared([*key, part]) >= shared(key) else key
         return key
 
@@ -174,7 +174,11 @@ def _answers(survey: Survey, rater: Column, key: list[Column]) -> list[Column]:
             unanimous.append(column)
         elif groups is not None and not (column.kind or survey.texts):
             fixed.append(column)
-    few = [c for c in found if c.may_hold_labels] or found[:1]
+    few = (
+        [c for c in found if c.may_hold_labels]
+        or [c for c in found if not c.has_fractions]
+        or found[:1]
+    )
     asked = [c for c in unanimous if snake(c.name) in survey.questions or not few]
     answers = [c for c in survey.free if c in few or c in asked]
     answers = answers or (fixed if len(fixed) == 1 else [])
@@ -222,14 +226,13 @@ def long_roles(survey: Survey, rater: Column) -> Roles | None:
     elif answers[0] is not survey.usual("value") or told.judge or told.gold:
         finding = said(answers, "holds the labels", "")
         roles.add(finding, clear=answers[0].names_labels, fields={"value": answers[0].name})
-    if roles.changes:
-        _add_others(survey, roles, [rater, *answers], key)
+    _add_others(survey, roles, [rater, *answers], key)
     return roles
 
 
 def _add_others(survey: Survey, roles: Roles, taken: list[Column], key: list[Column]) -> None:
     """Gold and judges' labels stand once for each item, or on each of its rows."""
-    if not key or survey.told.judge or survey.told.gold or len(taken) > 2:
+    if survey.told.judge or survey.told.gold or len(taken) > 2:
         return
     alike = [
         column
@@ -238,9 +241,14 @@ def _add_others(survey: Survey, roles: Roles, taken: list[Column], key: list[Col
         and column.kind
         and column.may_hold_labels
         and column.values.keys() & taken[1].values.keys()
-        and column.is_fixed_by(survey.groups(key))
+        and column.name not in survey.slices
+        and (not key or column.is_fixed_by(survey.groups(key)))
     ]
     if judges := [column for column in alike if column.kind == "judge"]:
-        roles.add(said(judges, "is a judge's", "are judges'"), judge=names(judges))
+        roles.add(said(judges, "is a judge's", "are judges'"), clear=False, judge=names(judges))
     if gold := [column for column in alike if column.kind == "gold"][:1]:
-        roles.add(said(gold, "is the gold", ""), gold=gold[0].name)
+        roles.add(said(gold, "is the gold", ""), clear=False, gold=gold[0].name)
+    if judges or gold:
+        only = option("field", f"value={taken[1].name}")
+        roles.add(fields={"value": taken[1].name} if "human" not in roles.changes else {})
+        roles.alternatives.append(f"To read only {taken[1].name!r}, give just {only}.")

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from annotate.errors import UserError
 from annotate.formats.choices import ChoiceError
-from annotate.formats.mapping.confidence import CONFIDENCE
+from annotate.formats.mapping.confidence import CONFIDENCE, as_share
 from annotate.formats.mapping.names import snake
 from annotate.formats.mapping.raters import RATIONALE, rationale_column
 from annotate.formats.mapping.spelling import parse_label
@@ -140,6 +140,8 @@ def _nested_roles(survey: Survey) -> Roles | None:
                 roles.add(finding, clear=False, human=tuple(paths), lists="votes")
                 return roles
     leaves = [path for path in leaf_paths(table) if not re.search(r"\.(\d|\*)(\.|$)", path)]
+    # One record with a path for each label is a document whose rows have yet to be found.
+    leaves = leaves if len(table) > 1 else []
     inner = survey.with_table(with_paths(table, leaves))
     found = _flat_roles(inner) if leaves else None
     if found is None:
@@ -172,8 +174,8 @@ def _add_details(survey: Survey, roles: Roles) -> None:
 
 
 def _is_confidence(column: Column) -> bool:
-    in_range = bool(column.numbers) and all(0 <= number <= 1 for number in column.numbers)
-    return column.names_confidence and in_range and column.has_fractions
+    shares = [share for share in map(as_share, column.values) if share and 0 < share < 1]
+    return column.names_confidence and 2 * len(shares) > len(column.values)
 
 
 def _with_scale(survey: Survey, roles: Roles) -> Roles:

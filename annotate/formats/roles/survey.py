@@ -49,6 +49,11 @@ def said(columns: list[Column], one: str, several: str) -> str:
     return f"{quoted} {one if len(columns) == 1 else several}"
 
 
+def _is_filled_in(column: Column) -> bool:
+    """An id with a few gaps is still the id, and the reader will name the rows that lack it."""
+    return column.is_full or (column.names_items and bool((column.codes >= 0).mean() > 1 - REPEATS))
+
+
 def _names_a_part(column: Column) -> bool:
     return column.names_items or column.names_systems or column.names_questions or column.is_text
 
@@ -105,7 +110,7 @@ class Survey:
             and snake(column.name) not in self.questions
         ]
         usable.sort(key=lambda column: not column.names_items)
-        return [c for c in usable[:_MOST_CANDIDATES] if c.is_full and not c.has_fractions]
+        return [c for c in usable[:_MOST_CANDIDATES] if _is_filled_in(c) and not c.has_fractions]
 
     def repeats(self, key: list[Column]) -> float:
         return 1 - count(self.groups(key)) / len(self.table)

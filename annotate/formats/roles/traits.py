@@ -1,5 +1,6 @@
 """What one column's name and values say about it, and how columns bear on each other."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -12,13 +13,14 @@ import pandas as pd
 
 from annotate.formats.files.json_text import is_records
 from annotate.formats.mapping.lists import bracketed
-from annotate.formats.mapping.raters import REASONS, is_models_name
+from annotate.formats.mapping.raters import REASONS, is_models_name, is_raters_name
 from annotate.formats.mapping.spelling import NO_ANSWER, folded
 from annotate.formats.table import Positions, Table, as_text, distinct_texts, is_blank
 from annotate.tasks.options import as_number
 
 SAMPLE_ROWS = 2_000
 MOST_LABELS = 30
+_TELLING_GAP = 0.15
 _PROSE_WORDS, _LONGEST_LABEL = 4, 80
 
 
@@ -37,7 +39,7 @@ _RATER = _words(
 _MAYBE_RATER = _words("judge grader user username subject expert person who by ann anno annot wid")
 _PEOPLE = _RATER | _words("human expert crowd manual")
 _JUDGE = _words("judge prediction predicted pred auto strmatch")
-_GOLD = _words("gold golden final consensus adjudicated truth groundtruth majority gt")
+_GOLD = _words("gold golden final consensus adjudicated truth groundtruth majority maj gt")
 _LABEL = _words(
     "label rating score value verdict judgment judgement annotation answer response vote grade "
     "decision choice winner preference"
@@ -55,7 +57,7 @@ _ASIDE = (
 )
 _ASIDE_AS_NOUN = _words(
     "attempt trial order position age gender sex race education status split version length len "
-    "token agreement trust ip country temperature seed zscore"
+    "token agreement trust ip country temperature seed zscore mean avg median sd std"
 )
 """Only as a name's last word: `sex_harassment` is a question."""
 
@@ -280,6 +282,18 @@ def concord(groups: Iterable[object], labels: Iterable[str]) -> float:
         return 0.0
     chance = pairs(uses.values()) / pairs([uses.total()])
     return (pairs(cells.values()) / pairs(sizes.values()) - chance) / (1 - chance)
+
+
+def leaning(gap: float, items: int, raters: int, names: Sequence[Any]) -> float:
+    """Above 0 if the supposed items and raters are the right way round.
+
+    `gap` is how much more `concord` there is within an item than within a rater's work, and `names`
+    are the raters'.
+    """
+    # Items mostly outnumber raters, and a study of just two items is rare.
+    shape = max(-3, min(math.log2(items / raters), 3)) + 2 * ((raters < 3) - (items < 3))
+    by_name = 2 * sum(is_raters_name(str(name)) for name in names) >= len(names)
+    return gap / _TELLING_GAP + shape + 3 * by_name
 
 
 def first_labels(column: Column, rows: int = SAMPLE_ROWS) -> list[str]:

@@ -1,13 +1,12 @@
 """The roles in a table with a row for each item and a column for each rater, or the reverse."""
 
-import math
 import re
 from collections import defaultdict
 from itertools import combinations
 from pathlib import PurePath
 
 from annotate.formats.mapping.names import INTENDED, snake
-from annotate.formats.mapping.raters import is_raters_name, split_names
+from annotate.formats.mapping.raters import split_names
 from annotate.formats.mapping.spelling import parse_label
 from annotate.formats.roles.survey import REPEATS, Roles, Survey, names, said
 from annotate.formats.roles.traits import (
@@ -15,13 +14,13 @@ from annotate.formats.roles.traits import (
     Column,
     concord_of,
     first_labels,
+    leaning,
     on_one_scale,
 )
 from annotate.options import option
 
 _AGREEING = 0.3
 """A `concord` that columns of facts about an item hardly reach."""
-_TELLING_GAP = 0.15
 _MOST_PAIRED = 20
 
 
@@ -107,7 +106,9 @@ def label_columns(survey: Survey) -> list[Column]:
         pool = pool[1:] if pool[0] is survey.free[0] else pool
     lone = [g[0] for g in on_one_scale(pool) if len(g) == 1]
     pool = [c for c in pool if not (c.names_raters and c.shape == "short" and c in lone)]
-    is_survey = any(c.names_raters and c.is_unique and c not in pool for c in survey.free)
+    is_survey = any(
+        c.names_raters and c.shape == "short" and c.is_unique and c not in pool for c in survey.free
+    )
     if is_survey and not (survey.ids or survey.texts) and len(lone) > len(pool) / 2:
         return pool
     naming = [c for c in pool if c.kind == "human" and not c.names_labels]
@@ -272,13 +273,9 @@ def raters_in_rows(survey: Survey, labels: list[Column]) -> Column | None:
     if survey.labels or (key.names_items and snake(key.name) != "id"):
         return None
     rows = [str(name) for name in key.sample[:200]]
-    by_name = 2 * sum(map(is_raters_name, rows)) >= len(rows)
     gap = concord_of(labels, down=True) - concord_of(labels)
     numbered = _are_numbered(names(labels)) - _are_numbered(rows)
-    # Items mostly outnumber raters, and a study of just two items is rare.
-    shape = max(-3, min(math.log2(len(labels) / len(survey.table)), 3))
-    shape += 2 * ((len(survey.table) < 3) - (len(labels) < 3))
-    return key if gap / _TELLING_GAP + 2 * numbered + 3 * by_name + shape > 0 else None
+    return key if leaning(gap, len(labels), len(survey.table), rows) + 2 * numbered > 0 else None
 
 
 def _are_numbered(texts: tuple[str, ...] | list[str]) -> bool:
