@@ -6,7 +6,7 @@ from typing import Literal, get_args, get_origin
 
 from typer.main import get_command
 
-from annotate.cli import app
+from annotate.cli import build_app
 
 PAGE = Path(__file__).with_name("commands.md")
 INTRODUCTION = """\
@@ -86,7 +86,7 @@ def section(name, command):
 
 
 def render():
-    found = list(commands(get_command(app)))
+    found = list(commands(get_command(build_app())))
     index = " · ".join(f"[{name}](#{name.replace(' ', '-')})" for name, _ in found)
     sections = [section(*each) for each in found]
     reading = table(filter(reads_a_file, dict(found)["import"].params))

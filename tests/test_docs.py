@@ -6,12 +6,12 @@ import re
 import pytest
 from typer.main import get_command
 
-from annotate.cli import app
+from annotate.cli import build_app
 from docs import make_commands
 from tests.support import ROOT, task_in_the_manual
 
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("[es]*/README.md")])
-COMMANDS = dict(make_commands.commands(get_command(app)))
+COMMANDS = dict(make_commands.commands(get_command(build_app())))
 
 
 def test_the_command_reference_is_current():

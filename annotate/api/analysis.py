@@ -8,8 +8,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack
 
-from annotate.api.base import Subject
 from annotate.api.feedback import Feedback
+from annotate.api.parts import Subject
 from annotate.api.reading import Data, Options, columns_of, many, read
 from annotate.api.results import Result, estimates_frame, frame_of
 from annotate.errors import UserError
@@ -41,7 +41,10 @@ class VerdictError(UserError):
 
 
 class Analysis(Subject, ABC):
-    feedback: Feedback
+    @property
+    @abstractmethod
+    def feedback(self) -> Feedback:
+        """Where warnings go."""
 
     @abstractmethod
     def dataset(self) -> Dataset:
@@ -219,7 +222,11 @@ class Labels(Analysis):
     """The labels of a file or a DataFrame, which are in no database."""
 
     def __init__(self, dataset: Dataset, feedback: Feedback | None = None) -> None:
-        self._dataset, self.feedback = dataset, feedback or Feedback()
+        self._dataset, self._feedback = dataset, feedback or Feedback()
+
+    @property
+    def feedback(self) -> Feedback:
+        return self._feedback
 
     @classmethod
     def of(cls, batch: Batch, columns: Columns, feedback: Feedback | None = None) -> Labels:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from annotate.api.base import StudyBase
+from annotate.api.parts import StudyPart
 from annotate.api.summary import Summary
 from annotate.errors import UserError
 from annotate.options import command
@@ -30,7 +30,7 @@ class ChatState(Summary):
         super().__init__(values, str(overview), rows, self.table.columns)
 
 
-class Chat(StudyBase):
+class Chat(StudyPart):
     def chat(self) -> ChatState:
         """How live chat is going."""
         from annotate.suites.chat.setup import overview

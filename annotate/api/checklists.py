@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Unpack
 
-from annotate.api.base import StudyBase
-from annotate.api.models import ModelChoice, RunOptions
+from annotate.api.models import ModelChoice, Models, RunOptions
+from annotate.api.parts import StudyPart
 from annotate.api.reading import Data, check_options, contents, many
 from annotate.api.runs import Run, launch
 from annotate.api.summary import Summary
@@ -16,7 +16,7 @@ from annotate.errors import UserError
 _COLUMNS = ["id", "text", "benign_intent", "checklist", "origin"]
 
 
-class Checklists(StudyBase):
+class Checklists(StudyPart):
     def checklists(self) -> Summary:
         """Each query with its checklist. `set_checklists` takes its YAML text, or its table."""
         from annotate.runs.sources import study_source
@@ -32,7 +32,10 @@ class Checklists(StudyBase):
         from annotate.suites.recovery.drafting import DraftJob
 
         check_options(options, RunOptions)
-        job = DraftJob(study=self.opened.name, model=self.workspace._one_of_several(model, options))
+        job = DraftJob(
+            study=self.opened.name,
+            model=Models(self.context.workspace)._one_of_several(model, options),
+        )
         return launch(Run(self.workspace, job), options)
 
     def set_checklists(self, checklists: Mapping[str, Iterable[str]] | Data) -> int:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from annotate.api.models import ModelChoice, ModelChoices, ModelOptions, Models, RunOptions
+from annotate.api.parts import StudyPart
 from annotate.api.reading import Data, check_options, many
 from annotate.api.runs import Run, check_limit, launch
 from annotate.api.sources import Sources
@@ -14,7 +15,6 @@ from annotate.options import option, refuse
 
 if TYPE_CHECKING:
     from annotate.api.chat import ChatState
-    from annotate.api.study import Study
     from annotate.runs.job import Job
     from annotate.runs.sources import RunSource
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 class Conversations(Models, Sources):
     def converse(
         self,
-        source: Study | Data | RunSource,
+        source: StudyPart | Data | RunSource,
         model: ModelChoices,
         *,
         study: str | None = None,
@@ -51,7 +51,7 @@ class Conversations(Models, Sources):
         if agent not in ("off", "on", "both"):
             raise UserError(f"{option('agent')} is 'off', 'on' or 'both', not {agent!r}.")
         if stage:
-            self._require_owner()  # A stage is code that the worker runs.
+            self.context.require_owner()  # A stage is code that the worker runs.
         start, models = self._source(source), self._tested(model, options)
         played: dict[str, Any] = {"user_model": self._helper(user_model, options), "limit": limit}
         played |= {} if turns is None else {"turns": turns}
@@ -81,7 +81,7 @@ class Conversations(Models, Sources):
         study: str,
         model: ModelChoices,
         *,
-        source: Study | Data | RunSource | None = None,
+        source: StudyPart | Data | RunSource | None = None,
         each: int = 6,
         turns: int = 6,
         **options: Unpack[ModelOptions],
@@ -92,4 +92,5 @@ class Conversations(Models, Sources):
         check_options(options, ModelOptions)
         start = self._source(study if source is None else source)
         open_chat(self.db, self.actor, study, start, self._tested(model, options), each, turns)
-        return self.study(study).chat()
+        opened: ChatState = self._study(study).chat()
+        return opened

@@ -1,11 +1,11 @@
 """One link through which many people join a study."""
 
-from annotate.api.base import StudyBase
+from annotate.api.parts import StudyPart
 from annotate.api.summary import Summary, listed
 from annotate.options import command
 
 
-class Crowds(StudyBase):
+class Crowds(StudyPart):
     def crowds(self) -> Summary:
         """The study's crowd links, newest first."""
         from annotate.studies.people.crowds import CrowdRow, list_crowds
@@ -83,6 +83,6 @@ class Crowds(StudyBase):
     def _crowd_links(self, token: str, base_url: str | None) -> Summary:
         from annotate.studies.people.crowds import crowd_url
 
-        address = self.workspace._address(base_url)
+        address = self.workspace.context.address(base_url)
         link, plain = crowd_url(address, token), crowd_url(address, token, prolific=False)
         return Summary({"link": link, "plain_link": plain}, link)

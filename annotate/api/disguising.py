@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from annotate.api.analysis import Analysis, Labels, VerdictError
 from annotate.api.feedback import Feedback
+from annotate.api.parts import StudyPart
 from annotate.api.reading import many
 from annotate.api.results import Result
 
@@ -24,10 +25,11 @@ def saved_in_disguise(subject: Subject) -> Subject:
     """For a class with `_disguise()`. It finds the methods by what they return."""
     for name, method in getmembers(subject, isfunction):
         returns = None if name.startswith("_") else method.__annotations__.get("return")
+        returns = getattr(returns, "__name__", returns)
         if returns == "Labels":
             setattr(subject, name, _view(method))
         elif returns == "Result":
-            setattr(subject, name, (_analysis if hasattr(Analysis, name) else _other)(method))
+            setattr(subject, name, _analysis(method))
     return subject
 
 
@@ -67,19 +69,6 @@ def _analysis(method: Method) -> Method:
     return wrapped
 
 
-def _other(method: Method) -> Method:
-    """Its figures are about no person, but the study's provenance can name one."""
-
-    @wraps(method)
-    def wrapped(self: Any, *given: Any, **options: Any) -> Result:
-        result: Result = method(self, *given, **options)
-        disguise = self._disguise()
-        result.save_as(lambda: result.with_provenance(disguise.remark))
-        return result
-
-    return wrapped
-
-
 def _columns(options: dict[str, Any], disguise: Disguise) -> dict[str, Any]:
     """The options that name the items' columns and values, as those read in disguise."""
     changed: dict[str, Any] = {}
@@ -110,3 +99,8 @@ class StudyLabels(Labels):
 
     def _disguise(self) -> Disguise:
         return self._own_disguise
+
+
+@saved_in_disguise
+class StudyAnalysis(StudyPart, Analysis):
+    """A study's `agreement`, `audit`, `metrics`, `compare`, `measure` and `view`."""

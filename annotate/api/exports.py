@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from annotate.api.base import StudyBase
+from annotate.api.parts import StudyPart
 from annotate.api.reading import many
 from annotate.api.summary import Summary
 from annotate.errors import UserError
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _DTYPES = {"text": "str", "integer": "Int64", "number": "float64", "boolean": "boolean"}
 
 
-class Exports(StudyBase):
+class Exports(StudyPart):
     def items(self) -> pd.DataFrame:
         """Every item, with its text, its `metadata` and what is `hidden` from raters."""
         return self.table("items")

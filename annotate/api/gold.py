@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from annotate.api.base import StudyBase
+from annotate.api.parts import StudyPart
 from annotate.api.practice import Expected, answers_of
 from annotate.api.reading import many
 from annotate.api.summary import Summary
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 COLUMNS = ["question", "part", "value", "status"]
 
 
-class Gold(StudyBase):
+class Gold(StudyPart):
     def item_gold(self, item: str) -> Summary:
         """One item's gold, with how each answer was settled."""
         return self._gold_of(item)

@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Unpack
 
-from annotate.api.base import WorkspaceBase
+from annotate.api.parts import WorkspacePart
 from annotate.api.reading import ColumnOptions, Data, TaskChoice, columns_of, read
 from annotate.api.summary import Summary
 from annotate.errors import UserError
@@ -42,7 +42,7 @@ class Added(Summary):
         return "\n".join(describe(self.batch))
 
 
-class Importing(WorkspaceBase):
+class Importing(WorkspacePart):
     def add(
         self,
         data: Data | Batch,
@@ -83,14 +83,14 @@ class Importing(WorkspaceBase):
                 self.feedback.tell(note)
         given = {"wanted": wanted, "provenance": provenance}
         settings: dict[str, Any] = {n: value for n, value in given.items() if value is not None}
-        if dry_run and not self._exists():
+        if dry_run and not self.context.exists():
             # Neither a bad file nor a dry run leaves a new database behind.
             with TemporaryDirectory() as folder, closing(Database(f"{folder}/dry.db")) as db:
                 imported = import_batch(
                     db, self.actor, study, batch, dry_run=True, **how, **settings
                 )
         else:
-            db = self._open(create=True)
+            db = self.context.open(create=True)
             imported = import_batch(
                 db, self.actor, study, batch, dry_run=dry_run, **how, **settings
             )
@@ -106,7 +106,7 @@ class Importing(WorkspaceBase):
         """The owner may, and so may a researcher whom they invited."""
         from annotate.studies.manage import may_create
 
-        if not self._exists():
+        if not self.context.exists():
             return True
         with self.db.read() as session:
             return may_create(session, self.actor)
@@ -115,14 +115,14 @@ class Importing(WorkspaceBase):
         """The task of the study with this name, or None if there is no such study yet."""
         from annotate.studies.importing import study_task
 
-        return study_task(self.db, self.actor, study) if self._exists() else None
+        return study_task(self.db, self.actor, study) if self.context.exists() else None
 
     def names_in(self, study: str) -> Known:
         """The raters and models of the study with this name, with which a file's are compared."""
         from annotate.formats.reading import NO_STUDY
         from annotate.studies.importing import study_names
 
-        return study_names(self.db, self.actor, study) if self._exists() else NO_STUDY
+        return study_names(self.db, self.actor, study) if self.context.exists() else NO_STUDY
 
 
 def _sentence(batch: Batch, result: Imported, dry_run: bool) -> str:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Self, Unpack
 
-from annotate.api.base import StudyBase
-from annotate.api.models import ModelChoice, RunOptions, model_options
+from annotate.api.models import ModelChoice, Models, RunOptions, model_options
+from annotate.api.parts import StudyPart
 from annotate.api.reading import check_options
 from annotate.api.results import Result, estimates_frame
 from annotate.api.runs import Run, launch
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
     from annotate.judges.improve.proof import ProofJob
     from annotate.judges.improve.run import ImproveJob
     from annotate.judges.run import JudgeJob
-    from annotate.stats.dataset import Dataset
 
 
 class ImproveRun(Run):
@@ -49,7 +47,8 @@ class ProofRun(Run):
 
     @property
     def result(self) -> Result:
-        return self.study.improvement(self.name)
+        found: Result = self.study.improvement(self.name)
+        return found
 
     def go(self, *, dry_run: bool = False, wait: bool = True) -> Self:
         super().go(dry_run=dry_run, wait=wait)
@@ -58,10 +57,7 @@ class ProofRun(Run):
         return self
 
 
-class Improving(StudyBase, ABC):
-    @abstractmethod
-    def dataset(self) -> Dataset: ...
-
+class Improving(StudyPart):
     def improve(
         self,
         judge: str,
@@ -127,7 +123,7 @@ class Improving(StudyBase, ABC):
             # A judge that answers in a word may have no room to write instructions.
             writer = spec.models()[0].model_copy(update={"max_tokens": None, "temperature": None})
         else:
-            writer = self.workspace.model(model, **model_options(options))
+            writer = Models(self.context.workspace).model(model, **model_options(options))
         job = ImproveJob(
             study=self.name,
             spec=spec,

@@ -31,41 +31,43 @@ class Installation(Models):
         worker: bool = True,
     ) -> App:
         """Run the app in a process of its own, until `stop()`. Its `link` signs in as the owner."""
-        self._require_owner()
-        app = App(self._open(create=True).location, host, port, base_url, worker)
-        self._served_at = app.url
+        self.context.require_owner()
+        app = App(self.context.open(create=True).location, host, port, base_url, worker)
+        self.context.served_at = app.url
         return app
 
     def worker(self) -> AbstractContextManager[object]:
         """In a `with` block, a process takes the runs that were started with `wait=False`."""
         from annotate.runs.process import child_worker
 
-        self._require_owner()
+        self.context.require_owner()
         return child_worker(self.db.location)
 
     def add_demo(self) -> list[str]:
         """Add the model-written studies with simulated ratings that are missing, and name them."""
         from annotate.suites.demo.studies import load_demo
 
-        self._require_owner()
-        return load_demo(self._open(create=True))
+        self.context.require_owner()
+        return load_demo(self.context.open(create=True))
 
     def owner_link(self, *, revoke_others: bool = False, base_url: str | None = None) -> str:
         """A link that signs in as the owner, a researcher in every study."""
         from annotate.studies.people.sign_in import link_url, owner_link
 
-        self._require_owner()
-        return link_url(self._address(base_url), owner_link(self.db, revoke_others=revoke_others))
+        self.context.require_owner()
+        return link_url(
+            self.context.address(base_url), owner_link(self.db, revoke_others=revoke_others)
+        )
 
     def backup(self, path: str | Path = ".") -> Summary:
         """Copy the whole database to a new file, or into a folder, while people go on labelling."""
         from annotate.store.upkeep.backups import back_up
 
-        self._require_owner()
+        self.context.require_owner()
         path = Path(path).expanduser()
         if path.is_dir():
             path /= time.strftime("annotate-backup-%Y%m%d-%H%M%S.db")
-        contents = _contents(back_up(self._location, path))
+        contents = _contents(back_up(self.context.location, path))
         return Summary({"path": path, "contents": contents}, f"Backed up {contents} to {path}.")
 
     def restore(self, backup: str | Path, *, keep_links: bool = False) -> Summary:
@@ -76,8 +78,8 @@ class Installation(Models):
         """
         from annotate.store.upkeep.backups import restore
 
-        self._require_owner()
-        contents = _contents(restore(backup, self._location, keep_links=keep_links))
+        self.context.require_owner()
+        contents = _contents(restore(backup, self.context.location, keep_links=keep_links))
         own = command("owner", "workspace.owner_link()")
         links = (
             "People's links work as they did then, so repeat any later revocation."
@@ -97,7 +99,7 @@ class Installation(Models):
         """
         from annotate.studies.recovery import recover
 
-        db = self._open(create=False)
+        db = self.context.open(create=False)
         made = recover(db, self.actor, backup, study, name or study, keep_links)
         held = counted(made.items, "item"), counted(made.people, "person", "people")
         lines = [f"Recovered {made.study!r}: {', '.join(held)} and {counted(made.runs, 'run')}."]
@@ -128,12 +130,12 @@ class Installation(Models):
         from annotate.doctor import Finding, database, installation
         from annotate.store import Database
 
-        self._require_owner()
+        self.context.require_owner()
         yield from installation.examine()
         try:
-            with closing(Database(self._location, upgrade=False)) as db:
+            with closing(Database(self.context.location, upgrade=False)) as db:
                 if (yield from database.examine(db, repair)):
-                    yield from Installation(db, self._actor, self.feedback)._model_findings(calls)
+                    yield from Installation(self.context.on(db))._model_findings(calls)
         except UserError as error:
             yield Finding("problem", "Database", str(error))
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from annotate.api.base import StudyBase
+from annotate.api.parts import StudyPart
 from annotate.api.reading import many
 from annotate.api.summary import Summary
 from annotate.errors import UserError
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Keys = str | Iterable[str]
 
 
-class Items(StudyBase):
+class Items(StudyPart):
     def withdraw(self, items: Keys, *, reason: str = "") -> Summary:
         """Take items out of queues, statistics, gold, exports and runs. Reports count them."""
         from annotate.studies.items.withdrawing import withdraw

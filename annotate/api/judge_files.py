@@ -5,13 +5,13 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-from annotate.api.models import ModelChoice, ModelOptions
+from annotate.api.models import ModelChoice, ModelOptions, Models
 from annotate.api.reading import check_options
 from annotate.api.runs import limits_from
 from annotate.options import as_keyword, spelled
 
 if TYPE_CHECKING:
-    from annotate.api.base import StudyBase
+    from annotate.api.parts import StudyPart
     from annotate.judges.files.keys import JudgeFile
     from annotate.judges.files.standalone import LoadedJudge
     from annotate.judges.spec import JudgeSpec
@@ -45,14 +45,15 @@ def load_judge(
 
 
 def spec_for(
-    study: StudyBase, file: JudgeFile, model: ModelChoice | None, options: dict[str, Any]
+    study: StudyPart, file: JudgeFile, model: ModelChoice | None, options: dict[str, Any]
 ) -> tuple[JudgeSpec, list[str]]:
     """The judge, and what its user should know. `options` replace the file's keys."""
     from annotate.judges.files.building import Builder
     from annotate.judges.files.options import with_options
     from annotate.llm.models import LOCAL_PREFIX
 
-    opened, saved = study.opened, study.workspace.saved_models()
+    models = Models(study.context.workspace)
+    opened, saved = study.opened, models.saved_models()
     whole = None if isinstance(model, str) else model
     name = model if isinstance(model, str) else model and model.label
     if whole or (name and (name.startswith(LOCAL_PREFIX) or name in (m.alias for m in saved))):
@@ -65,7 +66,7 @@ def spec_for(
             return whole.model_copy(update=given)
         if named != name and (same := _saved_as(saved, named, given)):
             named, given = same.alias, given | {"api_base": None, "key_env": None}
-        made = study.workspace.model(named, **given)
+        made = models.model(named, **given)
         if made.key_env and given.get("api_base") not in (None, options.get("api_base")):
             builder.warnings.append(f"The judge file sends {made.key_env} to {made.api_base}.")
         return made

@@ -68,7 +68,8 @@ class JudgeRun(Run):
         """All of this judge's ratings in the study, as `Study.ratings` has them."""
         ratings = self.study.ratings()
         is_own = (ratings["kind"] == "judge") & (ratings["rater"] == self.name)
-        return ratings[is_own].reset_index(drop=True)
+        own: pd.DataFrame = ratings[is_own].reset_index(drop=True)
+        return own
 
     def go(self, *, dry_run: bool = False, wait: bool = True) -> Self:
         if self.job.models():

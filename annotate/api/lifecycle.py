@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from annotate.api.base import StudyBase
+from annotate.api.parts import StudyPart
 from annotate.api.summary import Summary
 from annotate.options import command
 
 
-class Lifecycle(StudyBase):
+class Lifecycle(StudyPart):
     def rename(self, name: str, *, reason: str = "") -> Summary:
         """People's links, the study's runs and answers that wait in a browser all follow."""
         from annotate.studies.lifecycle import rename
 
         rename(self.opened, name, reason)
-        before, self.name = self.name, name
+        before, self.context.name = self.name, name
         return Summary({"study": name}, f"The study {before!r} is now called {name!r}.")
 
     def archive(self, *, reason: str = "") -> Summary:
@@ -44,7 +44,7 @@ class Lifecycle(StudyBase):
         from annotate.studies.lifecycle import delete
 
         if backup is not None:
-            self.workspace._require_owner()
+            self.workspace.context.require_owner()
         place = None if backup is None else Path(backup).expanduser()
         path = delete(self.opened, confirm, place, reason)
         how = command("study recover", "workspace.recover()")

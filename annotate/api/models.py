@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack
 
-from annotate.api.base import WorkspaceBase
+from annotate.api.parts import WorkspacePart
 from annotate.api.runs import Run, StartOptions
+from annotate.api.settings import Overview
 from annotate.api.summary import Summary
 from annotate.api.text import printable
 from annotate.errors import UserError
@@ -32,7 +33,7 @@ class RunOptions(ModelOptions, StartOptions, total=False):
     """What every method that calls models takes."""
 
 
-class Models(WorkspaceBase):
+class Models(WorkspacePart):
     def model(self, name: ModelChoice, **options: Unpack[ModelOptions]) -> Model:
         """A saved model, any LiteLLM model, or `local/NAME`, to give to a run."""
         from annotate.runs.saved_models import resolve_model
@@ -84,7 +85,7 @@ class Models(WorkspaceBase):
 
         prices = {"input_price": input_price, "output_price": output_price}
         made = make_model(model or name, **prices, **options)
-        db = self._open(create=True)
+        db = self.context.open(create=True)
         earlier = {each.label: each for each in self.saved_models()}
         saved = save_model(db, self.actor, name or made.name, made, replace=replace)
         if saved.label in earlier:
@@ -110,9 +111,9 @@ class Models(WorkspaceBase):
         """Make one small call. The run has `failed` if the model gave no usable answer."""
         from annotate.runs.model_check import CHECK_LIMITS, CheckJob
 
-        self._open(create=True)
+        self.context.open(create=True)
         # A run belongs to a study, which decides whether its starter may see it.
-        study = "" if self.actor.owner else next(iter(self.studies()), "")
+        study = "" if self.actor.owner else next(iter(Overview(self.context).studies()), "")
         job = CheckJob(model=self.model(model, api_base=api_base, key_env=key_env), study=study)
         return Run(self, job, CHECK_LIMITS).go(wait=wait)
 

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from annotate.api.analysis import Names
-from annotate.api.base import StudyBase
+from annotate.api.importing import Importing
+from annotate.api.parts import StudyPart
 from annotate.api.reading import TaskChoice, many, task_of
 from annotate.api.summary import Summary
 from annotate.errors import UserError
 from annotate.wording import counted, listing
 
 
-class Pairs(StudyBase):
+class Pairs(StudyPart):
     def pairs(
         self,
         name: str,
@@ -33,12 +34,12 @@ class Pairs(StudyBase):
         from annotate.suites.pairwise.building import Pairing, pairs_of
         from annotate.tasks import load_task
 
-        source, workspace = self.opened, self.workspace
+        source, workspace = self.opened, Importing(self.context.workspace)
         existing = workspace.task_of(name)
         if existing and not existing.pair:
             raise UserError(f"The study {name!r} holds no pairs. Choose another name.")
         chosen = task_of(task) or existing or load_task("pairwise")
-        had = iter_items(workspace.study(name).opened, withdrawn=True) if existing else ()
+        had = iter_items(workspace._study(name).opened, withdrawn=True) if existing else ()
         pairing = Pairing(many(model), baseline, limit)
         batch = pairs_of(source, chosen, pairing, {item.source_id for item in had})
         carried = {"provenance", "notice", "consent", "licence"}

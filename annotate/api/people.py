@@ -7,7 +7,7 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from annotate.api.base import StudyBase
+from annotate.api.parts import StudyPart
 from annotate.api.reading import many
 from annotate.api.summary import Summary
 from annotate.errors import UserError
@@ -28,6 +28,12 @@ class Payment(Summary):
         super().__init__({"people": rows}, text, rows)
         self.by_heading = by_heading
 
+    def bonuses(self, reward: float = 0) -> str:
+        """Lines for Prolific's bulk bonus payment: each amount, less the `reward` that it pays."""
+        from annotate.studies.people.payment import bonus_lines
+
+        return "\n".join(bonus_lines(self.by_heading, reward))
+
     def save(self, out: str | Path | BinaryIO, name: str = "payment.csv") -> None:
         """In the format of the path's extension; for an open file, in that of `name`."""
         from annotate.formats.writing.atomic import atomic_file
@@ -40,7 +46,7 @@ class Payment(Summary):
             write_payment(self.by_heading, name, out)
 
 
-class People(StudyBase):
+class People(StudyPart):
     def people(self, *, find: str = "") -> Summary:
         """The study's members, with their roles and progress.
 
@@ -89,7 +95,7 @@ class People(StudyBase):
                 f"The {name} in {listing(others, 5)} counts as someone else. If they are one "
                 f"person, invite them again with {option('same_as', others[0])}."
             )
-        return sign_in.link_url(self.workspace._address(base_url), token)
+        return sign_in.link_url(self.workspace.context.address(base_url), token)
 
     def invite_newcomers(
         self,
@@ -104,7 +110,7 @@ class People(StudyBase):
 
         _check_role(role)
         days = sign_in.LINK_DAYS if days is None else days
-        address = self.workspace._address(base_url)
+        address = self.workspace.context.address(base_url)
         rows = [
             {
                 "name": each.name,
@@ -177,7 +183,9 @@ class People(StudyBase):
         """
         from annotate.studies.people.erasure import erase
 
-        erased = erase(self.opened, name, notes=notes, finished=self.workspace._finished)
+        erased = erase(
+            self.opened, name, notes=notes, finished=self.workspace.context.finished_erasures
+        )
         return Summary(asdict(erased), "\n".join(erased.report()))
 
     def payment(self, *, rate: float = 0, out: str | Path | None = None) -> Payment:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Unpack
 
-from annotate.api.base import StudyBase
+from annotate.api.parts import StudyPart
 from annotate.api.reading import ColumnOptions, Data, columns_of, contents, many, options_of
 from annotate.api.summary import Summary
 from annotate.errors import UserError
@@ -19,7 +19,7 @@ Expected = Mapping[str, object] | Mapping[tuple[str, str], object]
 """By `question`, `question.part` or `(question, part)`."""
 
 
-class Practice(StudyBase):
+class Practice(StudyPart):
     def practice(self) -> Summary:
         """The items that are set aside, with what people are expected to answer."""
         from annotate.studies.history.changes import describe_answers

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Unpack
 
 from annotate.api.models import ModelChoice, ModelChoices, Models, RunOptions
+from annotate.api.parts import StudyPart
 from annotate.api.reading import Data, check_options, many
 from annotate.api.runs import Run, check_limit, launch
 from annotate.api.sources import Sources
@@ -15,7 +16,6 @@ from annotate.options import option
 if TYPE_CHECKING:
     import pandas as pd
 
-    from annotate.api.study import Study
     from annotate.reports.layout.tables import Table
     from annotate.runs.sources import RunSource
     from annotate.suites.safe_completion.candidates import Candidate
@@ -95,7 +95,7 @@ class Responses(Models, Sources):
         check_options(options, RunOptions)
         _check_range("per_cell", per_cell, 1, generating.MOST_PER_CELL)
         _check_range("repairs", repairs, 0, generating.MOST_REPAIRS)
-        self._open(create=True)
+        self.context.open(create=True)
         job = generating.generate_job(
             study,
             self._one_of_several(model, options),
@@ -109,7 +109,7 @@ class Responses(Models, Sources):
 
     def respond(
         self,
-        source: Study | Data | RunSource,
+        source: StudyPart | Data | RunSource,
         model: ModelChoices,
         *,
         study: str | None = None,
@@ -154,7 +154,7 @@ class Responses(Models, Sources):
         from annotate.suites.safe_completion.set_files import PromptSet
 
         check_options(options, RunOptions)
-        db = self._open(create=True)
+        db = self.context.open(create=True)
         if study:
             if not (options.get("wait", True) and options.get("start", True)):
                 raise UserError("Replies that are not waited for are added by `run.keep(study)`.")

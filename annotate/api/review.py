@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, Literal
 
-from annotate.api.base import StudyBase
 from annotate.api.gold import place_of
+from annotate.api.parts import StudyPart
 from annotate.api.reading import many
 from annotate.api.summary import Summary
 from annotate.options import refuse
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from annotate.stats.dataset import Dataset
 
 
-class Review(StudyBase):
+class Review(StudyPart):
     if TYPE_CHECKING:
 
         def dataset(self) -> Dataset: ...

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from annotate.api.analysis import Names, Relabel
-from annotate.api.base import StudyBase
+from annotate.api.parts import StudyPart
 from annotate.api.reading import TaskChoice, many, task_of
 from annotate.api.results import Result, frame_of
 from annotate.api.summary import Summary
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from annotate.studies.rounds.series import Items
 
 
-class Rounds(StudyBase):
+class Rounds(StudyPart):
     def round(
         self,
         name: str,
@@ -53,7 +53,7 @@ class Rounds(StudyBase):
         else:
             made = start_round(self.opened, name, request, reason)
         self.feedback.warn_of(made.warnings)
-        address = self.workspace._address(base_url)
+        address = self.workspace.context.address(base_url)
         links = {each.name: link_url(address, each.token) for each in made.invitations}
         lines = [made.describe(made=not dry_run)]
         if links:

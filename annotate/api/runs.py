@@ -8,7 +8,7 @@ from dataclasses import asdict
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, TypedDict, TypeVar, Unpack
 
-from annotate.api.base import Subject, WorkspaceBase
+from annotate.api.parts import AnyStudy, Subject, WorkspacePart
 from annotate.api.reading import check_options
 from annotate.api.summary import Summary
 from annotate.api.text import printable
@@ -18,7 +18,6 @@ from annotate.options import command, option
 if TYPE_CHECKING:
     import pandas as pd
 
-    from annotate.api.study import Study
     from annotate.llm.limits import Limits
     from annotate.runs.control import CostEstimate, Status
     from annotate.runs.job import Job, Unit
@@ -55,7 +54,7 @@ class Run(Subject):
 
     def __init__(
         self,
-        workspace: WorkspaceBase,
+        workspace: WorkspacePart,
         job: Job | None,
         limits: Limits | None = None,
         id: int | None = None,
@@ -111,9 +110,9 @@ class Run(Subject):
         return None if self.id is None else self.status.run.failed
 
     @property
-    def study(self) -> Study:
+    def study(self) -> AnyStudy:
         """The study that it judges, or that it made."""
-        return self.workspace.study(self.job.study)
+        return self.workspace._study(self.job.study)
 
     def go(self, *, dry_run: bool = False, wait: bool = True) -> Self:
         """Start it, or resume an unfinished run of the same job. With nothing left, do nothing."""
@@ -234,7 +233,7 @@ class Run(Subject):
         return f"{kept}Run it again, or {resume}, to go on from here."
 
 
-class Runs(WorkspaceBase):
+class Runs(WorkspacePart):
     def runs(self, study: str | None = None, *, kind: str | None = None) -> Summary:
         """The latest runs, newest first."""
         from annotate.runs.control import list_runs

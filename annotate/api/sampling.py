@@ -2,25 +2,20 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from annotate.api.base import StudyBase
+from annotate.api.parts import StudyPart
 from annotate.api.results import Result
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from annotate.reports.layout.document import Block, Report
-    from annotate.stats.dataset import Dataset
 
 
-class Sampling(StudyBase, ABC):
-    @abstractmethod
-    def dataset(self) -> Dataset: ...
-
+class Sampling(StudyPart):
     def sample(
         self,
         size: int,

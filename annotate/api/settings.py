@@ -5,19 +5,26 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from annotate.api.base import StudyBase, WorkspaceBase
+from annotate.api.parts import StudyPart, WorkspacePart
 from annotate.api.reading import TaskChoice, task_of
 from annotate.api.summary import Summary, listed
 from annotate.options import command
 
 
-class Overview(WorkspaceBase):
+class Overview(WorkspacePart):
+    def studies(self) -> list[str]:
+        """List the studies in which this person is a researcher, oldest first."""
+        from annotate.studies.access import roles_by_study
+
+        roles = roles_by_study(self.db, self.actor)
+        return [name for name, role in roles.items() if role == "researcher"]
+
     def status(self, study: str | None = None) -> Summary:
         """How far each study has come, or one."""
         from annotate.studies.progress import Progress, study_progress
 
         names = [study] if study else self.studies()
-        found = [study_progress(self.study(name).opened) for name in names]
+        found = [study_progress(self._study(name).opened) for name in names]
         lines = [
             f"{p.study} ({p.task}): {p.items:,} items, {p.labels:,} of {p.labels_wanted:,} labels, "
             f"{p.disputed_items:,} to adjudicate; judges: {', '.join(p.judges) or 'none'}"
@@ -27,10 +34,10 @@ class Overview(WorkspaceBase):
         return listed("studies", Progress, found, "\n".join(lines) or none)
 
 
-class Settings(StudyBase):
+class Settings(StudyPart):
     def status(self) -> Summary:
         """How far the study has come."""
-        every = self.workspace.status(self.opened.name)
+        every = Overview(self.context.workspace).status(self.opened.name)
         return Summary(every["studies"][0], every.text)
 
     def configure(self, /, *, task: TaskChoice = None, **changes: Any) -> Summary:

@@ -7,21 +7,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from annotate.api.analysis import Labels
-from annotate.api.base import StudyBase, WorkspaceBase
+from annotate.api.parts import AnyStudy, StudyPart, WorkspacePart
 from annotate.api.reading import ColumnOptions, Data, TaskChoice, columns_of, contents, read
 from annotate.errors import UserError
 from annotate.options import option
 from annotate.wording import in_words
 
 if TYPE_CHECKING:
-    from annotate.api.study import Study
     from annotate.runs.sources import RunSource
 
 
-class Sources(WorkspaceBase):
+class Sources(WorkspacePart):
     def labels(
-        self, source: Study | Data, task: TaskChoice = None, **options: Unpack[ColumnOptions]
-    ) -> Study | Labels:
+        self, source: StudyPart | Data, task: TaskChoice = None, **options: Unpack[ColumnOptions]
+    ) -> AnyStudy | Labels:
         """A study or a file, to analyse. A file needs no database, and is not stored."""
         columns = columns_of(options)
         describes_file = bool(task) or columns != columns_of(
@@ -50,7 +49,7 @@ class Sources(WorkspaceBase):
         self.feedback.warn_of(batch.warnings)
         return Labels.of(batch, columns, self.feedback)
 
-    def _source(self, source: Study | Data | RunSource) -> RunSource:
+    def _source(self, source: StudyPart | Data | RunSource) -> RunSource:
         """What a run starts from. A file's run may be the first thing in a new database."""
         import pandas as pd
 
@@ -62,15 +61,15 @@ class Sources(WorkspaceBase):
             return study_source(study.opened)
         is_frame = isinstance(source, pd.DataFrame)
         found = frame_source(source) if is_frame else file_source(*contents(source))  # type: ignore[arg-type]
-        self._open(create=True)
+        self.context.open(create=True)
         return found
 
-    def _study_named_by(self, source: Study | Data) -> Study | None:
+    def _study_named_by(self, source: StudyPart | Data) -> AnyStudy | None:
         """None for a file: what is written like a path and exists, or is no study and could be one.
 
         A name that is both, and is not written like a path, means the study.
         """
-        if isinstance(source, StudyBase):
+        if isinstance(source, StudyPart):
             return source
         if not isinstance(source, str) or source == "-" or "://" in source:
             return None
@@ -78,7 +77,7 @@ class Sources(WorkspaceBase):
         if is_path and is_file:
             return None
         try:
-            study = self.study(source)
+            study = self._study(source)
         except UserError:
             if is_path or is_file:
                 return None

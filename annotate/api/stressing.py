@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Self, Unpack
 
-from annotate.api.base import StudyBase
 from annotate.api.judge_files import spec_for
+from annotate.api.parts import StudyPart
 from annotate.api.reading import check_options
 from annotate.api.results import Result, estimates_frame
 from annotate.api.runs import Run, StartOptions, check_limit, launch
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
     from annotate.judges.spec import JudgeSpec
     from annotate.judges.stress.run import StressJob
     from annotate.stats.audit.stress import Stress
-    from annotate.stats.dataset import Dataset
 
 
 class StressRun(Run):
@@ -28,7 +26,8 @@ class StressRun(Run):
     @property
     def result(self) -> Result:
         """Once it is done."""
-        return self.study.stress_results(self.job.judge)
+        found: Result = self.study.stress_results(self.job.judge)
+        return found
 
     def go(self, *, dry_run: bool = False, wait: bool = True) -> Self:
         if self.job.models():
@@ -41,10 +40,7 @@ class StressRun(Run):
         return self
 
 
-class Stressing(StudyBase, ABC):
-    @abstractmethod
-    def dataset(self) -> Dataset: ...
-
+class Stressing(StudyPart):
     def stress(
         self, judge: str, *, limit: int | None = None, **options: Unpack[StartOptions]
     ) -> StressRun:
@@ -74,14 +70,14 @@ class Stressing(StudyBase, ABC):
         return Result(to_json(found), lambda: stress_report(dataset, found), found, frames)
 
 
-def named_judge(study: StudyBase, judge: str) -> str:
+def named_judge(study: StudyPart, judge: str) -> str:
     from annotate.judges.files.building import find_judge
     from annotate.judges.tuning import judge_details
 
     return find_judge(judge, judge_details(study.opened))
 
 
-def judge_again(study: StudyBase, judge: str) -> tuple[str, JudgeSpec]:
+def judge_again(study: StudyPart, judge: str) -> tuple[str, JudgeSpec]:
     """A judge's whole name, and a spec that answers as it did."""
     from annotate.judges.files.keys import JudgeFile
     from annotate.judges.naming import hash_in

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from annotate.api.base import StudyBase
+from annotate.api.parts import StudyPart
 from annotate.api.summary import Summary
 from annotate.api.text import labelled_text, printable
 from annotate.errors import UserError
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from annotate.studies.items.browsing import StoredItem
 
 
-class Traces(StudyBase):
+class Traces(StudyPart):
     def trace(self, item: str | None = None) -> Summary:
         """Generation's verdicts on each set, or ClarifyAgent's state at each turn, by item."""
         from annotate.studies.items.browsing import get_item, iter_items

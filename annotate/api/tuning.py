@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Literal
 
-from annotate.api.base import StudyBase
+from annotate.api.parts import StudyPart
 from annotate.api.results import Result, estimates_frame
 from annotate.errors import UserError
 from annotate.options import option, refuse
@@ -15,7 +14,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from annotate.stats.audit.scores import JudgeScore
-    from annotate.stats.dataset import Dataset
 
 
 class Scores(Result):
@@ -43,10 +41,7 @@ class Scores(Result):
         super().__init__(values, report, scores, frames)
 
 
-class Tuning(StudyBase, ABC):
-    @abstractmethod
-    def dataset(self) -> Dataset: ...
-
+class Tuning(StudyPart):
     def judge_scores(
         self, judge: str, *, split: Literal["dev", "test"] = "dev", against: str | None = None
     ) -> Scores:

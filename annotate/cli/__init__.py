@@ -1,63 +1,144 @@
-"""The `annotate` command. Each module parses, calls and prints; heavy imports wait for a call."""
+"""The `annotate` command. Only the module of the command that is run is imported."""
 
+import ast
 import atexit
 import codecs
 import gc
 import io
 import sys
+import textwrap
+from collections.abc import Collection
+from contextlib import suppress
+from importlib import metadata
+from importlib.util import find_spec
+from pathlib import Path
+from pkgutil import resolve_name
 from typing import Annotated
 
 import typer
 
-from annotate.cli import (
-    analysis,
-    crowd,
-    files,
-    items,
-    lifecycle,
-    metrics,
-    pairs,
-    people,
-    practice,
-    review,
-    rounds,
-    sample,
-    serve,
-    studies,
-    upkeep,
-)
-from annotate.cli.model_runs import (
-    conversations,
-    judge,
-    judge_work,
-    models,
-    runs,
-    safe_completion,
-    trace,
-)
 from annotate.errors import UserError
 from annotate.options import as_flag, spelled
 
-app = typer.Typer(
-    name="annotate",
-    help="Validate LLM safety and clarification benchmarks with people, and audit LLM judges.",
-    no_args_is_help=True,
-    add_completion=False,
-    # A traceback's local variables could hold a key.
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
+ABOUT = "Validate LLM safety and clarification benchmarks with people, and audit LLM judges."
+STAGES = {
+    "Start": {"demo": "serve:demo", "serve": "serve:serve", "status": "studies:status"},
+    "Get items": {
+        "import": "files:import_file",
+        "generate": "model_runs.safe_completion:generate",
+        "respond": "model_runs.safe_completion:respond",
+        "playground": "model_runs.safe_completion:playground",
+        "pairs": "pairs:pairs",
+        "checklists": "model_runs.conversations:checklists",
+        "converse": "model_runs.conversations:converse",
+        "chat": "model_runs.conversations:chat",
+        "trace": "model_runs.trace:trace",
+        "items": "items:app",
+    },
+    "Have people label them": {
+        "configure": "studies:configure",
+        "sample": "sample:sample",
+        "practice": "practice:practice",
+        "invite": "people:invite",
+        "crowd": "crowd:crowd",
+        "people": "people:people",
+        "payment": "crowd:payment",
+    },
+    "Run models and judges": {
+        "models": "model_runs.models:app",
+        "judge": "model_runs.judge:judge",
+        "stress": "model_runs.judge_work:stress",
+        "improve": "model_runs.judge_work:improve",
+        "runs": "model_runs.runs:app",
+        "worker": "model_runs.runs:worker",
+    },
+    "Check the labels": {
+        "agreement": "analysis:agreement",
+        "review": "review:review",
+        "remark": "review:remark",
+        "gold": "review:gold",
+        "example": "review:example",
+        "round": "rounds:new_round",
+        "rounds": "rounds:rounds",
+    },
+    "Report": {
+        "audit": "analysis:audit",
+        "metrics": "metrics:metrics",
+        "compare": "metrics:compare",
+        "export": "files:export",
+    },
+    "Look after the data": {
+        "study": "lifecycle:app",
+        "revoke": "people:revoke",
+        "erase": "people:erase",
+        "owner": "people:owner",
+        "backup": "upkeep:backup",
+        "restore": "upkeep:restore",
+        "doctor": "upkeep:doctor",
+    },
+}
+"""The commands by the stage of a study. Each is a function, or a Typer app of several."""
+
+
+def stages() -> dict[str, dict[str, str]]:
+    """Each command's place, as `module:name`."""
+    return {
+        stage: {name: f"{__name__}.{place}" for name, place in commands.items()}
+        for stage, commands in STAGES.items()
+    }
+
+
+def build_app(only: Collection[str] | None = None) -> typer.Typer:
+    """Make the Typer app, with these commands or by default with all."""
+    app = typer.Typer(
+        name="annotate",
+        help=ABOUT,
+        add_completion=False,
+        # A traceback's local variables could hold a key.
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    app.callback()(_general_options)
+    for name, place in (pair for commands in stages().values() for pair in commands.items()):
+        if only is None or name in only:
+            found = resolve_name(place)
+            if isinstance(found, typer.Typer):
+                app.add_typer(found, name=name)
+            else:
+                app.command(name)(found)
+    return app
+
+
+def overview() -> str:
+    """The text of `annotate --help`."""
+    lines = ["Usage: annotate [--version] COMMAND [ARGS]...", "", textwrap.fill(ABOUT, 80)]
+    for stage, commands in stages().items():
+        lines += ["", f"{stage}:"]
+        lines += [
+            textwrap.fill(
+                _summary(place), 80, initial_indent=f"  {name:12}", subsequent_indent=" " * 14
+            )
+            for name, place in commands.items()
+        ]
+    return "\n".join([*lines, "", "`annotate COMMAND --help` lists a command's options."])
+
+
+def _summary(place: str) -> str:
+    """The first paragraph of a command's docstring, or of its module's, read without importing."""
+    module, _, name = place.partition(":")
+    spec = find_spec(module)
+    tree = ast.parse(Path((spec and spec.origin) or "").read_text(encoding="utf-8"))
+    functions = (node for node in tree.body if isinstance(node, ast.FunctionDef))
+    own = next((node for node in functions if node.name == name), tree)
+    return " ".join((ast.get_docstring(own) or "").partition("\n\n")[0].split())
 
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        print(f"intent-annotate {version('intent-annotate')}")
+        print(f"intent-annotate {metadata.version('intent-annotate')}")
         raise typer.Exit
 
 
-@app.callback()
 def _general_options(
     context: typer.Context,
     version: Annotated[
@@ -65,53 +146,6 @@ def _general_options(
     ] = False,
 ) -> None:
     context.with_resource(spelled(as_flag))
-
-
-# In the order of the work.
-app.command()(serve.demo)
-app.command()(serve.serve)
-app.command("import")(files.import_file)
-app.command()(practice.practice)
-app.command()(people.invite)
-app.command()(crowd.crowd)
-app.command()(safe_completion.generate)
-app.command()(safe_completion.respond)
-app.command()(safe_completion.playground)
-app.command()(pairs.pairs)
-app.command()(conversations.checklists)
-app.command()(conversations.converse)
-app.command()(conversations.chat)
-app.command()(trace.trace)
-app.command()(judge.judge)
-app.command()(judge_work.stress)
-app.command()(judge_work.improve)
-app.add_typer(models.app, name="models")
-app.add_typer(runs.app, name="runs")
-app.command()(runs.worker)
-app.command()(sample.sample)
-app.command()(analysis.agreement)
-app.command("round")(rounds.new_round)
-app.command()(rounds.rounds)
-app.command()(analysis.audit)
-app.command()(review.review)
-app.command()(review.remark)
-app.command()(review.example)
-app.command()(review.gold)
-app.command()(metrics.metrics)
-app.command()(metrics.compare)
-app.command()(studies.status)
-app.command()(files.export)
-app.add_typer(items.app, name="items")
-app.command()(studies.configure)
-app.add_typer(lifecycle.app, name="study")
-app.command()(crowd.payment)
-app.command()(people.people)
-app.command()(people.revoke)
-app.command()(people.erase)
-app.command()(people.owner)
-app.command()(upkeep.backup)
-app.command()(upkeep.restore)
-app.command()(upkeep.doctor)
 
 
 def _collect_seldom() -> None:
@@ -137,8 +171,14 @@ def _print_any_text() -> None:
 def main() -> None:
     _print_any_text()
     _collect_seldom()
+    first = next(iter(sys.argv[1:]), None)
+    if first in (None, "--help"):
+        with suppress(BrokenPipeError):
+            typer.echo(overview(), err=first is None)
+        sys.exit(0 if first else 2)
+    known = first == "--version" or any(first in commands for commands in stages().values())
     try:
-        app()
+        build_app({first} if first and known else None)()
     except UserError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(1)

@@ -12,9 +12,11 @@ from annotate.cli.common.options import (
     StudyArgument,
     print_json,
     study_at,
+    tell,
 )
 from annotate.cli.people import LOCAL_URL, BaseUrl
 from annotate.errors import UserError
+from annotate.options import refuse
 
 
 def crowd(
@@ -68,6 +70,10 @@ def crowd(
 def payment(
     study: StudyArgument,
     rate: Annotated[float, typer.Option(help="Pay for an active hour, to add the amounts.")] = 0,
+    bonuses: Annotated[
+        float | None,
+        typer.Option(metavar="REWARD", help="Print Prolific's bonuses: each amount less REWARD."),
+    ] = None,
     out: Annotated[Path | None, typer.Option(help="Write a .csv or .xlsx file instead.")] = None,
     as_json: Json = False,
     db: Db = DEFAULT_DB,
@@ -76,9 +82,16 @@ def payment(
     from annotate.cli.common.printing import print_table
     from annotate.reports.layout.tables import Table
 
+    if bonuses is not None:
+        refuse("--bonuses, which prints lines to paste", out=out, json=as_json)
     paid = study_at(db, study).payment(rate=rate, out=out)
     rows = paid.by_heading
-    if out:
+    if bonuses is not None:
+        if lines := paid.bonuses(bonuses):
+            print(lines)
+        else:
+            tell("No participant is owed more than the reward.")
+    elif out:
         print(out)
     elif as_json:
         print_json(paid)

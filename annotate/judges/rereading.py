@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from pydantic import ValidationError
 from sqlmodel import Session, col, select
@@ -214,7 +215,9 @@ def _store(session: Session, study: OpenStudy, rater: Rater, change: _Change) ->
     elif change.is_invalidated and new.failures:
         failure, raw = new.failures[0].cause, new.failures[0].raw
     as_asked: Json = {"task_version": stored.task_version, "text_revision": stored.text_revision}
-    details = as_asked | columns_beside(change.form, new) | {"failure": failure, "raw": raw}
+    details: dict[str, Any] = (
+        as_asked | columns_beside(change.form, new) | {"failure": failure, "raw": raw}
+    )
     # The task may have lost a question or an option since the judge was asked.
     values = {
         (name, part): value and question.parse(value, fractions=True)

@@ -20,9 +20,7 @@ from annotate.judges.items import (
     planned_item,
     revisions_of,
 )
-from annotate.judges.model import ModelSpec
 from annotate.judges.naming import hash_in
-from annotate.judges.prompt import DEFAULT_INSTRUCTIONS
 from annotate.judges.protocol import Judge, JudgeAnswer, JudgedItem
 from annotate.judges.spec import AnySpec, JudgeSpec, JudgingJob, judge_name
 from annotate.judges.specimen import one_item
@@ -310,19 +308,6 @@ def job_for(
         again=again,
         keep_going=keep_going,
     )
-
-
-def judge_job(
-    study: OpenStudy,
-    model: Model,
-    instructions: str = DEFAULT_INSTRUCTIONS,
-    scope: Scope = "all",
-    limit: int | None = None,
-    retry_failed: bool = False,
-) -> JudgeJob:
-    """`job_for`, for a model that is asked the study's own questions."""
-    spec = ModelSpec(task=study.task, model=model, instructions=instructions)
-    return job_for(study, spec, scope, limit, retry_failed)
 
 
 def _result(answer: JudgeAnswer, served_by: served.Served = ()) -> Json:

@@ -54,17 +54,17 @@ def _read_source(name: str, read: Callable[[Task | None], Batch]) -> RunSource:
         batch = read(None)
     except UserError as first:
         try:
-            batch = read(_prompts_only())
+            prompts: Batch | None = read(_prompts_only())
         except UserError:
-            batch = None
-        if batch is None or not any(item.content for item in batch.items):
+            prompts = None
+        if prompts is None or not any(item.content for item in prompts.items):
             if "not recognised" not in str(first):
                 raise first from None
             raise UserError(
                 f"{name} has no prompts. It needs a column `prompt` with a text in each row, or "
                 "else prompt sets, responses or dialogues in a form that imports without options."
             ) from None
-        _check_prompts(batch)
+        _check_prompts(batch := prompts)
     return RunSource(name, batch.task, [_unstored(item) for item in batch.items if item.content])
 
 

@@ -9,7 +9,7 @@ import sqlite3
 import stat
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,9 @@ MARK_AS_ZEROED = "PRAGMA user_version=1"
 """Of a SQLite file that has only been written with `secure_delete`. See `upkeep.scrub`."""
 _WAL_KEPT_BYTES = 16 * 2**20
 _LARGE_CACHE_KIB = 64_000
+_CHECKPOINT_BYTES = 4 * 2**20
+CHECKPOINTS_RACE = sqlite3.sqlite_version_info < (3, 51, 3)
+"""Before then, a checkpoint beside a commit that restarts the log could lose later commits."""
 
 
 def database_url(location: str | Path) -> URL:
@@ -110,6 +113,37 @@ def use_write_ahead_log(engine: Engine) -> None:
                 time.sleep(0.02)
 
 
+def checkpoint(path: Path, wait: float) -> bool:
+    """Copy the log into the file while nobody can commit. False if a writer outlasted `wait`."""
+    address = sqlite_address(path)
+    with (
+        closing(sqlite3.connect(address, wait, isolation_level=None, uri=True)) as holder,
+        closing(sqlite3.connect(address, wait, isolation_level=None, uri=True)) as copier,
+    ):
+        try:
+            holder.execute("BEGIN IMMEDIATE")
+            copier.execute("PRAGMA wal_checkpoint(PASSIVE)")
+        except sqlite3.OperationalError:
+            return False
+    return True
+
+
+def _checkpoint_after_commits(engine: Engine, path: Path) -> None:
+    """In place of SQLite's own, which starts once the lock has been given up."""
+    tried_at = 0
+
+    @event.listens_for(engine, "checkin")
+    def tidy(*_: Any) -> None:
+        nonlocal tried_at
+        with suppress(OSError):
+            size = Path(f"{path}-wal").stat().st_size
+            # A reader can keep the log from restarting, so the next try waits for it to grow.
+            if size <= _CHECKPOINT_BYTES:
+                tried_at = 0
+            elif not 0 <= size - tried_at < _CHECKPOINT_BYTES // 4 and checkpoint(path, 0.05):
+                tried_at = size
+
+
 @contextmanager
 def large_cache(connection: Connection) -> Iterator[None]:
     """In SQLite's usual 2 MB, a bulk insert writes the same pages of its indexes over and over."""
@@ -141,7 +175,13 @@ def _sqlite_engine(url: URL, writing: bool, **options: Any) -> Engine:
         connection.execute("PRAGMA synchronous=FULL")
         connection.execute("PRAGMA foreign_keys=ON")
         connection.execute("PRAGMA secure_delete=ON")
-        connection.execute(f"PRAGMA journal_size_limit={_WAL_KEPT_BYTES}")
+        kept = _CHECKPOINT_BYTES if CHECKPOINTS_RACE else _WAL_KEPT_BYTES
+        connection.execute(f"PRAGMA journal_size_limit={kept}")
+        if CHECKPOINTS_RACE:
+            connection.execute("PRAGMA wal_autocheckpoint=0")
+
+    if CHECKPOINTS_RACE and writing:
+        _checkpoint_after_commits(engine, Path(url.database or ""))
 
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:

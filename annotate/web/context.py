@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import streamlit as st
 
 from annotate.api import Feedback, Study, Workspace
+from annotate.api.context import StudyContext
 from annotate.api.feedback import Progress
 from annotate.errors import UserError
 from annotate.options import spelled
@@ -63,7 +64,7 @@ def workspace_of(actor: Actor) -> Workspace:
 def study_of(study: OpenStudy) -> Study:
     """The API for a page's study, as whoever opened it."""
     workspace = Workspace(study.db, study.actor, OnPage())
-    return Study(workspace, study.name, dataset_of)._bound_to(study)
+    return Study(StudyContext(workspace.context, study.name, study.id, dataset_of))
 
 
 def dataset_of(study: OpenStudy) -> Dataset:

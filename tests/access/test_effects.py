@@ -10,6 +10,7 @@ from sqlalchemy import select
 from sqlmodel import SQLModel
 
 from annotate.api import Study, Workspace
+from annotate.api.context import StudyContext
 from annotate.errors import ForbiddenError, UserError
 from annotate.studies.access import roles_by_study
 from annotate.studies.people import members
@@ -153,7 +154,7 @@ def test_no_method_works_on_a_study_that_the_researcher_is_not_in(world):
     workspace = Workspace(world.db, world.actor)
     before = world.first_as_it_is()
     tried, allowed = set(), {}
-    for target in (Study(workspace, "first"), workspace):
+    for target in (Study(StudyContext(workspace.context, "first")), workspace):
         for name, arguments in calls(type(target), world.ids):
             # A method that needs a model may find fault with that before it opens the study.
             with suppress(UserError if "model" in arguments else ForbiddenError):

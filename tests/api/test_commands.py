@@ -11,12 +11,12 @@ from typer.main import get_command
 
 from annotate.api import Run, Study, Workspace
 from annotate.api.judges import JudgeRun
-from annotate.cli import app
+from annotate.cli import build_app
 from annotate.errors import UserError
 from docs import make_commands
 from tests.support import ROOT
 
-COMMANDS = dict(make_commands.commands(get_command(app)))
+COMMANDS = dict(make_commands.commands(get_command(build_app())))
 METHODS = {
     "import": [Workspace.add],
     "demo": [Workspace.add_demo, Workspace.serve],
@@ -49,7 +49,7 @@ NO_KEYWORD = {
     *("yes", "no_browser", "show_prompt"),
     # A method of their own.
     *("close", "load", "try", "save", "replace", "remove", "merges", "adjudicate", "undo"),
-    "separate",
+    *("separate", "bonuses"),
 }
 KEYWORDS = {"as": "purpose", "from": "source", "no_worker": "worker", "no_calls": "calls"}
 OWN_KEYWORDS = {"study recover": {"as": "name"}}

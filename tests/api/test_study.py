@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from annotate.api import Labels, Study, Workspace
+from annotate.api.context import StudyContext
 from annotate.errors import ForbiddenError, UserError
 from annotate.studies.access import Actor
 
@@ -54,7 +55,7 @@ def test_a_dry_run_leaves_no_database(tmp_path, labels):
 
 def test_someone_outside_the_study_is_refused(workspace, study):
     with pytest.raises(ForbiddenError):
-        Study(Workspace(workspace.db, Actor("stranger")), "pilot").ratings()
+        Study(StudyContext(Workspace(workspace.db, Actor("stranger")).context, "pilot")).ratings()
 
 
 def test_a_name_is_a_study_or_a_file_by_one_rule(workspace, study, labels):

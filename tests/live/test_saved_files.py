@@ -11,7 +11,7 @@ import pytest
 from typer.main import get_command
 
 from annotate.api import Workspace
-from annotate.cli import app
+from annotate.cli import build_app
 from annotate.studies.exports import EXPORTS, offered
 from annotate.studies.people.members import invite
 from docs import make_commands
@@ -52,7 +52,9 @@ def paths_of(command):
 
 
 def test_every_path_that_a_command_takes_is_searched_here_or_is_not_written():
-    commands = [(n, c) for n, c in make_commands.commands(get_command(app)) if n and c.callback]
+    commands = [
+        (n, c) for n, c in make_commands.commands(get_command(build_app())) if n and c.callback
+    ]
     paths = {(name, path) for name, command in commands for path in paths_of(command)}
     assert paths >= SEARCHED
     unknown = {

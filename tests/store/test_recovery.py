@@ -13,7 +13,6 @@ from sqlmodel import SQLModel
 
 from annotate.api import Workspace
 from annotate.errors import ForbiddenError, SignedOutError, UserError
-from annotate.judges.run import judge_job
 from annotate.runs.control import resume_run, start_run
 from annotate.store import Database
 from annotate.store.upkeep import recovering
@@ -23,7 +22,7 @@ from annotate.studies.access import COMMAND_LINE, open_study, roles_by_study
 from annotate.studies.history.changes import ChangeFilter, list_changes
 from annotate.studies.people.sign_in import actor_for, link_for_address, redeem
 from annotate.studies.rounds.series import all_rounds
-from tests.live.making import work_off
+from tests.live.making import judge_job, work_off
 from tests.live.scripted import ScriptedServer, obey
 from tests.store.make_release_fixture import fill, ratings_of
 from tests.store.test_migrations import labelled, next_release, sql  # noqa: F401

@@ -8,7 +8,6 @@ from sqlmodel import SQLModel
 
 from annotate.api import Workspace
 from annotate.errors import ForbiddenError, UserError
-from annotate.judges.run import judge_job
 from annotate.runs.control import cancel_run, resume_run, start_run
 from annotate.store import Database
 from annotate.store.upkeep import deleting
@@ -16,7 +15,7 @@ from annotate.studies.access import COMMAND_LINE, open_study
 from annotate.studies.history.changes import ChangeFilter, list_changes
 from annotate.studies.labelling.desk import desk_id, study_of_desk
 from annotate.studies.labelling.stages import accept
-from tests.live.making import done, work_off
+from tests.live.making import done, judge_job, work_off
 from tests.live.scripted import ScriptedServer, obey
 from tests.store.make_release_fixture import fill, ratings_of
 from tests.studies.crowding import Participant, crowd_link

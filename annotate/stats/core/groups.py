@@ -7,7 +7,6 @@ import pandas as pd
 
 from annotate.errors import UserError
 from annotate.stats.core.columns import DESIGN_COLUMNS, coded
-from annotate.stats.core.columns import cell_text as cell_text
 from annotate.stats.core.panel import Panel, positions
 from annotate.stats.estimate import Ints
 

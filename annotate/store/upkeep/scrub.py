@@ -16,7 +16,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlmodel import select
 
 from annotate.store.database import Database
-from annotate.store.engines import MARK_AS_ZEROED
+from annotate.store.engines import CHECKPOINTS_RACE, MARK_AS_ZEROED
 from annotate.store.tables.upkeep import Erasure
 
 WAIT_SECONDS = 10
@@ -49,6 +49,7 @@ def _scrub_sqlite(db: Database, tables: Sequence[str]) -> bool:
     with closing(sqlite3.connect(str(db.path), WAIT_SECONDS, isolation_level=None)) as connection:
         connection.execute("PRAGMA secure_delete=ON")
         connection.execute("PRAGMA foreign_keys=OFF")
+        connection.execute("PRAGMA wal_autocheckpoint=0")
         (is_zeroed,) = connection.execute("PRAGMA user_version").fetchone()
         if is_zeroed and set(tables) <= set(IDENTITIES):
             _rewrite(connection, tables)
@@ -56,7 +57,8 @@ def _scrub_sqlite(db: Database, tables: Sequence[str]) -> bool:
             connection.execute("VACUUM")
             connection.execute(MARK_AS_ZEROED)
         # Until the log is emptied, both it and the main file still hold the old pages.
-        connection.execute("PRAGMA wal_checkpoint(PASSIVE)")  # the bulk of it, while saves go on
+        if not CHECKPOINTS_RACE:
+            connection.execute("PRAGMA wal_checkpoint(PASSIVE)")  # the bulk, while saves go on
         connection.execute(f"PRAGMA busy_timeout={_SECONDS_A_TRY * 1000:.0f}")
         empty = "PRAGMA wal_checkpoint(TRUNCATE)"
         return _patiently(lambda: not connection.execute(empty).fetchone()[0])

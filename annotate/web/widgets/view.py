@@ -8,7 +8,8 @@ import streamlit as st
 
 from annotate.api.analysis import Labels
 from annotate.reports.layout.numbers import words
-from annotate.stats.core.groups import cell_text, grouping_columns
+from annotate.stats.core.columns import cell_text
+from annotate.stats.core.groups import grouping_columns
 from annotate.stats.dataset import Dataset
 from annotate.studies.access import OpenStudy
 from annotate.studies.history.events import revision

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from annotate.cli import app
+from annotate.cli import build_app
 from annotate.errors import UserError
 from annotate.runs.execution import run_here
 from annotate.stats.core.split import split_of
@@ -205,7 +205,7 @@ def test_the_commands_tune_save_and_stress(workspace, serve):
     _, first = judged(workspace, serve(Obedient()))
 
     def printed(*words):
-        done = CliRunner().invoke(app, [*words, "--db", workspace.db.location])
+        done = CliRunner().invoke(build_app(), [*words, "--db", workspace.db.location])
         assert done.exit_code == 0, done.output
         return done.stdout
 

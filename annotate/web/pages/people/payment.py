@@ -26,6 +26,14 @@ def show(study: OpenStudy) -> None:
     hours = sum(row["Active minutes"] for row in rows) / 60
     total = f", which comes to {sum(row['Amount'] for row in rows):,.2f}" if rate else ""
     st.write(f"In all, {hours:,.1f} active hours{total}.")
+    if rate and any(row["Participant id"] for row in rows):
+        with st.expander("Bonuses on Prolific"):
+            reward = st.number_input("The reward that Prolific pays each", 0.0, step=0.5, width=260)
+            if lines := payment.bonuses(reward):
+                st.caption("Paste these into its bulk bonus payment.")
+                st.code(lines, language=None)
+            else:
+                st.caption("No participant is owed more than the reward.")
     st.caption(
         "Active time is what each browser reported for answers, corrections, skips and practice, "
         f"at {LONGEST_ANSWER_MINUTES} minutes an answer at most. It leaves out idle time and the "
