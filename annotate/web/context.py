@@ -7,17 +7,14 @@ from urllib.parse import urlsplit
 import streamlit as st
 
 from annotate.api import Feedback, Study, Workspace
+from annotate.api.access import Actor, CacheKey, Database, Dataset, OpenStudy, load_dataset
+from annotate.api.access import cache_key as cache_key
+from annotate.api.access import for_download as for_download
 from annotate.api.context import StudyContext
 from annotate.api.feedback import Progress
 from annotate.errors import UserError
 from annotate.options import spelled
-from annotate.stats.dataset import Dataset
-from annotate.store import Database
-from annotate.studies.access import Actor, OpenStudy
-from annotate.studies.datasets import load_dataset
-from annotate.studies.history.events import revision
 from annotate.studies.people.sign_in import actor_for
-from annotate.studies.pseudonyms import disguised, pseudonyms
 from annotate.web.controls import as_label
 from annotate.web.site import cookie_name, site
 from annotate.web.widgets.text import escape
@@ -69,16 +66,11 @@ def study_of(study: OpenStudy) -> Study:
 
 def dataset_of(study: OpenStudy) -> Dataset:
     """Shared between sessions until the study changes: do not modify it."""
-    return _dataset(revision(study), study)
-
-
-def for_download(study: OpenStudy, dataset: Dataset) -> Dataset:
-    """Pages name people, and what is downloaded from them does not."""
-    return disguised(dataset, pseudonyms(study))
+    return _dataset(cache_key(study), study)
 
 
 @st.cache_resource(max_entries=3, ttl=1800, show_spinner="Loading the ratings…")
-def _dataset(key: tuple[str, int, int], _study: OpenStudy) -> Dataset:
+def _dataset(key: CacheKey, _study: OpenStudy) -> Dataset:
     return load_dataset(_study)
 
 
