@@ -15,6 +15,8 @@ from annotate.studies.access import (
 )
 from annotate.studies.datasets import load_dataset
 from annotate.studies.history.events import revision
+from annotate.studies.labelling.desk import Mode
+from annotate.studies.lifecycle import archived_names
 from annotate.studies.pseudonyms import disguised, pseudonyms
 
 __all__ = [
@@ -24,10 +26,13 @@ __all__ = [
     "CacheKey",
     "Database",
     "Dataset",
+    "Mode",
     "OpenStudy",
     "Role",
+    "archived_names",
     "cache_key",
     "for_download",
+    "is_researcher",
     "load_dataset",
     "open_study",
     "reopen_study",
@@ -37,6 +42,11 @@ __all__ = [
 
 CacheKey = tuple[str, int, int]
 """Which study it is, its number of changes, and its number of submissions."""
+
+
+def is_researcher(db: Database, actor: Actor) -> bool:
+    """Say whether someone is the owner, or a researcher in any study."""
+    return actor.owner or "researcher" in roles_by_study(db, actor).values()
 
 
 def cache_key(study: OpenStudy) -> CacheKey:

@@ -1,9 +1,10 @@
-"""What one server process serves, and how a request names its sign-in."""
+"""What pages and routes share: the database being served, the cookie's name and addresses."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from urllib.parse import urlencode
 
-from annotate.store import Database
+from annotate.api.access import Database, Mode
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,13 @@ def site() -> Site:
 
 
 def cookie_name(headers: Mapping[str, str]) -> str:
-    """Browsers share cookies between ports, so two apps on one machine need two names."""
+    """Name the sign-in cookie by the port, since browsers share cookies between a host's ports."""
     port = headers.get("host", "").rpartition(":")[2]
     return f"annotate_{port}" if port.isdigit() else "annotate"
+
+
+def card_address(study: str, mode: Mode, *, researcher: bool = False) -> str:
+    """Return the path of the page on which someone labels or adjudicates in a study."""
+    # Label is an annotator's first page, and Streamlit serves a first page only at the root.
+    page = mode if researcher or mode == "adjudicate" else ""
+    return f"/{page}?{urlencode({'study': study})}"

@@ -22,6 +22,14 @@ Db = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 StudyArgument = Annotated[str, typer.Argument(metavar="STUDY", help="The study's name.")]
 StudyOption = Annotated[str, typer.Option("--study", help="The study's name.")]
+Reason = Annotated[str, typer.Option(help="Why, for the history.")]
+BaseUrl = Annotated[
+    str | None,
+    typer.Option(
+        help="The address at which people reach the app. "
+        "The default is ANNOTATE_BASE_URL, or else this computer's."
+    ),
+]
 
 
 class Terminal(Feedback):

@@ -4,6 +4,7 @@ import html
 import re
 
 import streamlit as st
+from markdown_it import MarkdownIt
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # Streamlit also rewrites what is left after unescaping: arrows, dashes, :emoji: and addresses.
@@ -11,10 +12,25 @@ _REWRITTEN = re.compile(r"(?<=[<>-])(?=[-=>])|(?<=:)(?=[\w/+-])|(?<=www)(?=\.)|(
 
 
 def escape(text: str) -> str:
-    """For a name or a message inside Markdown, such as a label. Use `verbatim` for item text."""
+    """Escape a name or a message for Markdown, such as a label. Use `verbatim` for item text."""
     unbroken = _REWRITTEN.sub("\u2060", text)
     return _PUNCTUATION.sub(r"\\\g<0>", unbroken).replace("\n", "  \n")
 
 
 def verbatim(text: str) -> None:
+    """Show text exactly as it was written."""
     st.html(f'<div class="verbatim">{html.escape(text)}</div>')
+
+
+def _renderer(*disabled: str) -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+    return parser.disable(["image", *disabled])
+
+
+_WITH_LINKS = _renderer()
+_WITHOUT_LINKS = _renderer("link", "autolink", "reference")
+
+
+def safe_html(markdown: str, *, links: bool) -> str:
+    """Render Markdown as HTML. Its own HTML stays text, and images are not loaded."""
+    return str((_WITH_LINKS if links else _WITHOUT_LINKS).render(markdown))

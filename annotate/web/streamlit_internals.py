@@ -1,0 +1,72 @@
+"""Everything in Python that relies on more of Streamlit than it documents.
+
+Check this module when you upgrade Streamlit, and with it the files in `card/` that select
+Streamlit's elements by `data-testid`. Nothing of Streamlit's is patched.
+"""
+
+from collections.abc import Mapping
+
+import streamlit as st
+from streamlit.navigation.page import StreamlitPage
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.web.bootstrap import load_config_options
+
+__all__ = ["StreamlitPage", "UploadedFile"]
+
+OIDC_COOKIE_PREFIX = "_streamlit_user"
+"""The cookies in which `st.login` keeps its own record of a sign-in."""
+
+PAGE_STYLE = """<style>
+[data-testid="stSidebarHeader"] { height: 2.6rem; margin-bottom: 0; }
+[data-testid="stSidebarUserContent"] { padding-bottom: 1rem; }
+[data-testid="stCaptionContainer"] { opacity: 0.75; }
+.st-key-menu [data-testid="stElementContainer"] { margin: 0; }
+.st-key-menu [data-testid="stPageLink-NavLink"] { margin: 0; line-height: 1.8; }
+.st-key-menu [data-testid="stCaptionContainer"] { margin: 0.5rem 0 0; opacity: 0.8; }
+.st-key-menu [data-testid="stCaptionContainer"] p { margin: 0; font-weight: 600; }
+.st-key-menu [class*="st-key-under-"] { padding-left: 1.1rem; }
+[data-testid="stMainBlockContainer"] { padding: 3.6rem 2rem 3rem; }
+[data-testid="stMain"] [data-testid="stPageLink-NavLink"] :is(span, p) {
+  color: light-dark(#0b6a6f, #6fd0d6); font-weight: 600; }
+.verbatim { white-space: pre-wrap; overflow-wrap: anywhere; unicode-bidi: plaintext; }
+</style>"""
+
+CARD_STYLE = """<style>
+[data-testid="stMainBlockContainer"] { padding: 0.4rem 1.2rem 0 !important; }
+[data-testid="stHeader"] { background: none; pointer-events: none; height: 2.9rem; min-height: 0; }
+[data-testid="stHeader"] * { pointer-events: none; }
+[data-testid="stHeader"] button { pointer-events: auto; }
+@media (max-width: 600px) {
+  [data-testid="stMainBlockContainer"] { padding-inline: 0.6rem !important; }
+}
+</style>"""
+"""Gives the labelling card the whole height of the window."""
+
+# On a phone the sidebar lies over the page, and a tap beside it is meant only to close it.
+BEHIND_THE_SIDEBAR = """<style>
+@media (max-width: 767.98px) {
+  .stApp:has([data-testid="stSidebar"][data-collapsed="false"]) :is(.annotate-card, .annotate-chat)
+  { pointer-events: none; opacity: 0.35; }
+}
+</style>"""
+
+_SCRIPTS = """<script>
+import(new URL("/card/single_press.js", location.origin).href);
+import(new URL("/card/typed_text.js", location.origin).href);
+</script>"""
+
+
+def set_options(options: Mapping[str, object]) -> None:
+    """Set Streamlit's options before the app starts, as flags of `streamlit run` would."""
+    load_config_options(dict(options))
+
+
+def prepare_page() -> None:
+    """Add the style and the scripts that every page needs.
+
+    The scripts make a double click one press, and send typed text before the page changes.
+    A button whose key ends in `-repeats` takes every click.
+    """
+    st.html(PAGE_STYLE)
+    st.html("<style>:has(> .st-key-page-scripts) { display: none; }</style>")
+    st.container(key="page-scripts").html(_SCRIPTS, unsafe_allow_javascript=True)
