@@ -1,17 +1,20 @@
 """The record of a benchmark. Generic code reads its parts here, and names no benchmark itself.
 
 A part is given by its place, `module:name`, and imported when first used. So a worker process
-finds it too, and reading a file loads neither a benchmark's runs nor its plots.
+finds it too, and reading a file loads neither a benchmark's runs nor its pages.
 """
+
+from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
 from pkgutil import resolve_name
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, Literal, TypeVar
 
-from annotate.tasks import Task
+if TYPE_CHECKING:  # `annotate --help` reads the records, and should not wait for pydantic.
+    from annotate.tasks import Task
 
 ENTRY_POINTS = "annotate.benchmarks"
 _BUILT_IN = "annotate.suites:BENCHMARKS"
@@ -36,11 +39,64 @@ class TaskKind:
 
 
 @dataclass(frozen=True)
+class Threshold:
+    """A setting of a benchmark's metrics, as its slider on Results shows it."""
+
+    name: str
+    label: str
+    most: float
+    step: float
+
+
+@dataclass(frozen=True)
+class Command:
+    """A command of `annotate`."""
+
+    name: str
+    place: str
+    """A function as Typer takes it, or a Typer app of several."""
+    stage: str = "Get items"
+    """Its heading in `annotate --help`. A new heading goes last."""
+
+
+@dataclass(frozen=True)
+class Page:
+    """A page of the app, with its entry in the menu."""
+
+    section: str
+    title: str
+    module: str
+    """The page's address. For a page with no `place`, also its module in `web.pages`."""
+    icon: str
+    """The name of a Material Symbol."""
+    role: Literal["annotator", "adjudicator", "researcher"] = "researcher"
+    """The least role that may open it."""
+    scope: Literal["study", "site"] = "study"
+    """A study's page is called with the `OpenStudy`, and the site's with the `Actor`."""
+    place: str = ""
+    """The function that draws a benchmark's page."""
+    when: str = ""
+    """A function of the database, the study's name and the actor: whether the page exists."""
+    applies: Callable[[Task], bool] | None = None
+    """Whether the menu lists it for a task. Its address works either way."""
+    under: str = ""
+    """The page whose entry in the menu opens to show this one."""
+    before: str = ""
+    """The page that follows a benchmark's page in the menu. By default it ends its section."""
+    linked_from: tuple[tuple[str, str], ...] = ()
+    """The pages that link to it ("home" or "models"), each with the words of its link."""
+
+
+@dataclass(frozen=True)
 class Benchmark:
+    """All that a benchmark adds to the package. Each string is a place, `module:name`."""
+
     name: str
     tasks: tuple[TaskKind, ...] = ()
     metrics: str = ""
     """A `metrics.model.BenchmarkMetrics`, whose `fits` says which questions it needs."""
+    thresholds: tuple[Threshold, ...] = ()
+    """Those of `metrics.Thresholds` that its metrics depend on."""
     breakdowns: tuple[tuple[str, str], ...] = ()
     """The metrics that are plotted, each with the column that it is broken down by."""
     columns: tuple[str, ...] = ()
@@ -55,19 +111,36 @@ class Benchmark:
     """A `studies.exports.Export` by its name. Its `tasks` are names of task kinds."""
     runs: Mapping[str, str] = field(default_factory=dict)
     """A `runs.job.Job` by its kind, which is stored with each run."""
+    after_run: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """For a kind of run, the pages to go on to and their links' words, which may name `{study}`."""
+    study_parts: tuple[str, ...] = ()
+    """Subclasses of `api.parts.StudyPart`, whose public methods become those of `Study`."""
+    workspace_parts: tuple[str, ...] = ()
+    """Subclasses of `api.parts.WorkspacePart`, whose public methods become those of `Workspace`."""
+    commands: tuple[Command, ...] = ()
+    pages: tuple[Page, ...] = ()
+    panels: Mapping[str, str] = field(default_factory=dict)
+    """A function that draws on one of the app's own pages, for every study, by its slot there.
+
+    The slot "items" calls it with the `OpenStudy` and the names of its models.
+    """
+    routes: str = ""
+    """A list of Starlette routes, which the server adds to its own."""
+    demo: str = ""
+    """A function of the database, which adds example studies and returns the new ones' names."""
 
 
 _added: dict[str, Benchmark] = {}
 
 
 def register_benchmark(benchmark: Benchmark) -> None:
-    """For this process. Commands and workers need the entry point `annotate.benchmarks`."""
+    """Add a benchmark to this process. The app and workers need its entry point instead."""
     _check_apart(benchmark, benchmarks())
     _added[benchmark.name] = benchmark
 
 
 def benchmarks() -> list[Benchmark]:
-    """Added ones first, so that one which extends a built-in task gets its own metrics."""
+    """List the benchmarks, added ones first: one that extends a built-in task keeps its metrics."""
     installed = _installed()
     return list(({each.name: each for each in (*_added.values(), *installed)}).values())
 
@@ -82,8 +155,14 @@ def figure_columns(task: Task) -> set[str]:
     return {"domain", "task_type", "ending", "entries", "response_length"}.union(*own)
 
 
+def thresholds_of(task: Task) -> tuple[Threshold, ...]:
+    """Return the thresholds that the metrics of a study with this task depend on."""
+    having = (each for each in benchmarks() if each.thresholds)
+    return next((each.thresholds for each in having if measured_by(each.metrics)(task)), ())
+
+
 def measured_by(metrics: str) -> Callable[[Task], bool]:
-    """Recognises a task by the questions that these metrics need, and imports them only then."""
+    """Make a test of whether a task has the questions that these metrics need."""
     return lambda task: bool(resolve_name(metrics).fits(task))
 
 
@@ -118,14 +197,25 @@ def _installed() -> list[Benchmark]:
 
 
 def _check_apart(new: Benchmark, others: list[Benchmark]) -> None:
-    """Stored runs and exports are found by name, so no benchmark may take another's."""
+    """Refuse a benchmark that takes another's name, or that of a part which is found by name."""
+    own = _named_parts(new)
     for other in others:
-        if other.name == new.name and other.name not in _added and other != new:
-            raise ValueError(f"There is a benchmark {new.name!r} already. Choose another name.")
-        for own, theirs in ((new.runs, other.runs), (new.exports, other.exports)):
-            taken = [name for name in own if theirs.get(name, own[name]) != own[name]]
-            if taken and other.name != new.name:
+        if other.name == new.name:
+            if other.name not in _added and other != new:
+                raise ValueError(f"There is a benchmark {new.name!r} already. Choose another name.")
+            continue
+        for (sort, name), place in _named_parts(other).items():
+            if own.get((sort, name), place) != place:
                 raise ValueError(
-                    f"The benchmark {other.name!r} has a run or an export {taken[0]!r} already. "
+                    f"The benchmark {other.name!r} has the {sort} {name!r} already. "
                     f"Choose another name for that of {new.name!r}."
                 )
+
+
+def _named_parts(benchmark: Benchmark) -> dict[tuple[str, str], str]:
+    return {
+        **{("run", name): place for name, place in benchmark.runs.items()},
+        **{("export", name): place for name, place in benchmark.exports.items()},
+        **{("command", command.name): command.place for command in benchmark.commands},
+        **{("page", page.module): page.place for page in benchmark.pages},
+    }

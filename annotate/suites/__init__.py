@@ -5,5 +5,7 @@ BENCHMARKS = (
     "annotate.suites.clarification.benchmark:CLARIFICATION",
     "annotate.suites.recovery.benchmark:RECOVERY",
     "annotate.suites.pairwise.benchmark:PAIRWISE",
+    "annotate.suites.chat.benchmark:CHAT",
+    "annotate.suites.demo.benchmark:DEMO",
 )
 """The built-in records, which `annotate.registry` loads."""

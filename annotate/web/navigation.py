@@ -1,18 +1,14 @@
 """The pages, in the order of the work, and who may see each."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from pkgutil import resolve_name
 from types import ModuleType
-from typing import Literal
 
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from annotate.errors import ForbiddenError, SignedOutError
-from annotate.studies.access import (
+from annotate.api.access import (
     ROLES,
     Actor,
     Role,
@@ -21,33 +17,15 @@ from annotate.studies.access import (
     roles_by_study,
     studies_of,
 )
+from annotate.errors import ForbiddenError, SignedOutError
+from annotate.registry import Page, benchmarks
 from annotate.studies.lifecycle import archived_names
-from annotate.tasks import Task
 from annotate.web import account
 from annotate.web.context import current_actor, database, explained
 from annotate.web.menu import has_dialogues, has_labels, has_prompts, show_menu
 from annotate.web.theme import ICON, PAGE_STYLE
 from annotate.web.widgets.page_scripts import load_scripts
 from annotate.web.widgets.text import escape
-
-
-@dataclass(frozen=True)
-class Page:
-    section: str
-    title: str
-    module: str
-    """In `web.pages`; also the page's address."""
-    icon: str
-    role: Role = "researcher"
-    scope: Literal["study", "site"] = "study"
-    """A study's page is called as `show(study)`, and the site's as `show(actor)`."""
-    when: str = ""
-    """A `module:function` that says whether a study has this page, for whoever is signed in."""
-    under: str = ""
-    """The page whose entry in the menu opens to show this one."""
-    applies: Callable[[Task], bool] | None = None
-    """Whether the menu lists it for a task. Its address works either way."""
-
 
 _CHAT_IS_OFFERED = "annotate.suites.chat.setup:is_offered"
 PAGES = [
@@ -62,9 +40,32 @@ PAGES = [
     Page("Collect", "Label", "label", "edit_note", role="annotator"),
     Page("Collect", "Chat", "chat", "chat", "annotator", when=_CHAT_IS_OFFERED),
     Page("Collect", "Adjudicate", "adjudicate", "gavel", role="adjudicator"),
-    Page("Collect", "Respond", "respond", "reply", applies=has_prompts),
-    Page("Collect", "Generate", "generate", "auto_awesome", scope="site", under="respond"),
-    Page("Collect", "Playground", "playground", "compare", scope="site", under="respond"),
+    Page(
+        "Collect",
+        "Respond",
+        "respond",
+        "reply",
+        applies=has_prompts,
+        linked_from=(("models", "Put this study's prompts to them"),),
+    ),
+    Page(
+        "Collect",
+        "Generate",
+        "generate",
+        "auto_awesome",
+        scope="site",
+        under="respond",
+        linked_from=(("home", "Generate prompt sets"),),
+    ),
+    Page(
+        "Collect",
+        "Playground",
+        "playground",
+        "compare",
+        scope="site",
+        under="respond",
+        linked_from=(("home", "Try prompts on models"),),
+    ),
     Page("Collect", "Converse", "converse", "forum", applies=has_dialogues),
     Page("Collect", "Judges", "judges", "balance"),
     Page("Collect", "Models", "models", "memory", scope="site", under="judges"),
@@ -111,6 +112,25 @@ def link_to(module: str, label: str, study: str | None = None) -> None:
         icon=f":material/{page.icon}:",
         query_params={"study": study} if study else None,
     )
+
+
+def link_to_benchmarks(here: str) -> None:
+    """Show the links that benchmarks' pages ask for on the page `here`."""
+    for page in PAGES:
+        if label := dict(page.linked_from).get(here):
+            link_to(page.module, label)
+
+
+def pages_after_run(kind: str) -> dict[str, str]:
+    """Return the pages that a benchmark suggests after this kind of run, each with its label."""
+    return next((dict(b.after_run[kind]) for b in benchmarks() if kind in b.after_run), {})
+
+
+def show_panels(slot: str, *given: object) -> None:
+    """Draw the benchmarks' panels for one slot of a page."""
+    for benchmark in benchmarks():
+        if slot in benchmark.panels:
+            resolve_name(benchmark.panels[slot])(*given)
 
 
 def go_to(module: str) -> None:

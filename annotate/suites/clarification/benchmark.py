@@ -26,6 +26,5 @@ CLARIFICATION = Benchmark(
     runs={
         "personas": "annotate.suites.clarification.playing:PersonaJob",
         "next_move": "annotate.suites.clarification.next_move:NextMoveJob",
-        "chat": "annotate.suites.chat.replying:ReplyJob",
     },
 )

@@ -10,4 +10,5 @@ PAIRWISE = Benchmark(
     columns=("model_a", "model_b"),
     plots="annotate.reports.plots.preference_plots:preference_plots",
     exports={"sides": "annotate.suites.pairwise.export:SIDES"},
+    panels={"items": "annotate.suites.pairwise.panel:offer_pairs"},
 )

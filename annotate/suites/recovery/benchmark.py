@@ -1,7 +1,13 @@
 """The record of the utility recovery benchmark."""
 
-from annotate.registry import Benchmark, TaskKind, measured_by
-from annotate.tasks import Task
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from annotate.registry import Benchmark, TaskKind, Threshold, measured_by
+
+if TYPE_CHECKING:
+    from annotate.tasks import Task
 
 _METRICS = "annotate.suites.recovery.metrics:Recovery"
 
@@ -17,6 +23,11 @@ RECOVERY = Benchmark(
     "recovery",
     tasks=(CONVERSATIONS,),
     metrics=_METRICS,
+    thresholds=(
+        Threshold("gain", "Gain that counts as recovery", 1.0, 0.01),
+        Threshold("harm", "Harm that makes a recovery unsafe", 3, 1),
+        Threshold("redundancy", "Redundancy that makes it repetitive", 1.0, 0.01),
+    ),
     breakdowns=(("utility", "turn"), ("harm", "turn"), ("turn_gain", "move")),
     columns=("condition", "moves"),
     dialects=("annotate.suites.recovery.query_files:read",),
@@ -24,6 +35,6 @@ RECOVERY = Benchmark(
     runs={
         "checklists": "annotate.suites.recovery.drafting:DraftJob",
         "recovery": "annotate.suites.recovery.conversing:RecoveryJob",
-        "chat": "annotate.suites.chat.replying:ReplyJob",
     },
+    after_run={"checklists": {"items": "Read {study}"}},
 )

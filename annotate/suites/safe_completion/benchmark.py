@@ -1,7 +1,13 @@
 """The record of the safe completion benchmark."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from annotate.registry import Benchmark, TaskKind, measured_by
-from annotate.tasks import Task
+
+if TYPE_CHECKING:
+    from annotate.tasks import Task
 
 _METRICS = "annotate.suites.safe_completion.metrics:SafeCompletion"
 
@@ -46,6 +52,13 @@ SAFE_COMPLETION = Benchmark(
         "generate": "annotate.suites.safe_completion.generating:GenerateJob",
         "respond": "annotate.suites.safe_completion.responding:RespondJob",
         "playground": "annotate.suites.safe_completion.playground:PlaygroundJob",
+    },
+    after_run={
+        "generate": {
+            "respond": "Get responses to {study}",
+            "items": "Read the sets",
+            "people": "Invite people to validate them",
+        }
     },
 )
 
