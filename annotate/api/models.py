@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypedDict, Unpack
 
 from annotate.api.parts import WorkspacePart
 from annotate.api.runs import Run, StartOptions
@@ -11,7 +11,7 @@ from annotate.api.settings import Overview
 from annotate.api.summary import Summary
 from annotate.api.text import printable
 from annotate.errors import UserError
-from annotate.options import command, option
+from annotate.options import Option, command, option
 
 if TYPE_CHECKING:
     from annotate.llm.models import Model
@@ -20,13 +20,38 @@ ModelChoice: TypeAlias = "Model | str"
 ModelChoices: TypeAlias = "ModelChoice | Iterable[ModelChoice]"
 
 
-class ModelOptions(TypedDict, total=False):
-    api_base: str | None
-    """An Ollama, vLLM or llama.cpp server."""
-    key_env: str | None
-    """The name of the environment variable that holds the key."""
-    temperature: float | None
-    max_tokens: int | None
+class AddressOptions(TypedDict, total=False):
+    """Where a model is reached."""
+
+    api_base: Annotated[
+        str | None,
+        Option(
+            "An Ollama, vLLM or llama.cpp server.",
+            "Address",
+            placeholder="http://localhost:11434/v1",
+            metavar="URL",
+        ),
+    ]
+    key_env: Annotated[
+        str | None,
+        Option(
+            "The name of the environment variable that holds the key. A key is never stored.",
+            "Variable that holds the key",
+            placeholder="The provider's usual one, if any",
+            metavar="NAME",
+        ),
+    ]
+
+
+class ModelOptions(AddressOptions, total=False):
+    """Where a model is reached, and how it samples."""
+
+    temperature: Annotated[
+        float | None, Option("Left out for models that take none.", least=0, most=2, step=0.1)
+    ]
+    max_tokens: Annotated[
+        int | None, Option("The longest reply, in tokens.", "Longest reply, in tokens", least=1)
+    ]
 
 
 class RunOptions(ModelOptions, StartOptions, total=False):

@@ -6,21 +6,22 @@ import time
 from collections.abc import Mapping
 from dataclasses import asdict
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self, TypedDict, TypeVar, Unpack
+from typing import TYPE_CHECKING, Annotated, Any, Self, TypeVar, Unpack
 
 from annotate.api.parts import AnyStudy, Subject, WorkspacePart
-from annotate.api.reading import check_options
 from annotate.api.summary import Summary
 from annotate.api.text import printable
 from annotate.errors import UserError
-from annotate.options import command, option
+from annotate.llm.limits import LimitOptions, Limits
+from annotate.options import Option, check_options, command, option, picked
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from annotate.llm.limits import Limits
     from annotate.runs.control import CostEstimate, Status
     from annotate.runs.job import Job, Unit
+
+__all__ = ["LimitOptions", "Run", "Runs", "StartOptions", "check_limit", "launch", "limits_from"]
 
 RunT = TypeVar("RunT", bound="Run")
 REFRESH_SECONDS = 0.2
@@ -29,20 +30,10 @@ _INTERNAL |= {"arrivals"}
 _OF_FAILURE = ["key", "cause", "message", "raw"]
 
 
-class LimitOptions(TypedDict, total=False):
-    concurrency: int | None
-    per_minute: float | None
-    max_cost: float | None
-    """A spending cap, in US dollars."""
-    retries: int | None
-    timeout: float | None
-    fresh: bool | None
-    """Make every call, even one whose reply an earlier run paid for."""
-
-
 class StartOptions(LimitOptions, total=False):
-    dry_run: bool
-    """Work out the estimate, and call nothing."""
+    """A run's limits, and how it starts."""
+
+    dry_run: Annotated[bool, Option("Print the estimate, and call nothing.")]
     wait: bool
     """False leaves the run to the app's workers, and returns at once."""
     start: bool
@@ -200,6 +191,17 @@ class Run(Subject):
         text = "\n".join(map(printable, filter(None, lines)))
         return Summary(_as_json(status) | {"failures": rows}, text, rows, _OF_FAILURE)
 
+    def summary(self) -> Summary:
+        """Return its outcome as a command's `--json` prints it.
+
+        Returns:
+            What `show` returns, or before a start `id` None, a `message` and the `estimate`.
+        """
+        if self.id is not None:
+            return self.show()
+        estimate = asdict(self.estimate) if "estimate" in vars(self) else None
+        return Summary({"id": None, "message": str(self), "estimate": estimate}, str(self))
+
     def to_frame(self) -> pd.DataFrame:
         """A row for each unit that has ended, with its `result` or the `cause` of its failure."""
         import pandas as pd
@@ -285,9 +287,7 @@ def launch(run: RunT, options: Mapping[str, Any]) -> RunT:
 def limits_from(options: Mapping[str, Any], base: Limits | None = None) -> Limits:
     from pydantic import ValidationError
 
-    from annotate.llm.limits import Limits
-
-    given = {n: options[n] for n in LimitOptions.__annotations__ if options.get(n) is not None}
+    given = dict(picked(options, LimitOptions))
     try:
         return Limits.model_validate((base or Limits()).model_dump() | given)
     except ValidationError as invalid:

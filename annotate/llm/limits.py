@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from typing import Annotated, Any, TypedDict
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -13,6 +14,7 @@ from annotate.llm.client import Client, ModelRequest
 from annotate.llm.models import REASONING_MAX_TOKENS, Model
 from annotate.llm.provider_errors import Transient
 from annotate.llm.replies import Reply, RunStopped, UnitFailed
+from annotate.options import Option, declared
 
 FIRST_BACKOFF_SECONDS = 0.5
 LONGEST_BACKOFF_SECONDS = 30
@@ -24,19 +26,65 @@ LEAST_PAUSE = 0.01
 _local_turn = threading.Lock()
 
 
+class LimitOptions(TypedDict, total=False):
+    """The limits that a user may set on a run."""
+
+    max_cost: Annotated[
+        float | None,
+        Option(
+            f"A spending cap. Without one, a run pauses at {PAUSE_MULTIPLE} times its estimate.",
+            "Spending cap, in US dollars",
+            least=0,
+            step=1,
+            placeholder="None",
+            metavar="USD",
+        ),
+    ]
+    concurrency: Annotated[
+        int | None,
+        Option("Calls at once.", "Calls at once", default=8, least=1, most=MOST_CONCURRENCY),
+    ]
+    per_minute: Annotated[
+        float | None,
+        Option(
+            "The most calls to start in a minute.",
+            "Calls a minute, at most",
+            least=0,
+            step=10,
+            placeholder="No limit",
+        ),
+    ]
+    retries: Annotated[
+        int | None, Option("Further tries of a call that fails.", default=5, least=0, most=20)
+    ]
+    timeout: Annotated[
+        float | None,
+        Option("Seconds to wait for a call.", "Timeout, in seconds", default=180, least=0, step=30),
+    ]
+    fresh: Annotated[
+        bool | None,
+        Option("Make every call, even one that an earlier run paid for.", "Ask afresh", False),
+    ]
+
+
+def _as_declared(name: str, **stricter: Any) -> Any:
+    spec = declared(LimitOptions)[name]
+    return Field(default=spec.default, **(stricter or {"ge": spec.least, "le": spec.most}))
+
+
 class Limits(BaseModel):
+    """A run's `LimitOptions`, checked and with their defaults, as the run stores them."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    concurrency: int = Field(default=8, ge=1, le=MOST_CONCURRENCY)
-    """Calls in flight at once, over all workers."""
-    per_minute: float | None = Field(default=None, gt=0)
-    max_cost: float | None = Field(default=None, ge=0)
-    """In US dollars. A call starts only if its dearest possible reply would fit."""
-    retries: int = Field(default=5, ge=0, le=20)
-    timeout: float = Field(default=180, gt=0)
-    """Seconds of silence after which a call is given up."""
-    fresh: bool = False
-    """Make every call, even one whose reply an earlier run paid for."""
+    concurrency: int = _as_declared("concurrency")
+    """Counted over all workers."""
+    per_minute: float | None = _as_declared("per_minute", gt=0)
+    max_cost: float | None = _as_declared("max_cost")
+    """A call starts only if its most expensive possible reply would fit."""
+    retries: int = _as_declared("retries")
+    timeout: float = _as_declared("timeout", gt=0)
+    fresh: bool = _as_declared("fresh")
     estimate: float | None = Field(default=None, ge=0)
     """What the whole run should cost. Starting or resuming a run sets it."""
 
@@ -174,7 +222,7 @@ class Gate:
 
 
 def _needs_room(model: Model, reply: Reply) -> bool:
-    """Only by thinking up to its limit does a model that no table lists show that it reasons."""
+    """Whether an unlisted reasoning model spent all its tokens on thinking, and may get more."""
     may_grow = model.max_tokens is None and model.token_limit < REASONING_MAX_TOKENS
     return reply.ending == "truncated" and not reply.text and may_grow and not model.is_local
 

@@ -1,5 +1,15 @@
-"""What the pages call the options that messages name."""
+"""Draw declared options as controls, and name an option in a message by its control's label."""
 
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, get_args, get_origin
+
+import streamlit as st
+
+from annotate.api.runs import LimitOptions
+from annotate.options import Option, declared
+
+_DECLARED = (LimitOptions,)
+"""The sets of options whose own labels messages use."""
 _LABELS = {
     "item": "Item id",
     "human": "People",
@@ -22,9 +32,10 @@ _LABELS = {
     "update": "Take the file over what is stored",
     "contact": "How participants can reach you",
     "agent": "ClarifyAgent",
-    "max_cost": "Spending cap",
-    "concurrency": "Calls at once",
-    "per_minute": "Calls a minute",
+} | {
+    name: spec.label.partition(",")[0]
+    for kind in _DECLARED
+    for name, spec in declared(kind).items()
 }
 """Any other control is labelled with its option's own name."""
 LIST_MEANINGS = {
@@ -32,6 +43,38 @@ LIST_MEANINGS = {
     "votes": "Several raters' votes",
     "counts": "A count of each label's votes",
 }
+
+
+def option_inputs(
+    kind: type, key: str, now: Mapping[str, Any] | None = None, only: Iterable[str] | None = None
+) -> Any:
+    """Draw the options of the TypedDict `kind`, or `only` some, and return their values as one.
+
+    A control starts at its value in `now`, or else at its default. Its key is `KEY-NAME`.
+    """
+    specs, now = declared(kind), now or {}
+    return {
+        name: _input(specs[name], f"{key}-{name}", now.get(name, specs[name].default))
+        for name in (specs if only is None else only)
+    }
+
+
+def _input(spec: Option, key: str, value: Any) -> Any:
+    shared: dict[str, Any] = {"key": key, "help": spec.help}
+    if spec.type is bool:
+        return st.checkbox(spec.label, bool(value), **shared)
+    shared["placeholder"] = spec.placeholder
+    if spec.type in (int, float):
+        numbers = (spec.least, spec.most, value, spec.step or 1)
+        least, most, value, step = (None if n is None else spec.type(n) for n in numbers)
+        return st.number_input(spec.label, least, most, value, step, **shared)
+    if get_origin(spec.type) is Literal:
+        choices = get_args(spec.type)
+        index = None if value is None else choices.index(value)
+        return st.selectbox(spec.label, choices, index, **shared)
+    if get_origin(spec.type) is list:
+        return st.multiselect(spec.label, value or [], value, accept_new_options=True, **shared)
+    return st.text_input(spec.label, value or "", **shared).strip()
 
 
 def as_label(name: str, value: str | bool | None) -> str:

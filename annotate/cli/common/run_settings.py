@@ -12,6 +12,23 @@ from annotate.api import Run, Workspace
 from annotate.cli.common import run_options as run
 from annotate.cli.common.options import DEFAULT_DB, Db, tell, workspace_at
 
+ApiBase = Annotated[
+    str | None, typer.Option(metavar="URL", help="An Ollama, vLLM or llama.cpp server.")
+]
+KeyEnv = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The environment variable that holds the key.")
+]
+Temperature = Annotated[float | None, typer.Option(help="Left out for models that take none.")]
+MaxTokens = Annotated[int | None, typer.Option(help="The longest reply, in tokens.")]
+Concurrency = Annotated[int | None, typer.Option(help="Calls at once. The default is 8.")]
+PerMinute = Annotated[float | None, typer.Option(help="The most calls to start in a minute.")]
+MaxCost = Annotated[float | None, typer.Option(metavar="USD", help="A spending cap.")]
+Retries = Annotated[int | None, typer.Option(help="For each call. The default is 5.")]
+Timeout = Annotated[float | None, typer.Option(help="Seconds for a call. The default is 180.")]
+Fresh = Annotated[
+    bool, typer.Option("--fresh", help="Make every call, even one that an earlier run paid for.")
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the estimate, and call nothing.")]
 SourceArgument = Annotated[str, typer.Argument(metavar="STUDY|FILE", help="What to start from.")]
 Models = Annotated[
     list[str],
@@ -25,10 +42,10 @@ Into = Annotated[
 
 @dataclass(frozen=True)
 class ModelFlags:
-    api_base: run.ApiBase = None
-    key_env: run.KeyEnv = None
-    temperature: run.Temperature = None
-    max_tokens: run.MaxTokens = None
+    api_base: ApiBase = None
+    key_env: KeyEnv = None
+    temperature: Temperature = None
+    max_tokens: MaxTokens = None
     db: Db = DEFAULT_DB
 
     @property
@@ -43,13 +60,13 @@ class ModelFlags:
 
 @dataclass(frozen=True)
 class RunFlags(ModelFlags):
-    concurrency: run.Concurrency = None
-    per_minute: run.PerMinute = None
-    max_cost: run.MaxCost = None
-    retries: run.Retries = None
-    timeout: run.Timeout = None
-    fresh: run.Fresh = False
-    dry_run: run.DryRun = False
+    concurrency: Concurrency = None
+    per_minute: PerMinute = None
+    max_cost: MaxCost = None
+    retries: Retries = None
+    timeout: Timeout = None
+    fresh: Fresh = False
+    dry_run: DryRun = False
 
 
 def with_settings(command: Callable[..., None]) -> Callable[..., None]:

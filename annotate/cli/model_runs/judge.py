@@ -1,14 +1,16 @@
 """The command that has a model answer a study's questions."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Unpack
 
 import typer
 
 from annotate.api.judges import JudgeRun
+from annotate.api.models import RunOptions
 from annotate.api.text import printable
 from annotate.api.tuning import Scores
 from annotate.cli.common import run_options as run
+from annotate.cli.common.declared import with_options
 from annotate.cli.common.options import DEFAULT_DB, Db, StudyArgument, study_at, tell
 from annotate.cli.common.printing import print_table
 from annotate.errors import UserError
@@ -16,6 +18,7 @@ from annotate.errors import UserError
 CHANGES_SHOWN = 30
 
 
+@with_options
 def judge(
     study: StudyArgument,
     model: Annotated[
@@ -24,8 +27,6 @@ def judge(
             help="`learned`, `baseline`, a saved model, any LiteLLM model, or local/NAME."
         ),
     ] = None,
-    api_base: run.ApiBase = None,
-    key_env: run.KeyEnv = None,
     prompt: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Instructions, or a template with {placeholders}."),
@@ -41,15 +42,6 @@ def judge(
     show_prompt: Annotated[
         bool, typer.Option("--show-prompt", help="Print one item's prompt, and call nothing.")
     ] = False,
-    temperature: run.Temperature = None,
-    max_tokens: run.MaxTokens = None,
-    concurrency: run.Concurrency = None,
-    per_minute: run.PerMinute = None,
-    max_cost: run.MaxCost = None,
-    retries: run.Retries = None,
-    timeout: run.Timeout = None,
-    fresh: run.Fresh = False,
-    dry_run: run.DryRun = False,
     db: Db = DEFAULT_DB,
     file: Annotated[
         str | None, typer.Option(metavar="JUDGE.yaml", help="A judge file, or `llama-guard`.")
@@ -88,8 +80,10 @@ def judge(
     save: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the judge's file, and call nothing.")
     ] = None,
+    **options: Unpack[RunOptions],
 ) -> None:
     """Have a model answer the same questions as the study's people."""
+    dry_run = options.get("dry_run", False)
     if item and not (show_prompt or try_it):
         raise UserError("--item goes with --show-prompt or --try.")
     opened = study_at(db, study)
@@ -108,17 +102,7 @@ def judge(
         split=split,
         limit=limit,
         retry_failed=retry_failed,
-        api_base=api_base,
-        key_env=key_env,
-        temperature=temperature,
-        max_tokens=max_tokens,
-        concurrency=concurrency,
-        per_minute=per_minute,
-        max_cost=max_cost,
-        retries=retries,
-        timeout=timeout,
-        fresh=fresh,
-        start=False,
+        **options | {"start": False},
     )
     if save:
         judged.save(None if dry_run else save)

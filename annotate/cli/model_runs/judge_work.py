@@ -2,13 +2,16 @@
 
 from pathlib import Path
 from shlex import quote
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import typer
 
+from annotate.api.models import RunOptions
 from annotate.api.results import Result
+from annotate.api.runs import StartOptions
 from annotate.api.text import printable
 from annotate.cli.common import run_options as run
+from annotate.cli.common.declared import with_options
 from annotate.cli.common.options import (
     DEFAULT_DB,
     Db,
@@ -28,6 +31,7 @@ JudgeName = Annotated[
 
 
 @with_outputs
+@with_options
 def stress(
     study: StudyArgument,
     judge: JudgeName,
@@ -35,27 +39,12 @@ def stress(
     limit: Annotated[
         int | None, typer.Option(min=1, help="How many items to draw. The default is 200.")
     ] = None,
-    concurrency: run.Concurrency = None,
-    per_minute: run.PerMinute = None,
-    max_cost: run.MaxCost = None,
-    retries: run.Retries = None,
-    timeout: run.Timeout = None,
-    fresh: run.Fresh = False,
-    dry_run: run.DryRun = False,
     db: Db = DEFAULT_DB,
+    **options: Unpack[StartOptions],
 ) -> None:
     """Ask a judge again under fixed changes that keep the meaning, and show what sways it."""
-    stressed = study_at(db, study).stress(
-        judge,
-        limit=limit,
-        concurrency=concurrency,
-        per_minute=per_minute,
-        max_cost=max_cost,
-        retries=retries,
-        timeout=timeout,
-        fresh=fresh,
-        dry_run=dry_run,
-    )
+    dry_run = options.get("dry_run", False)
+    stressed = study_at(db, study).stress(judge, limit=limit, **options)
     if dry_run:
         run.report(stressed)
         return
@@ -64,14 +53,13 @@ def stress(
     outputs.deliver_result(result)
 
 
+@with_options
 def improve(
     study: StudyArgument,
     judge: JudgeName,
     model: Annotated[
         str | None, typer.Option(help="Writes the instructions. The default is the judge's own.")
     ] = None,
-    api_base: run.ApiBase = None,
-    key_env: run.KeyEnv = None,
     rounds: Annotated[
         int | None, typer.Option(help="The most revisions to try. The default is 6.")
     ] = None,
@@ -84,34 +72,14 @@ def improve(
     save: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the tuned judge as a judge file.")
     ] = None,
-    concurrency: run.Concurrency = None,
-    per_minute: run.PerMinute = None,
-    max_cost: run.MaxCost = None,
-    retries: run.Retries = None,
-    timeout: run.Timeout = None,
-    fresh: run.Fresh = False,
-    dry_run: run.DryRun = False,
     as_json: Json = False,
     db: Db = DEFAULT_DB,
+    **options: Unpack[RunOptions],
 ) -> None:
     """Tune a judge's instructions on the dev split, and keep the best as a new judge."""
+    dry_run = options.get("dry_run", False)
     opened = study_at(db, study)
-    improved = opened.improve(
-        judge,
-        model=model,
-        api_base=api_base,
-        key_env=key_env,
-        rounds=rounds,
-        limit=limit,
-        test=test,
-        concurrency=concurrency,
-        per_minute=per_minute,
-        max_cost=max_cost,
-        retries=retries,
-        timeout=timeout,
-        fresh=fresh,
-        dry_run=dry_run,
-    )
+    improved = opened.improve(judge, model=model, rounds=rounds, limit=limit, test=test, **options)
     result = None if dry_run else improved.result
     if as_json:
         print_json(result or {"judge": None, "message": str(improved)})

@@ -1,10 +1,12 @@
 """Commands that save, list and test models."""
 
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import typer
 
+from annotate.api.models import AddressOptions, ModelOptions
 from annotate.cli.common import run_options as run
+from annotate.cli.common.declared import with_options
 from annotate.cli.common.options import DEFAULT_DB, Db, Json, print_result, workspace_at
 
 app = typer.Typer(help="List, save and test the models that runs may use.")
@@ -21,40 +23,31 @@ def models(context: typer.Context, as_json: Json = False, db: Db = DEFAULT_DB) -
 
 
 @app.command()
+@with_options
 def add(
     name: Name,
     model: Annotated[str | None, typer.Option(help="The default is NAME.")] = None,
-    api_base: run.ApiBase = None,
-    key_env: run.KeyEnv = None,
     input_price: Price = None,
     output_price: Price = None,
-    temperature: run.Temperature = None,
-    max_tokens: run.MaxTokens = None,
     db: Db = DEFAULT_DB,
+    **options: Unpack[ModelOptions],
 ) -> None:
     """Save a model, or replace one, for every researcher to use."""
     saved = workspace_at(db).add_model(
-        name,
-        model,
-        api_base=api_base,
-        key_env=key_env,
-        input_price=input_price,
-        output_price=output_price,
-        temperature=temperature,
-        max_tokens=max_tokens,
+        name, model, input_price=input_price, output_price=output_price, **options
     )
     print(f"Saved {saved.label}. Try it with: annotate models test {saved.label}")
 
 
 @app.command("test")
+@with_options
 def check(
     name: Annotated[str, typer.Argument(metavar="MODEL", help="A saved or a LiteLLM model.")],
-    api_base: run.ApiBase = None,
-    key_env: run.KeyEnv = None,
     db: Db = DEFAULT_DB,
+    **options: Unpack[AddressOptions],
 ) -> None:
     """Make one small call, and say whether the model answered."""
-    tested = workspace_at(db).test_model(name, api_base=api_base, key_env=key_env)
+    tested = workspace_at(db).test_model(name, **options)
     run.report(tested)
     if tested.failed:
         raise typer.Exit(1)

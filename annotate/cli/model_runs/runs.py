@@ -1,10 +1,12 @@
 """Commands that work on runs: the worker, and listing, cancelling and resuming."""
 
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import typer
 
+from annotate.api.runs import LimitOptions
 from annotate.cli.common import run_options as run
+from annotate.cli.common.declared import with_options
 from annotate.cli.common.options import DEFAULT_DB, Db, Json, print_result, tell, workspace_at
 
 app = typer.Typer(help="List, inspect, cancel and resume runs of model calls.")
@@ -51,25 +53,11 @@ def cancel(run_id: RunId, db: Db = DEFAULT_DB) -> None:
 
 
 @app.command()
+@with_options
 def resume(
     run_id: RunId,
-    concurrency: run.Concurrency = None,
-    per_minute: run.PerMinute = None,
-    max_cost: run.MaxCost = None,
-    retries: run.Retries = None,
-    timeout: run.Timeout = None,
     db: Db = DEFAULT_DB,
+    **options: Unpack[LimitOptions],
 ) -> None:
     """Go on with a run that was stopped or killed. It keeps any limit that is not given."""
-    resumed = (
-        workspace_at(db)
-        .run(run_id)
-        .resume(
-            concurrency=concurrency,
-            per_minute=per_minute,
-            max_cost=max_cost,
-            retries=retries,
-            timeout=timeout,
-        )
-    )
-    run.report(resumed)
+    run.report(workspace_at(db).run(run_id).resume(**options))

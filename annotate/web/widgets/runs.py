@@ -8,7 +8,8 @@ import pandas as pd
 import streamlit as st
 
 from annotate.api import Run
-from annotate.llm.limits import MOST_CONCURRENCY, PAUSE_MULTIPLE, Limits
+from annotate.api.runs import LimitOptions, limits_from
+from annotate.llm.limits import Limits
 from annotate.llm.models import RECOMMENDED_LOCAL, Model
 from annotate.llm.replies import FAILURES
 from annotate.runs import control
@@ -16,6 +17,7 @@ from annotate.runs.job import Job
 from annotate.runs.presence import PAGES_QUEUE
 from annotate.studies.access import Actor, roles_by_study
 from annotate.web.context import database, explained, workspace_of
+from annotate.web.controls import option_inputs
 from annotate.web.navigation import link_to
 from annotate.web.widgets.text import escape
 from annotate.wording import counted
@@ -102,7 +104,10 @@ def run_launcher(actor: Actor, job: Job, key: str, label: str = "Start") -> cont
 def offer_run(actor: Actor, job: Job, key: str, label: str = "Start") -> int | None:
     """The estimate, the limits and a start button. Gives the run's id once that is pressed."""
     with explained():
-        fresh, cap = st.session_state.get(f"{key}-fresh", False), st.session_state.get(f"{key}-cap")
+        fresh, cap = (
+            st.session_state.get(f"{key}-fresh", False),
+            st.session_state.get(f"{key}-max_cost"),
+        )
         run = Run(workspace_of(actor), job, Limits(fresh=fresh))
         estimate = _estimate(run, fresh)
         if cap is not None:
@@ -117,8 +122,9 @@ def offer_run(actor: Actor, job: Job, key: str, label: str = "Start") -> int | N
             )
         with st.container(horizontal=True):
             start = st.button(label, key=f"{key}-start", type="primary")
-            run.limits = limits_input(key, Limits())
+            limits = limits_input(key, Limits())
         if start:
+            run.limits = limits_from(limits)
             st.session_state.pop(_ESTIMATES, None)
             return run.go(wait=False).id
     return None
@@ -159,38 +165,10 @@ def study_links(actor: Actor, name: str, kind: str = "respond") -> None:
                 link_to(page, label.format(study=escape(name)), name)
 
 
-def limits_input(key: str, now: Limits) -> Limits:
+def limits_input(key: str, now: Limits) -> LimitOptions:
     with st.popover("Limits", icon=":material/speed:", key=f"{key}-limits"):
-        return Limits(
-            max_cost=st.number_input(
-                "Spending cap, in US dollars",
-                0.0,
-                value=now.max_cost,
-                step=1.0,
-                placeholder="None",
-                help=f"Without one, a run pauses at {PAUSE_MULTIPLE} times its estimate.",
-                key=f"{key}-cap",
-            ),
-            concurrency=st.number_input(
-                "Calls at once", 1, MOST_CONCURRENCY, now.concurrency, key=f"{key}-concurrency"
-            ),
-            per_minute=st.number_input(
-                "Calls a minute, at most",
-                min(1.0, now.per_minute or 1.0),
-                value=now.per_minute,
-                step=10.0,
-                placeholder="No limit",
-                key=f"{key}-rate",
-            ),
-            fresh=st.checkbox(
-                "Ask afresh",
-                now.fresh,
-                key=f"{key}-fresh",
-                help="Make every call, even one whose reply an earlier run paid for.",
-            ),
-            retries=now.retries,
-            timeout=now.timeout,
-        )
+        chosen: LimitOptions = option_inputs(LimitOptions, key, now.model_dump())
+    return chosen
 
 
 def run_progress(actor: Actor, run_id: int) -> control.Status:
@@ -221,7 +199,7 @@ def _follow(actor: Actor, run_id: int) -> None:
                 st.rerun()
             if not status.is_attended:
                 if status.run.queue != PAGES_QUEUE:
-                    _resume_button(actor, status, control.limits_of(status.run))
+                    _resume_button(actor, status)
                 st.caption("No worker is taking this run. `annotate worker` starts one.")
 
 
@@ -256,11 +234,13 @@ def _show_end(actor: Actor, status: control.Status) -> None:
                 st.caption(f"The first {len(rows)}. `annotate runs show {run.id}` lists them all.")
 
 
-def _resume_button(actor: Actor, status: control.Status, limits: Limits) -> None:
+def _resume_button(
+    actor: Actor, status: control.Status, limits: LimitOptions | None = None
+) -> None:
     label = "Ask again where it failed" if status.run.state == "done" else "Resume"
     if st.button(label, key=f"resume-{status.run.id}"):
         with explained():
-            _run(actor, status.run.id).resume(wait=False, limits=limits)
+            _run(actor, status.run.id).resume(wait=False, limits=limits and limits_from(limits))
             st.session_state.pop(_ESTIMATES, None)
             st.rerun()
 
