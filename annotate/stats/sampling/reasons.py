@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from annotate.options import as_flag, as_keyword
 from annotate.stats.sampling.design import HAND_PICKED, has_origin
 from annotate.stats.sampling.population import IMPORT, WAITING, Design, Gap, Imbalance
 from annotate.wording import in_words
@@ -28,8 +29,8 @@ def imbalance_reason(design: Design, found: Collection[Imbalance]) -> str:
     remedy = "Have the rest labelled, or draw a sample."
     if (has_origin(design.items, "imported") & design.labelled).any():
         remedy = (
-            "If the file was shuffled, read it again as a random sample: --sample random, or "
-            "sample='random' in Python. Otherwise draw a sample."
+            f"If the file was shuffled, read it again with {as_flag('sample', 'random')} "
+            f"({as_keyword('sample', 'random')} in Python). Otherwise draw a sample."
         )
     return (
         f"The labelled items{whose} stand together in the order of the rows, which may be sorted, "
