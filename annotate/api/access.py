@@ -2,6 +2,7 @@
 
 from annotate.stats.dataset import Dataset
 from annotate.store import Database
+from annotate.store.sql.locks import StudyBusyError, without_waiting
 from annotate.studies.access import (
     REMOVED,
     ROLES,
@@ -15,8 +16,9 @@ from annotate.studies.access import (
 )
 from annotate.studies.datasets import load_dataset
 from annotate.studies.history.events import revision
-from annotate.studies.labelling.desk import Mode
+from annotate.studies.labelling.desk import Mode, desk_id
 from annotate.studies.lifecycle import archived_names
+from annotate.studies.people.sign_in import actor_for, link_for_address, link_url, sign_out
 from annotate.studies.pseudonyms import disguised, pseudonyms
 
 __all__ = [
@@ -29,8 +31,11 @@ __all__ = [
     "Mode",
     "OpenStudy",
     "Role",
+    "SignIns",
+    "StudyBusyError",
     "archived_names",
     "cache_key",
+    "card_data",
     "for_download",
     "is_researcher",
     "load_dataset",
@@ -38,10 +43,35 @@ __all__ = [
     "reopen_study",
     "roles_by_study",
     "studies_of",
+    "without_waiting",
 ]
 
 CacheKey = tuple[str, int, int]
 """Which study it is, its number of changes, and its number of submissions."""
+
+
+class SignIns:
+    """Browsers' sign-ins to one database, each known by the token in its cookie."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def actor(self, token: str | None) -> Actor:
+        """Return who holds a token, or raise SignedOutError."""
+        return actor_for(self._db, token)
+
+    def end(self, token: str | None) -> None:
+        """Sign a browser out. Without a valid token, do nothing."""
+        sign_out(self._db, token or "")
+
+    def path_for(self, email: str) -> str:
+        """Return a path that signs in, for a minute, whoever an identity provider vouched for."""
+        return link_url("", link_for_address(self._db, email))
+
+
+def card_data(study: OpenStudy, mode: Mode) -> dict[str, str]:
+    """Return what the card is started with. `desk` names this person's outbox in the browser."""
+    return {"study": study.name, "mode": mode, "desk": desk_id(study), "person": study.actor.name}
 
 
 def is_researcher(db: Database, actor: Actor) -> bool:

@@ -1,19 +1,32 @@
-"""The app as a child process, so that a notebook stays free while people label."""
+"""Run the app and its worker as child processes, so that a notebook stays free meanwhile."""
 
 import os
 import subprocess
 import sys
 import tempfile
+from contextlib import AbstractContextManager
+from pkgutil import resolve_name
 from typing import Self
 
+from annotate.api.parts import WorkspacePart
 from annotate.errors import UserError
 from annotate.options import option
+from annotate.registry import benchmarks
+from annotate.runs.process import child_worker
+from annotate.studies.people.sign_in import link_url, owner_link
 
 EXIT_SECONDS = 20
 
 
 class App:
-    """It runs until `stop()`, the end of its `with` block, or the end of this process."""
+    """The running app, from `Workspace.serve`.
+
+    It runs until `stop()`, the end of its `with` block, or the end of this process.
+
+    Attributes:
+        url: The address at which it is served.
+        link: A link that signs in as the owner.
+    """
 
     def __init__(
         self, location: str, host: str, port: int | None, base_url: str | None, worker: bool
@@ -47,10 +60,10 @@ class App:
         self.url = self.link.rpartition("/")[0]
 
     def stop(self) -> None:
-        """The child stops when its standard input closes."""
+        """Stop the app, and wait until it has ended."""
         _RUNNING.discard(self)
         if self._process.returncode is None:
-            try:
+            try:  # This closes the child's standard input, which is its signal to stop.
                 self._process.communicate(timeout=EXIT_SECONDS)
             except subprocess.TimeoutExpired:
                 self._process.kill()
@@ -69,4 +82,65 @@ class App:
 
 
 _RUNNING: set[App] = set()
-"""An app that nothing refers to would lose its pipe, and stop under the people who use it."""
+"""Keeps running apps from being garbage-collected, which would close their pipe and stop them."""
+
+
+class Serving(WorkspacePart):
+    """Run the app and its worker, and sign in as the owner."""
+
+    def serve(
+        self,
+        *,
+        host: str = "127.0.0.1",
+        port: int | None = None,
+        base_url: str | None = None,
+        worker: bool = True,
+    ) -> App:
+        """Start the app in a process of its own. Links made afterwards use its address.
+
+        Args:
+            host: The address to listen on. The default admits only this computer.
+            port: The port. The default is 8501, or the next free one.
+            base_url: The public address, if the app is behind a proxy.
+            worker: Also start a worker for model runs.
+
+        Returns:
+            The running app, whose `link` signs in as the owner. End it with `stop()`, or use it
+            in a `with` block.
+        """
+        self.context.require_owner()
+        app = App(self.context.open(create=True).location, host, port, base_url, worker)
+        self.context.served_at = app.url
+        return app
+
+    def worker(self) -> AbstractContextManager[object]:
+        """Run a worker during a `with` block, for runs that were started with `wait=False`."""
+        self.context.require_owner()
+        return child_worker(self.db.location)
+
+    def add_demo(self) -> list[str]:
+        """Add the demo studies, which have model-written items and simulated ratings.
+
+        Returns:
+            The names of those that were added. One that is there already is left as it is.
+        """
+        self.context.require_owner()
+        db = self.context.open(create=True)
+        return [name for each in benchmarks() if each.demo for name in resolve_name(each.demo)(db)]
+
+    def owner_link(self, *, revoke_others: bool = False, base_url: str | None = None) -> str:
+        """Make a link that signs in as the owner, who is a researcher in every study.
+
+        Args:
+            revoke_others: End the owner's other links and sign-ins.
+            base_url: The address at which people reach the app. The default is
+                `ANNOTATE_BASE_URL`, then the app that `serve` started, then this computer.
+
+        Example:
+            >>> "/signin?token=" in workspace.owner_link()
+            True
+        """
+        self.context.require_owner()
+        return link_url(
+            self.context.address(base_url), owner_link(self.db, revoke_others=revoke_others)
+        )

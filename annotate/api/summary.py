@@ -1,17 +1,21 @@
 """The result of an action or a listing, which has no statistics."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, fields
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    import pandas as pd
+import pandas as pd
 
 
 class Summary(dict[str, Any]):
-    """It indexes like the command's JSON, and reads as the command's text."""
+    """A dict with the keys of the command's JSON, which prints as the command's text.
+
+    Args:
+        values: Its keys and values.
+        text: What it prints as, which is also its attribute `text`.
+        rows: The rows of its table. The default is one row of `values`.
+        columns: The table's columns, so that a table with no rows still has them.
+    """
 
     def __init__(
         self,
@@ -20,14 +24,17 @@ class Summary(dict[str, Any]):
         rows: Sequence[Mapping[str, Any]] | None = None,
         columns: Sequence[str] | None = None,
     ) -> None:
-        """Without `rows`, its table is the one row of `values`. `columns` outlast the rows."""
         super().__init__(values)
         self.text, self._rows = text, rows
         self._columns = list(columns) if columns else None
 
     def to_frame(self) -> pd.DataFrame:
-        import pandas as pd
+        """Return it as a DataFrame, with a row for each thing that it lists.
 
+        Example:
+            >>> workspace.status().to_frame()["study"].tolist()
+            ['pilot']
+        """
         rows = [self] if self._rows is None else self._rows
         return pd.DataFrame([dict(row) for row in rows], columns=self._columns)
 
@@ -42,6 +49,6 @@ class Summary(dict[str, Any]):
 
 
 def listed(key: str, kind: type, records: Iterable[Any], text: str) -> Summary:
-    """Dataclasses of one `kind`, as the rows under `key`."""
+    """Make a summary that lists dataclasses of one `kind` under `key`."""
     rows = [asdict(record) for record in records]
     return Summary({key: rows}, text, rows, [entry.name for entry in fields(kind)])

@@ -2,9 +2,10 @@
 
 
 def printable(text: str) -> str:
-    """A server's or a model's words, without the control codes that a terminal would obey."""
+    """Replace control codes, which a terminal would obey, by spaces."""
     return "".join(character if character.isprintable() else " " for character in text)
 
 
 def labelled_text(label: str, text: str) -> str:
+    """Format text of several lines as an indented block under a label."""
     return f"  {printable(label)}: " + "\n    ".join(map(printable, text.split("\n")))

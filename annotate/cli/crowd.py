@@ -7,16 +7,19 @@ import typer
 
 from annotate.cli.common.options import (
     DEFAULT_DB,
+    BaseUrl,
     Db,
     Json,
     StudyArgument,
     print_json,
+    print_result,
     study_at,
     tell,
 )
-from annotate.cli.people import LOCAL_URL, BaseUrl
+from annotate.cli.common.printing import print_table
 from annotate.errors import UserError
 from annotate.options import refuse
+from annotate.reports.layout.tables import Table
 
 
 def crowd(
@@ -31,7 +34,8 @@ def crowd(
     ] = None,
     days: Annotated[float | None, typer.Option(help="How long the link is open: 14 days.")] = None,
     close: Annotated[bool, typer.Option("--close", help="Let nobody else join.")] = False,
-    base_url: BaseUrl = LOCAL_URL,
+    base_url: BaseUrl = None,
+    as_json: Json = False,
     db: Db = DEFAULT_DB,
     replace: Annotated[
         bool,
@@ -46,9 +50,10 @@ def crowd(
         if close and replace:
             raise UserError("Give --close or --replace, not both.")
         if replace:
-            print(opened.replace_crowd_link(base_url=base_url))
+            print_result(opened.replace_crowd_link(base_url=base_url), as_json)
         else:
-            print(opened.close_crowd() if close else opened.crowds())
+            refuse("listing or closing links, which prints no link", base_url=base_url)
+            print_result(opened.close_crowd() if close else opened.crowds(), as_json)
         return
     if close or replace or participants is None or items is None:
         raise UserError(
@@ -64,7 +69,7 @@ def crowd(
         days=days,
         base_url=base_url,
     )
-    print(link)
+    print_result(link, as_json)
 
 
 def payment(
@@ -79,9 +84,6 @@ def payment(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Show each person's work and active time."""
-    from annotate.cli.common.printing import print_table
-    from annotate.reports.layout.tables import Table
-
     if bonuses is not None:
         refuse("--bonuses, which prints lines to paste", out=out, json=as_json)
     paid = study_at(db, study).payment(rate=rate, out=out)
@@ -91,10 +93,10 @@ def payment(
             print(lines)
         else:
             tell("No participant is owed more than the reward.")
-    elif out:
-        print(out)
     elif as_json:
         print_json(paid)
+    elif out:
+        print(out)
     elif rows:
         brief = ("Name", "Participant id", "Status", "Items", "Active minutes", "Amount")
         shown = [heading for heading in brief if any(row[heading] is not None for row in rows)]

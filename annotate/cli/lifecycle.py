@@ -1,4 +1,4 @@
-"""Commands that rename, archive, delete and recover a study."""
+"""Rename, archive, delete or recover a study."""
 
 from pathlib import Path
 from typing import Annotated
@@ -9,19 +9,17 @@ from annotate.cli.common.options import (
     DEFAULT_DB,
     Db,
     Json,
+    KeepLinks,
+    Reason,
     StudyArgument,
     print_result,
     study_at,
     tell,
     workspace_at,
 )
-from annotate.cli.items import Reason
-from annotate.cli.upkeep import KeepLinks
 from annotate.errors import UserError
 
-app = typer.Typer(
-    help="Rename, archive, delete or recover a study.", no_args_is_help=True, rich_markup_mode=None
-)
+app = typer.Typer(help=__doc__, no_args_is_help=True, rich_markup_mode=None)
 
 
 @app.command()
@@ -40,7 +38,7 @@ def rename(
 def archive(
     study: StudyArgument, reason: Reason = "", as_json: Json = False, db: Db = DEFAULT_DB
 ) -> None:
-    """Hand out no more items, and leave the menus. It can still be analysed and exported."""
+    """Stop handing out items, and hide a study from the menus. It can still be analysed."""
     print_result(study_at(db, study).archive(reason=reason), as_json)
 
 

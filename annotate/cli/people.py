@@ -6,50 +6,50 @@ import typer
 
 from annotate.cli.common.options import (
     DEFAULT_DB,
-    DEFAULT_PORT,
+    BaseUrl,
     Db,
     Json,
+    Reason,
     StudyArgument,
     StudyOption,
     print_json,
+    print_result,
     study_at,
     tell,
     workspace_at,
 )
 from annotate.errors import UserError
+from annotate.options import refuse
 
-LOCAL_URL = f"http://127.0.0.1:{DEFAULT_PORT}"
+LOCAL_URL = "http://127.0.0.1:8501"
 Name = Annotated[str, typer.Argument(help="What the person is called in the study.")]
-Reason = Annotated[str, typer.Option(help="Why, for the history.")]
-BaseUrl = Annotated[
-    str, typer.Option(envvar="ANNOTATE_BASE_URL", help="The address at which people reach the app.")
-]
+Role = Literal["annotator", "adjudicator", "researcher"]
 
 
 def invite(
     name: Name,
     study: StudyOption,
     role: Annotated[
-        Literal["annotator", "adjudicator", "researcher"] | None,
+        Role | None,
         typer.Option(
             help="A newcomer is an annotator, and anyone else has the role they last had."
         ),
     ] = None,
-    base_url: BaseUrl = LOCAL_URL,
+    base_url: BaseUrl = None,
     days: Annotated[float | None, typer.Option(help="How long the link works: 60 days.")] = None,
     email: Annotated[str | None, typer.Option(help="Their address, for OIDC sign-in.")] = None,
     same_as: Annotated[
         str | None,
         typer.Option(metavar="STUDY", help="They are the person of this name in that study."),
     ] = None,
+    as_json: Json = False,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Add a person to a study, and print their sign-in link."""
-    print(
-        study_at(db, study).invite(
-            name, role=role, days=days, email=email, same_as=same_as, base_url=base_url
-        )
+    link = study_at(db, study).invite(
+        name, role=role, days=days, email=email, same_as=same_as, base_url=base_url
     )
+    print_result({"name": name, "link": link} if as_json else link, as_json)
 
 
 def people(
@@ -58,7 +58,7 @@ def people(
         str, typer.Argument(help="A name or a participant id. To search, part of one will do.")
     ] = "",
     role: Annotated[
-        Literal["annotator", "adjudicator", "researcher"] | None,
+        Role | None,
         typer.Option(help="Give them this role."),
     ] = None,
     paused: Annotated[
@@ -75,11 +75,13 @@ def people(
     as_json: Json = False,
     db: Db = DEFAULT_DB,
 ) -> None:
-    """List a study's people, find one, or change one's standing."""
+    """List a study's people, or pause, exclude, remove or change the role of one."""
     opened = study_at(db, study)
     changes = sum(change is not None for change in (role, paused, excluded)) + remove + separate
     if changes > 1 or (changes and not name):
         raise UserError("Name one person, and make one change at a time.")
+    if not changes:
+        refuse("a listing, which changes nothing", reason=reason)
     if role:
         opened.set_role(name, role, reason=reason)
     elif paused is not None:
@@ -107,9 +109,13 @@ def revoke(
         bool, typer.Option("--everywhere", help="In all their studies, as after a leaked link.")
     ] = False,
     reason: Reason = "",
+    as_json: Json = False,
 ) -> None:
     """Close a study to a person's links and sign-ins at once. Their labels stay."""
     study_at(db, study).revoke(name, everywhere=everywhere, reason=reason)
+    if as_json:
+        print_json({"name": name, "study": study, "everywhere": everywhere})
+        return
     print(
         f"{name} is signed out of {'every study' if everywhere else study}. "
         "`annotate invite` gives them a new link."
@@ -121,6 +127,7 @@ def erase(
     study: StudyOption,
     notes: Annotated[bool, typer.Option("--notes", help="Erase their notes too.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    as_json: Json = False,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Erase who a person is, in all their studies. Their labels stay, under a pseudonym."""
@@ -128,7 +135,7 @@ def erase(
     if not yes:
         typer.confirm(f"Erase {name!r}? This cannot be undone", abort=True, err=True)
     erased = opened.erase(name, notes=notes)
-    print(erased)
+    print_result(erased, as_json)
     if not erased["scrubbed"]:
         raise typer.Exit(1)
 
@@ -137,8 +144,10 @@ def owner(
     revoke_others: Annotated[
         bool, typer.Option("--revoke-others", help="End the owner's other links and sign-ins.")
     ] = False,
-    base_url: BaseUrl = LOCAL_URL,
+    base_url: BaseUrl = None,
+    as_json: Json = False,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Print a link that signs in as the owner, a researcher in every study."""
-    print(workspace_at(db).owner_link(revoke_others=revoke_others, base_url=base_url))
+    link = workspace_at(db).owner_link(revoke_others=revoke_others, base_url=base_url)
+    print_result({"link": link} if as_json else link, as_json)

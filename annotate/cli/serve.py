@@ -1,14 +1,17 @@
-"""Commands that run the app."""
+"""Commands that run the app. No other command imports `annotate.web`, or with it Streamlit."""
 
 import os
 import signal
 import sys
+import webbrowser
+from contextlib import nullcontext
 from typing import Annotated
 
 import typer
 
 from annotate.api import connect
 from annotate.cli.common.options import DEFAULT_DB, Db, tell, workspace_at
+from annotate.web.server import listen, local_url, run
 
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int | None, typer.Option(help="The default is 8501, or the next free port.")]
@@ -47,11 +50,6 @@ def serve(
     child: Annotated[bool, typer.Option("--child", hidden=True)] = False,
 ) -> None:
     """Run the app, and print a researcher's sign-in link."""
-    import webbrowser
-    from contextlib import nullcontext
-
-    from annotate.web.server import listen, local_url, run
-
     listener = listen(host, port)
     workspace = connect(db)
     link = workspace.owner_link(base_url=base_url or local_url(listener))
@@ -69,6 +67,6 @@ def serve(
 
 
 def _stop_with_parent() -> None:
-    """`Workspace.serve` holds the standard input open, so it closes however the parent ends."""
+    """Stop once standard input closes, which it does however the parent process ends."""
     os.read(sys.stdin.fileno(), 1)
     signal.raise_signal(signal.SIGINT)

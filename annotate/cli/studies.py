@@ -9,7 +9,6 @@ from annotate.cli.common.options import (
     Db,
     Json,
     StudyArgument,
-    print_json,
     print_result,
     study_at,
     workspace_at,
@@ -36,6 +35,7 @@ def configure(
         str | None,
         typer.Option(help="A reworded task file, as the next version of the guidelines."),
     ] = None,
+    as_json: Json = False,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Change a study's settings or guidelines, and print its settings."""
@@ -44,4 +44,4 @@ def configure(
     settings = dict(change.split("=", 1) for change in changes or [])
     if "task" in settings:
         raise UserError("The task is no setting. Give its file with --task.")
-    print_json(study_at(db, study).configure(task=task, **settings))
+    print_result(study_at(db, study).configure(task=task, **settings), as_json)

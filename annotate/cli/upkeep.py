@@ -6,24 +6,30 @@ from typing import Annotated
 import typer
 
 from annotate.api.installation import finding_line
-from annotate.cli.common.options import DEFAULT_DB, Db, Json, print_json, tell, workspace_at
-
-KeepLinks = Annotated[
-    bool,
-    typer.Option(
-        "--keep-links", help="Let links and sign-ins work as they did, even those revoked since."
-    ),
-]
+from annotate.cli.common.options import (
+    DEFAULT_DB,
+    Db,
+    Json,
+    KeepLinks,
+    print_json,
+    print_result,
+    tell,
+    workspace_at,
+)
 
 
 def backup(
     path: Annotated[
         Path, typer.Argument(help="A new file, or a folder for one that is named by the time.")
     ] = Path(),
+    as_json: Json = False,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Copy the whole database to one file, while people go on labelling."""
     made = workspace_at(db).backup(path)
+    if as_json:
+        print_json(made | {"path": str(made["path"])})
+        return
     tell(f"Backed up {made['contents']} to:")
     print(made["path"])
 
@@ -33,10 +39,11 @@ def restore(
         str, typer.Argument(metavar="BACKUP", help="A backup, or another database to copy.")
     ],
     keep_links: KeepLinks = False,
+    as_json: Json = False,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Fill a new SQLite or PostgreSQL database from a backup. Nothing is overwritten."""
-    print(workspace_at(db).restore(source, keep_links=keep_links))
+    print_result(workspace_at(db).restore(source, keep_links=keep_links), as_json)
 
 
 def doctor(

@@ -2,8 +2,7 @@
 
 import streamlit as st
 
-from annotate.studies.access import Actor
-from annotate.studies.people.sign_in import sign_out
+from annotate.api.access import Actor, SignIns
 from annotate.web import oidc
 from annotate.web.context import database, sign_in_token
 from annotate.web.widgets.text import escape
@@ -26,5 +25,5 @@ def signed_in_as(actor: Actor) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(escape(actor.name))
         if st.button("Sign out", type="tertiary", icon=":material/logout:"):
-            sign_out(database(), sign_in_token() or "")
+            SignIns(database()).end(sign_in_token())
             st.rerun()

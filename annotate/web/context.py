@@ -7,14 +7,15 @@ from urllib.parse import urlsplit
 import streamlit as st
 
 from annotate.api import Feedback, Study, Workspace
-from annotate.api.access import Actor, CacheKey, Database, Dataset, OpenStudy, load_dataset
+from annotate.api.access import Actor, CacheKey, Database, Dataset, OpenStudy, SignIns, load_dataset
 from annotate.api.access import cache_key as cache_key
 from annotate.api.access import for_download as for_download
 from annotate.api.context import StudyContext
 from annotate.api.feedback import Progress
+from annotate.api.settings import Progress as StudyProgress
+from annotate.api.settings import StudyPages
 from annotate.errors import UserError
 from annotate.options import spelled
-from annotate.studies.people.sign_in import actor_for
 from annotate.web.controls import as_label
 from annotate.web.site import cookie_name, site
 from annotate.web.widgets.text import escape
@@ -29,18 +30,18 @@ def sign_in_token() -> str | None:
 
 
 def current_actor() -> Actor:
-    """Checked against the database on every call, so that revoking reaches an open tab."""
-    return actor_for(database(), sign_in_token())
+    """Return who is signed in. Each call checks the database, so revoking reaches open tabs."""
+    return SignIns(database()).actor(sign_in_token())
 
 
 def base_url() -> str:
-    """The address for links that go to other people."""
+    """Return the address to use in links for other people."""
     here = urlsplit(st.context.url or "")
     return site().base_url or f"{here.scheme}://{here.netloc}"
 
 
 class OnPage(Feedback):
-    """A page shows a result's own notes where they belong, and prints nothing."""
+    """Show progress as a bar. Notes and warnings are dropped: a page takes them from the result."""
 
     def tell(self, message: str) -> None:
         pass
@@ -59,13 +60,18 @@ def workspace_of(actor: Actor) -> Workspace:
 
 
 def study_of(study: OpenStudy) -> Study:
-    """The API for a page's study, as whoever opened it."""
+    """Return the API for a page's study, acting as whoever opened it."""
     workspace = Workspace(study.db, study.actor, OnPage())
     return Study(StudyContext(workspace.context, study.name, study.id, dataset_of))
 
 
+def progress_of(study: OpenStudy) -> StudyProgress:
+    """Count the study's items, labels and people."""
+    return StudyPages(study_of(study).context).progress()
+
+
 def dataset_of(study: OpenStudy) -> Dataset:
-    """Shared between sessions until the study changes: do not modify it."""
+    """Load the items and ratings. All sessions share the cached result, so do not modify it."""
     return _dataset(cache_key(study), study)
 
 

@@ -12,8 +12,8 @@ from typing import Any
 
 import streamlit as st
 
+from annotate.api.access import SignIns
 from annotate.errors import SignedOutError, UserError
-from annotate.studies.people.sign_in import link_for_address, link_url
 from annotate.web.context import database
 
 _VARIABLES = {
@@ -39,26 +39,29 @@ def streamlit_secrets(base_url: str) -> dict[str, Any] | None:
         # Streamlit asks for `select_account`, which some providers reject. Authlib leaves out an
         # empty list, and would send an empty text.
         auth["client_kwargs"] = {"prompt": prompt.strip() or []}
-    # Derived, so that every app process signs alike and nothing more has to be kept.
+    # Derived from the client secret, so that all app processes share it without storing it.
     cookie_secret = hashlib.sha256(f"cookie/{auth['client_secret']}".encode()).hexdigest()
     callback = f"{base_url.rstrip('/')}/oauth2callback"
     return {"auth": auth | {"redirect_uri": callback, "cookie_secret": cookie_secret}}
 
 
 def offer() -> None:
-    """On the signed-out page: a button, or the last step of a sign-in that it began."""
+    """Show the sign-in button, or finish a sign-in that the provider has just confirmed."""
     if not st.user.get("is_logged_in"):
         st.button("Sign in with your organisation", type="primary", on_click=st.login)
         return
     st.button("Use another account", on_click=st.logout)
-    address = link_url("", link_for_address(database(), vouched_address(st.user)))
+    address = SignIns(database()).path_for(vouched_address(st.user))
     st.html(
         f"<script>location.replace({json.dumps(address)})</script>", unsafe_allow_javascript=True
     )
 
 
 def vouched_address(claims: Mapping[str, Any]) -> str:
-    """One that the provider verified, or that the trusted issuer gave without saying either way."""
+    """Return the email address in a provider's claims, or raise SignedOutError.
+
+    The provider must have verified it. Only the trusted issuer may leave that unsaid.
+    """
     verified, issuer = claims.get("email_verified"), str(claims.get("iss", "")).rstrip("/")
     is_trusted = bool(issuer) and issuer == os.environ.get(_TRUSTED_ISSUER, "").strip().rstrip("/")
     if verified is None and not is_trusted:

@@ -6,26 +6,33 @@ import sys
 import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from pkgutil import resolve_name
 from typing import Any
 
 import streamlit as st
 import uvicorn
 from starlette.middleware import Middleware
-from streamlit.web.bootstrap import load_config_options
 
+from annotate.api.access import Database
 from annotate.errors import UserError
-from annotate.store import Database
+from annotate.registry import benchmarks
 from annotate.web import navigation, oidc
-from annotate.web.routes import card, chat, crowd, sign_in
-from annotate.web.routes.opening import OpenOnWork
+from annotate.web.routes import card, crowd, sign_in
 from annotate.web.routes.same_origin import SameOrigin
+from annotate.web.routes.sign_in import OpenOnWork
 from annotate.web.site import Site, set_site
+from annotate.web.streamlit_internals import set_options
 from annotate.web.theme import THEME
 
 FIRST_PORT = 8501
 FIRST_PAGE_SECONDS = 3
-"""Left to the first page, before the others are loaded."""
-ROUTES = [*sign_in.ROUTES, *crowd.ROUTES, *card.ROUTES, *chat.ROUTES]
+"""How long to wait before importing the other pages, so that the first one loads quickly."""
+ROUTES = [
+    *sign_in.ROUTES,
+    *crowd.ROUTES,
+    *card.ROUTES,
+    *(route for each in benchmarks() if each.routes for route in resolve_name(each.routes)),
+]
 STREAMLIT_OPTIONS = {
     "browser.gatherUsageStats": False,
     "client.showErrorDetails": "type",
@@ -41,7 +48,7 @@ STREAMLIT_OPTIONS = {
 
 
 def listen(host: str, port: int | None) -> socket.socket:
-    """Take the port before anything else starts, so that a clash is a plain message."""
+    """Bind the port. Call it first, so that a port in use is reported before anything starts."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     for candidate in range(FIRST_PORT, FIRST_PORT + 20) if port is None else [port]:
         try:
@@ -65,10 +72,11 @@ def local_url(listener: socket.socket) -> str:
 def run(
     db: Database, listener: socket.socket, base_url: str | None, on_ready: Callable[[], None]
 ) -> None:
+    """Serve until Ctrl-C. `on_ready` is called in a thread once the app has started."""
     set_site(Site(db, base_url))
     host, port = listener.getsockname()[:2]
-    load_config_options(STREAMLIT_OPTIONS | THEME | {"server.address": host, "server.port": port})
-    # A save waits for the interpreter after each query: keep that short while a page computes.
+    set_options(STREAMLIT_OPTIONS | THEME | {"server.address": host, "server.port": port})
+    # Switch threads often, so that a page that is computing does not hold the GIL against saves.
     sys.setswitchinterval(0.0005)
 
     @asynccontextmanager

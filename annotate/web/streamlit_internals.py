@@ -49,6 +49,11 @@ BEHIND_THE_SIDEBAR = """<style>
   { pointer-events: none; opacity: 0.35; }
 }
 </style>"""
+PREVIEW_COLUMN_STYLE = """<style>
+[data-testid="stColumn"]:has(.st-key-task-preview) { position: sticky; top: 3.6rem;
+  align-self: flex-start; }
+</style>"""
+"""Keeps the task's preview in view while the form beside it scrolls."""
 
 _SCRIPTS = """<script>
 import(new URL("/card/single_press.js", location.origin).href);

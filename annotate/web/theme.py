@@ -42,5 +42,5 @@ PAGE_STYLE = """<style>
 
 
 def table_height(rows: int, most: int) -> int | Literal["content"]:
-    """Half of a further row shows that the table scrolls."""
+    """Return a height that shows `most` rows and half of the next, as a hint to scroll."""
     return "content" if rows <= most else round((most + 1.5) * 33)

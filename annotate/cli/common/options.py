@@ -13,7 +13,6 @@ from annotate.cli.common.progress import ProgressBar
 from annotate.errors import UserError
 
 DEFAULT_DB = "annotate.db"
-DEFAULT_PORT = 8501
 
 Db = Annotated[
     str,
@@ -23,6 +22,12 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 StudyArgument = Annotated[str, typer.Argument(metavar="STUDY", help="The study's name.")]
 StudyOption = Annotated[str, typer.Option("--study", help="The study's name.")]
 Reason = Annotated[str, typer.Option(help="Why, for the history.")]
+KeepLinks = Annotated[
+    bool,
+    typer.Option(
+        "--keep-links", help="Let links and sign-ins work as they did, even those revoked since."
+    ),
+]
 BaseUrl = Annotated[
     str | None,
     typer.Option(
@@ -34,6 +39,7 @@ BaseUrl = Annotated[
 
 class Terminal(Feedback):
     def tell(self, message: str) -> None:
+        """Print to standard error, so that results can be piped."""
         tell(message)
 
     def warn(self, message: str) -> None:

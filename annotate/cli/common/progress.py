@@ -3,6 +3,9 @@
 import sys
 import time
 
+from rich import progress
+from rich.console import Console
+
 LOG_LINE_SECONDS = 10
 
 
@@ -10,9 +13,6 @@ class ProgressBar:
     """A bar on a terminal, and an occasional line in a log."""
 
     def __init__(self) -> None:
-        from rich import progress
-        from rich.console import Console
-
         self._bar = progress.Progress(
             progress.BarColumn(),
             progress.MofNCompleteColumn(),

@@ -1,14 +1,14 @@
+"""Every study at a glance, and recovering one that was deleted."""
+
 from collections.abc import Collection
 
 import streamlit as st
 
+from annotate.api.access import Actor, OpenStudy, archived_names, open_study, roles_by_study
 from annotate.errors import UserError
 from annotate.reports.layout.times import utc
-from annotate.studies.access import Actor, OpenStudy, open_study, roles_by_study
-from annotate.studies.lifecycle import archived_names
-from annotate.studies.progress import study_progress
-from annotate.web.context import database, explained, workspace_of
-from annotate.web.navigation import choose_study, link_to
+from annotate.web.context import database, explained, progress_of, workspace_of
+from annotate.web.navigation import choose_study, link_to, link_to_benchmarks
 from annotate.web.widgets.next_step import show_next_step
 from annotate.web.widgets.text import escape
 from annotate.wording import counted
@@ -27,8 +27,7 @@ def show(actor: Actor) -> None:
         )
     with st.container(horizontal=True):
         link_to("import_file", "Import a file")
-        link_to("generate", "Generate prompt sets")
-        link_to("playground", "Try prompts on models")
+        link_to_benchmarks("home")
     archived = archived_names(database())
     for name, role in roles.items():
         if name in archived:
@@ -88,7 +87,7 @@ def _recovery(actor: Actor, names: Collection[str]) -> None:
 
 
 def _overview(study: OpenStudy) -> None:
-    progress = study_progress(study)
+    progress = progress_of(study)
     about, labels = st.columns([3, 2], gap="medium")
     with about.container(horizontal=True, vertical_alignment="center"):
         link_to("overview", escape(study.name), study.name)

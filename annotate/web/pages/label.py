@@ -1,4 +1,4 @@
-from annotate.studies.access import OpenStudy
+from annotate.api.access import OpenStudy
 from annotate.web.widgets.card import show_card
 
 

@@ -2,13 +2,11 @@
 
 import streamlit as st
 
-from annotate.reports.headline import headline_blocks
-from annotate.stats.agreement.headline import Headline, headlines
-from annotate.stats.dataset import Dataset
-from annotate.studies.access import OpenStudy
-from annotate.studies.history.events import revision
-from annotate.studies.progress import Progress, study_progress
-from annotate.web.context import dataset_of
+from annotate.api.access import CacheKey, Dataset, OpenStudy
+from annotate.api.overview import OverviewPage
+from annotate.api.settings import Progress
+from annotate.reports.layout.document import Block
+from annotate.web.context import cache_key, dataset_of, progress_of, study_of
 from annotate.web.menu import has_labels
 from annotate.web.navigation import link_to
 from annotate.web.widgets.next_step import show_next_step
@@ -21,7 +19,7 @@ from annotate.wording import counted
 def show(study: OpenStudy) -> None:
     st.title("Overview")
     warn_of_places(study)
-    progress = study_progress(study)
+    progress = progress_of(study)
     _progress(study, progress)
     if study.archived:
         st.info("This study is archived, and hands out no items. Settings opens it again.")
@@ -52,9 +50,7 @@ def _progress(study: OpenStudy, progress: Progress) -> None:
 
 def _agreement(study: OpenStudy, dataset: Dataset, progress: Progress) -> None:
     start_report(dataset.provenance)
-    tuned = [name for name, info in dataset.judges.items() if info.tuned]
-    found = _headlines(revision(study), dataset)
-    show_blocks(study, headline_blocks(found, progress.judges, tuned), "overview")
+    show_blocks(study, _headline(cache_key(study), study), "overview")
     with st.container(horizontal=True):
         link_to("review", "Read the disagreements")
         if progress.judges:
@@ -64,5 +60,5 @@ def _agreement(study: OpenStudy, dataset: Dataset, progress: Progress) -> None:
 
 
 @st.cache_resource(max_entries=8, ttl=1800, show_spinner="Working out the agreement…")
-def _headlines(key: tuple[str, int, int], _dataset: Dataset) -> dict[str, Headline]:
-    return headlines(_dataset)
+def _headline(key: CacheKey, _study: OpenStudy) -> list[Block]:
+    return OverviewPage(study_of(_study).context).headline()

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import asdict
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,20 +18,21 @@ from starlette.responses import Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from annotate.api.access import StudyBusyError, is_researcher, without_waiting
+from annotate.api.settings import Preferences
 from annotate.errors import ForbiddenError, SignedOutError, StorageError, UserError
-from annotate.store.sql.locks import StudyBusyError, without_waiting
 from annotate.studies.access import OpenStudy
 from annotate.studies.labelling import claiming, leases, saving, stages, turn_locks
 from annotate.studies.labelling.desk import Mode, study_of_desk
 from annotate.studies.labelling.queue_queries import COUNT_LIMIT
 from annotate.studies.labelling.workload import workload
+from annotate.studies.people.consent import consent_version
 from annotate.studies.people.sign_in import actor_for
-from annotate.studies.settings import Preferences
-from annotate.web.briefing import briefing, safe_html
-from annotate.web.landing import card_address, is_researcher
+from annotate.tasks.options import MAX_TEXT_CHARACTERS
 from annotate.web.routes import controls
 from annotate.web.routes.sign_in import token_of
-from annotate.web.site import site
+from annotate.web.site import card_address, site
+from annotate.web.widgets.text import safe_html
 
 MAX_BODY_BYTES = 8_000_000
 MAX_FORMATTED_CHARACTERS = 100_000
@@ -42,14 +44,14 @@ class CardRequest(BaseModel):
     study: str = Field(pattern=r"^[^\x00]*$")
     mode: Mode = "label"
     desk: str | None = None
-    """Whom the tab was opened for. Someone else may have signed in since, in another tab."""
+    """Identifies whom the tab was opened for, since someone else may have signed in meanwhile."""
 
 
 class Claim(CardRequest):
     tab: str = Field(default="", pattern=r"^\w{0,64}$")
     have: list[str] = Field(default=[], max_length=5000)
     version: int = 0
-    """Of the briefing that the card has, which is sent again only when it changes."""
+    """The task version that the card has. The briefing is sent again only when this is old."""
 
 
 class Save(CardRequest):
@@ -77,15 +79,39 @@ class Format(CardRequest):
     texts: list[str] = Field(max_length=1000)
 
 
+@lru_cache(maxsize=64)
+def _page_html(markdown: str) -> str:
+    return safe_html(markdown, links=True)
+
+
+def _briefing(study: OpenStudy) -> dict[str, Any]:
+    """Gather what the card needs once for a study: its guidelines, questions and limits."""
+    task = study.task
+    return {
+        "version": study.task_version,
+        "title": task.title or task.name,
+        "warning": task.warning or "Some items may be upsetting. You may skip any of them.",
+        "guidelines_html": _page_html(task.guidelines),
+        "consent_html": _page_html(study.settings.consent),
+        "consent_version": consent_version(study.settings.consent),
+        "notice": study.settings.notice,
+        "questions": [question.model_dump(mode="json") for question in task.questions],
+        "limits": {"text": MAX_TEXT_CHARACTERS},
+        "domains": claiming.harm_domains(study),
+        "break_minutes": study.settings.break_minutes,
+        "lease_minutes": study.settings.lease_minutes,
+    }
+
+
 def _claim(study: OpenStudy, request: Claim) -> dict[str, Any]:
     reply = claiming.claim(study, request.mode, request.tab, request.have)
     if request.version != study.task_version or reply["stage"] == "consent":
-        reply["briefing"] = briefing(study)
+        reply["briefing"] = _briefing(study)
     return reply
 
 
 def _save(study: OpenStudy, request: Save) -> dict[str, Any]:
-    """One bad answer is refused by itself, and does not hold up those behind it."""
+    """Save each answer separately, so that a refused one does not block the others."""
     results = []
     for fields in request.answers:
         try:
@@ -157,11 +183,11 @@ def json_route(
     *,
     repeatable: bool = True,
 ) -> Route:
-    """A POST route that checks the sign-in, the study and the role before it calls `handler`.
+    """Make a POST route that checks the sign-in, the study and the role, then calls `handler`.
 
-    Each route has its own queue and `at_once` threads, so a rush on one holds up no other.
-    A `repeatable` request that meets a researcher's change gives its thread back, and starts
-    again in a queue of its study's own.
+    Each route has its own queue and `at_once` threads, so a busy route delays no other. If a
+    researcher's change has locked the study, a `repeatable` request frees its thread and is
+    tried again in a separate queue for that study.
     """
     threads = CapacityLimiter(at_once)
     held_up: dict[int, CapacityLimiter] = defaultdict(lambda: CapacityLimiter(1))
@@ -240,7 +266,7 @@ class _CardFiles(StaticFiles):
 mimetypes.add_type("text/javascript", ".js")
 
 ROUTES = [
-    # A second thread shortens a rush on PostgreSQL, but takes the interpreter from the saves.
+    # One thread: a second would speed up claims on PostgreSQL, but slow the saves down.
     json_route("/api/claim", Claim, _claim, at_once=1),
     json_route("/api/save", Save, _save, at_once=4),
     json_route("/api/earlier", Claim, _earlier),

@@ -1,16 +1,20 @@
-"""Turn a personal link into a cookie, and end it again."""
+"""Sign in by a personal link, send people on to their work, and sign out."""
 
 from html import escape
 from urllib.parse import urlencode
 
+from anyio import to_thread
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
+from annotate.api.access import Actor, Database, is_researcher
 from annotate.errors import StorageError, UserError
+from annotate.studies.labelling.workload import Work, next_work
 from annotate.studies.people import sign_in
-from annotate.web.landing import card_address, opening_work
-from annotate.web.site import cookie_name, site
+from annotate.web.site import card_address, cookie_name, site
+from annotate.web.streamlit_internals import OIDC_COOKIE_PREFIX
 
 _NOTICE = """<!doctype html><html lang="en"><meta charset="utf-8">
 <meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">
@@ -39,7 +43,7 @@ def signed_in(request: Request, token: str, study: str | None) -> Response:
     response.headers["Cache-Control"] = "no-store"
     # Streamlit's own record of an OIDC sign-in would undo signing out.
     for name in request.cookies:
-        if name.startswith("_streamlit_user"):
+        if name.startswith(OIDC_COOKIE_PREFIX):
             response.delete_cookie(name)
     response.set_cookie(
         cookie_name(request.headers),
@@ -55,7 +59,7 @@ def signed_in(request: Request, token: str, study: str | None) -> Response:
 def _sign_in(request: Request) -> Response:
     try:
         token, study = sign_in.redeem(site().db, request.query_params.get("token", ""))
-        work = opening_work(site().db, sign_in.actor_for(site().db, token), study)
+        work = _opening_work(site().db, sign_in.actor_for(site().db, token), study)
     except UserError as error:
         return refusal(error)
     response = signed_in(request, token, study)
@@ -72,6 +76,36 @@ def _sign_out(request: Request) -> Response:
     response = RedirectResponse("/", 303)
     response.delete_cookie(cookie_name(request.headers))
     return response
+
+
+class OpenOnWork:
+    """Redirect someone who opens the bare address to their work.
+
+    It is middleware because a route for `/` could not pass everyone else on to Streamlit.
+    """
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        app = self.app
+        is_bare = scope["type"] == "http" and scope["path"] == "/" and not scope["query_string"]
+        if is_bare and (work := await to_thread.run_sync(_work_of, token_of(Request(scope)))):
+            address = card_address(work.study, work.mode)
+            app = RedirectResponse(address, 303, {"Cache-Control": "no-store"})
+        await app(scope, receive, send)
+
+
+def _work_of(token: str | None) -> Work | None:
+    try:
+        return _opening_work(site().db, sign_in.actor_for(site().db, token))
+    except UserError:  # The page says what is wrong.
+        return None
+
+
+def _opening_work(db: Database, actor: Actor, study: str | None = None) -> Work | None:
+    """Choose the work that the app opens on. None for a researcher, or if none is ready."""
+    return None if is_researcher(db, actor) else next_work(db, actor, study)
 
 
 ROUTES = [Route("/signin", _sign_in), Route("/signout", _sign_out, methods=["POST"])]

@@ -14,12 +14,12 @@ class Draft:
     name: str
 
     def box(self, field: object) -> dict[str, Any]:
-        """The keywords for one of its widgets."""
+        """Return the keyword arguments that keep a widget's value in this draft."""
         key = f"{self.name}-{st.session_state.get(self._counter, 0)}-{field}"
         return {"key": key, "persist_state": "session"}
 
     def clear(self) -> None:
-        """From the next run on, every box starts from its default."""
+        """Reset every widget of the draft to its default, from the next rerun on."""
         st.session_state[self._counter] = st.session_state.get(self._counter, 0) + 1
 
     def save_button(self, label: str, *, changed: bool) -> bool:

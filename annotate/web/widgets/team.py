@@ -1,4 +1,4 @@
-"""What these tabs share."""
+"""Tabs, tables and buttons that the pages about people and settings share."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -7,13 +7,13 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from annotate.api.access import OpenStudy
 from annotate.reports.layout.tables import TABLE_STYLE, Table
-from annotate.studies.access import OpenStudy
 from annotate.web.context import done, explained
 
 
 def show_tabs(study: OpenStudy, key: str, tabs: Mapping[str, Callable[[OpenStudy], None]]) -> None:
-    """Only the open tab is drawn."""
+    """Show tabs by their labels, and draw only the open one."""
     for tab, show in zip(
         st.tabs(list(tabs), key=key, on_change="rerun"), tabs.values(), strict=True
     ):
@@ -23,7 +23,7 @@ def show_tabs(study: OpenStudy, key: str, tabs: Mapping[str, Callable[[OpenStudy
 
 
 def table(rows: Sequence[Mapping[str, Any]], **options: Any) -> None:
-    """Columns with nothing in them are left out."""
+    """Show rows as a table, leaving out empty columns."""
     frame = pd.DataFrame(rows).dropna(axis="columns", how="all")
     st.dataframe(frame, hide_index=True, placeholder="", **options)
 
@@ -35,7 +35,7 @@ def pick_row(
     describe: Callable[[str], str] = str,
     **options: Any,
 ) -> str | None:
-    """A table by name, with a box below it. The ticked row is always the one in the box."""
+    """Show a table with a select box below it, and return the name that is chosen in either."""
     names = list(rows)
     table_key = f"{key}-{hash(tuple(names))}"
 
@@ -63,7 +63,7 @@ def pick_row(
 
 
 def pick_page(total: int, size: int, key: str) -> int:
-    """From 0."""
+    """Show a page selector, and return the zero-based page."""
     pages = math.ceil(total / size)
     if pages < 2:
         return 0
@@ -71,7 +71,7 @@ def pick_page(total: int, size: int, key: str) -> int:
 
 
 def action(label: str, change: Callable[[], object], confirmation: str, **options: Any) -> None:
-    """A button that makes a change, or shows why it cannot."""
+    """Show a button that makes a change, and then confirms it or says why it was refused."""
     if st.button(label, **options):
         with explained():
             change()
@@ -79,5 +79,5 @@ def action(label: str, change: Callable[[], object], confirmation: str, **option
 
 
 def text_table(content: Table) -> None:
-    """Unlike `table`, it wraps long text."""
+    """Show a table that wraps long text, which `table` does not."""
     st.html(f"<style>{TABLE_STYLE}</style>{content.html()}")

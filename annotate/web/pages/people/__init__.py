@@ -1,6 +1,6 @@
 import streamlit as st
 
-from annotate.studies.access import OpenStudy
+from annotate.api.access import OpenStudy
 from annotate.web.pages.people import crowd, members, payment
 from annotate.web.widgets.team import show_tabs
 

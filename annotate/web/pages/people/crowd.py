@@ -4,11 +4,9 @@ from functools import partial
 
 import streamlit as st
 
-from annotate.studies.access import OpenStudy
-from annotate.studies.people import crowds
-from annotate.studies.people.crowds import CROWD_DAYS, MAX_COUNT, CrowdRow
-from annotate.studies.people.members import MAX_LINK_DAYS
-from annotate.studies.progress import study_progress
+from annotate.api.access import OpenStudy
+from annotate.api.crowds import CROWD_DAYS, MAX_COUNT, CrowdPages, CrowdRow
+from annotate.api.people import MAX_LINK_DAYS
 from annotate.web.context import base_url, done, explained, study_of
 from annotate.web.navigation import link_to
 from annotate.web.pages.people.invitations import warn_if_local
@@ -20,7 +18,7 @@ from annotate.wording import counted
 
 def show(study: OpenStudy) -> None:
     _show_link(study)
-    existing = crowds.list_crowds(study)
+    existing, labels_wanted = CrowdPages(study_of(study).context).links()
     for crowd in existing:
         with st.container(border=True):
             _manage(study, crowd)
@@ -29,7 +27,7 @@ def show(study: OpenStudy) -> None:
         link_to("settings", "Take it out of the archive")
         return
     with st.expander("Open another link") if existing else st.container():
-        _new_link(study, len(existing))
+        _new_link(study, len(existing), labels_wanted)
     link_to("quality", "Add training, qualification and check items")
 
 
@@ -82,12 +80,11 @@ def _manage(study: OpenStudy, crowd: CrowdRow) -> None:
             action("Replace", replace, "The new link is ready.", key=f"replace-{crowd.id}")
 
 
-def _new_link(study: OpenStudy, number: int) -> None:
-    progress = study_progress(study)
+def _new_link(study: OpenStudy, number: int, labels_wanted: int) -> None:
     st.write(
         "Many people join through one link, from Prolific or elsewhere. Each gives consent, does "
         "any training and qualification, labels their share and gets a completion code. "
-        f"The study still wants {counted(progress.labels_wanted - progress.labels, 'label')}."
+        f"The study still wants {counted(labels_wanted, 'label')}."
     )
     box = Draft(f"crowd-{study.id}-{number}").box
     first, second, third = st.columns(3)

@@ -1,13 +1,12 @@
 """Invite people, and show their links once."""
 
-from urllib.parse import parse_qs, urlsplit
+from typing import NamedTuple
+from urllib.parse import urlsplit
 
 import streamlit as st
 
-from annotate.studies.access import ROLES, OpenStudy
-from annotate.studies.people import members as people
-from annotate.studies.people.members import Invitation
-from annotate.studies.people.sign_in import LINK_DAYS, link_url
+from annotate.api.access import ROLES, OpenStudy
+from annotate.api.people import LINK_DAYS, MAX_LINK_DAYS
 from annotate.web.context import base_url, done, explained, study_of
 from annotate.web.widgets.drafts import Draft
 from annotate.wording import counted
@@ -17,6 +16,11 @@ ROLE_HELP = (
     "A researcher also sees and changes everything in this study."
 )
 LISTED_ONE_BY_ONE = 8
+
+
+class Invitation(NamedTuple):
+    name: str
+    link: str
 
 
 def invitation_form(study: OpenStudy) -> None:
@@ -32,7 +36,7 @@ def invitation_form(study: OpenStudy) -> None:
         "Role", ROLES, format_func=str.capitalize, help=ROLE_HELP, **draft.box("role")
     )
     days = right.number_input(
-        "Days that the links work", 1, people.MAX_LINK_DAYS, LINK_DAYS, **draft.box("days")
+        "Days that the links work", 1, MAX_LINK_DAYS, LINK_DAYS, **draft.box("days")
     )
     if st.button("Invite", type="primary"):
         with explained():
@@ -48,26 +52,24 @@ def new_link(study: OpenStudy, name: str, same_as: str | None = None) -> None:
 
 
 def keep_links(study: OpenStudy, links: dict[str, str]) -> None:
-    kept_links(study).extend(Invitation(name, _token(link)) for name, link in links.items())
-
-
-def _token(link: str) -> str:
-    """It is shown under the address by which this browser reaches the app."""
-    return parse_qs(urlsplit(link).query)["token"][0]
+    """Keep people's links until they are copied, at the address by which this browser came."""
+    here = base_url().rstrip("/")
+    kept_links(study).extend(
+        Invitation(name, f"{here}/{link.rpartition('/')[2]}") for name, link in links.items()
+    )
 
 
 def unsent_links(study: OpenStudy, with_access: set[str]) -> list[Invitation]:
-    """Made in this tab and not yet dismissed, nor revoked since."""
+    """Return the links made in this tab that are neither dismissed nor revoked."""
     unsent = kept_links(study)
     unsent[:] = [each for each in unsent if each.name in with_access]
     return unsent
 
 
-def show_links(invitations: list[Invitation]) -> None:
-    """Dismissing them empties the list."""
-    if not invitations:
+def show_links(links: list[Invitation]) -> None:
+    """Show links to copy, with a button that dismisses them by emptying the list."""
+    if not links:
         return
-    links = [(each.name, link_url(base_url(), each.token)) for each in invitations]
     with st.container(border=True):
         st.markdown(
             "**Copy now: links are shown only once.** "
@@ -82,7 +84,7 @@ def show_links(invitations: list[Invitation]) -> None:
                 st.code("\n".join(map("\t".join, links)), language=None)
         warn_if_local()
         if st.button("I have copied them"):
-            invitations.clear()
+            links.clear()
             st.rerun()
 
 

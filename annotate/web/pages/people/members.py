@@ -4,17 +4,10 @@ from functools import partial
 
 import streamlit as st
 
+from annotate.api.access import REMOVED, ROLES, OpenStudy
+from annotate.api.people import MemberRow, OtherRater, PeoplePages
 from annotate.reports.layout.times import utc
-from annotate.studies.access import REMOVED, ROLES, OpenStudy
-from annotate.studies.people.members import latest_event, other_studies
-from annotate.studies.progress import (
-    MemberRow,
-    OtherRater,
-    list_members,
-    list_other_raters,
-    study_progress,
-)
-from annotate.web.context import done, explained, study_of
+from annotate.web.context import done, explained, progress_of, study_of
 from annotate.web.navigation import link_to
 from annotate.web.pages.people.invitations import (
     ROLE_HELP,
@@ -33,8 +26,8 @@ _KINDS = {"human": "Imported person", "judge": "Judge", "gold": "Imported gold"}
 
 
 def show(study: OpenStudy) -> None:
-    members = {member.name: member for member in list_members(study)}
-    others = {rater.name: rater for rater in list_other_raters(study)}
+    people = _people(study)
+    members, others = people.members(), people.other_raters()
     key = f"member-{study.id}"
     alone = all(member.fixed for member in members.values())
     with st.expander("Invite people", expanded=alone, icon=":material/person_add:"):
@@ -77,7 +70,11 @@ def show(study: OpenStudy) -> None:
             if others[name].kind == "human":
                 _erasure(study, name)
     link_to("settings", "Set the labels wanted, consent and care")
-    show_next_step(study_progress(study), here="people")
+    show_next_step(progress_of(study), here="people")
+
+
+def _people(study: OpenStudy) -> PeoplePages:
+    return PeoplePages(study_of(study).context)
 
 
 def _member_row(member: MemberRow) -> dict[str, object]:
@@ -102,13 +99,13 @@ def _called(member: MemberRow) -> str:
 
 
 def _reason(study: OpenStudy, name: str) -> str:
-    """The box empties with each change, so that no reason is recorded twice."""
-    key = f"why-{study.id}-{name}-{latest_event(study, name)}"
+    """Ask for a reason. The box empties after each change, so that none is recorded twice."""
+    key = f"why-{study.id}-{name}-{_people(study).last_change(name)}"
     return st.text_input("Why, for History (optional)", key=key, width=420)
 
 
 def _key(study: OpenStudy, name: str, button: str) -> str:
-    """A button belongs to one person, so that a late click cannot reach the next one picked."""
+    """Key a button by its person, so that a late click cannot reach the next one picked."""
     return f"{button}-{study.id}-{name}"
 
 
@@ -133,8 +130,7 @@ def _manage(study: OpenStudy, member: MemberRow, reason: str) -> None:
             qualification_menu(study, member, reason)
         if member.role != REMOVED and not member.fixed:
             _access(study, member, reason)
-            if study.actor.owner:
-                _other_studies(study, name, reason)
+            _other_studies(study, name, reason)
         if not member.fixed:
             _erasure(study, name)
 
@@ -207,7 +203,7 @@ def _access(study: OpenStudy, member: MemberRow, reason: str) -> None:
 
 
 def _other_studies(study: OpenStudy, name: str, reason: str) -> None:
-    found, called = other_studies(study, name), f"**{escape(name)}**"
+    found, called = _people(study).other_studies(name), f"**{escape(name)}**"
     if not found.own and not found.namesakes:
         return
     with st.popover("Other studies"):

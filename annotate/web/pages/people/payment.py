@@ -4,8 +4,8 @@ from io import BytesIO
 
 import streamlit as st
 
-from annotate.studies.access import OpenStudy
-from annotate.studies.people.payment import LONGEST_ANSWER_MINUTES
+from annotate.api.access import OpenStudy
+from annotate.api.people import LONGEST_ANSWER_MINUTES
 from annotate.web.context import study_of
 from annotate.web.widgets.team import table
 

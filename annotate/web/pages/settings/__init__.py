@@ -1,6 +1,6 @@
 import streamlit as st
 
-from annotate.studies.access import OpenStudy
+from annotate.api.access import OpenStudy
 from annotate.web.pages.settings import guidelines, lifecycle, rounds
 from annotate.web.pages.settings import study as settings
 from annotate.web.widgets.rounds import ROUNDS_TAB

@@ -2,9 +2,8 @@
 
 import streamlit as st
 
-from annotate.studies.access import OpenStudy
-from annotate.studies.progress import study_progress
-from annotate.web.context import done, explained, study_of
+from annotate.api.access import OpenStudy
+from annotate.web.context import done, explained, progress_of, study_of
 from annotate.web.navigation import choose_study, go_to
 from annotate.web.widgets.item_actions import ask_reason
 from annotate.wording import counted
@@ -39,7 +38,7 @@ def _archive(study: OpenStudy) -> None:
 
 
 def _delete(study: OpenStudy) -> None:
-    progress = study_progress(study)
+    progress = progress_of(study)
     st.subheader("Delete")
     st.caption(
         f"Deletes its {counted(progress.items, 'item')}, every rating, its links, runs and "

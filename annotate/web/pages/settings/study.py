@@ -6,26 +6,25 @@ from typing import Any
 
 import streamlit as st
 
-from annotate.studies.access import OpenStudy
-from annotate.studies.people.consent import suggested_consent
-from annotate.studies.settings import Settings
-from annotate.web.briefing import safe_html
+from annotate.api.access import OpenStudy
+from annotate.api.settings import setting_range, suggested_consent
 from annotate.web.context import done, explained, study_of
 from annotate.web.navigation import link_to
 from annotate.web.widgets.drafts import Draft
+from annotate.web.widgets.text import safe_html
 
 Kept = dict[str, Any]
 Widget = Callable[[str, str, Any, Kept], Any]
-"""From a field's name, its label, its value and its place in the draft, to its new value."""
+"""Draws a setting from its name, label, value and draft keywords, and returns the new value."""
 
 
 def _number(name: str, label: str, value: int, kept: Kept) -> int:
-    limits = Settings.model_json_schema()["properties"][name]
-    return int(st.number_input(label, limits["minimum"], limits.get("maximum"), value, **kept))
+    least, most = setting_range(name)
+    return int(st.number_input(label, least, most, value, **kept))
 
 
 def _percent(name: str, label: str, value: float, kept: Kept) -> float:
-    most = Settings.model_json_schema()["properties"][name]["maximum"] * 100.0
+    most = setting_range(name)[1] * 100.0
     typed = st.number_input(label, 0.0, most, value * 100.0, 5.0, "%g", **kept)
     return value if typed == value * 100.0 else round(typed / 100, 6)
 
@@ -159,5 +158,5 @@ def show_consent(study: OpenStudy) -> None:
 
 
 def _field(study: OpenStudy, name: str) -> str:
-    """It changes with the stored value, so that a stale box never undoes a colleague's change."""
+    """Key a box by its stored value, so that a stale box never undoes a colleague's change."""
     return f"{name}-{hash(getattr(study.settings, name))}"
