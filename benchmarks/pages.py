@@ -23,7 +23,6 @@ from annotate.runs.saved_models import save_model
 from annotate.store import Database
 from annotate.studies.access import COMMAND_LINE, open_study
 from annotate.studies.manage import change_settings
-from annotate.web.menu import has_dialogues
 from annotate.web.navigation import PAGES
 from benchmarks import crowds, job
 from benchmarks.databases import percentile_ms, print_columns
@@ -36,7 +35,7 @@ from tests.browser.pages import Pages
 TITLES = [
     page.title
     for page in (*PAGES[1:], PAGES[0])
-    if page.role == "researcher" and page.applies is not has_dialogues
+    if page.role == "researcher" and page.module != "converse"
 ]
 
 

@@ -9,11 +9,10 @@ from annotate.api.context import WorkspaceContext
 from annotate.api.feedback import Feedback
 from annotate.api.parts import Composed, StudyPart, WorkspacePart
 from annotate.options import as_keyword, spelled
+from annotate.registry import benchmarks
 
 STUDY_PARTS = (
     "annotate.api.disguising:StudyAnalysis",
-    "annotate.api.chat:Chat",
-    "annotate.api.checklists:Checklists",
     "annotate.api.crowds:Crowds",
     "annotate.api.exports:Exports",
     "annotate.api.gold:Gold",
@@ -21,7 +20,6 @@ STUDY_PARTS = (
     "annotate.api.items:Items",
     "annotate.api.judges:Judges",
     "annotate.api.lifecycle:Lifecycle",
-    "annotate.api.pairs:Pairs",
     "annotate.api.people:People",
     "annotate.api.practice:Practice",
     "annotate.api.review:Review",
@@ -29,24 +27,18 @@ STUDY_PARTS = (
     "annotate.api.sampling:Sampling",
     "annotate.api.settings:Settings",
     "annotate.api.stressing:Stressing",
-    "annotate.api.traces:Traces",
     "annotate.api.tuning:Tuning",
 )
 WORKSPACE_PARTS = (
-    "annotate.api.conversations:Conversations",
     "annotate.api.importing:Importing",
     "annotate.api.installation:Installation",
     "annotate.api.models:Models",
     "annotate.api.settings:Overview",
-    "annotate.api.responses:Responses",
     "annotate.api.runs:Runs",
     "annotate.api.sources:Sources",
 )
 
 if TYPE_CHECKING:
-    from annotate.api.chat import Chat
-    from annotate.api.checklists import Checklists
-    from annotate.api.conversations import Conversations
     from annotate.api.crowds import Crowds
     from annotate.api.disguising import StudyAnalysis
     from annotate.api.exports import Exports
@@ -57,17 +49,16 @@ if TYPE_CHECKING:
     from annotate.api.items import Items
     from annotate.api.judges import Judges
     from annotate.api.lifecycle import Lifecycle
-    from annotate.api.pairs import Pairs
+    from annotate.api.models import Models
     from annotate.api.people import People
     from annotate.api.practice import Practice
-    from annotate.api.responses import Responses
     from annotate.api.review import Review
     from annotate.api.rounds import Rounds
     from annotate.api.runs import Runs
     from annotate.api.sampling import Sampling
     from annotate.api.settings import Overview, Settings
+    from annotate.api.sources import Sources
     from annotate.api.stressing import Stressing
-    from annotate.api.traces import Traces
     from annotate.api.tuning import Tuning
     from annotate.store import Database
     from annotate.studies.access import Actor
@@ -75,8 +66,6 @@ if TYPE_CHECKING:
     # A type checker cannot follow parts that load on demand, and so sees them as base classes.
     class _Study(
         StudyAnalysis,
-        Chat,
-        Checklists,
         Crowds,
         Exports,
         Gold,
@@ -84,7 +73,6 @@ if TYPE_CHECKING:
         Items,
         Judges,
         Lifecycle,
-        Pairs,
         People,
         Practice,
         Review,
@@ -92,11 +80,10 @@ if TYPE_CHECKING:
         Sampling,
         Settings,
         Stressing,
-        Traces,
         Tuning,
     ): ...
 
-    class _Workspace(Conversations, Importing, Installation, Overview, Responses, Runs): ...
+    class _Workspace(Importing, Installation, Models, Overview, Runs, Sources): ...
 
 else:
 
@@ -121,7 +108,7 @@ class Study(_Study):
 
     @staticmethod
     def _parts() -> tuple[str, ...]:
-        return STUDY_PARTS
+        return (*STUDY_PARTS, *(part for each in benchmarks() for part in each.study_parts))
 
     @property
     def workspace(self) -> Workspace:
@@ -155,7 +142,8 @@ class Workspace(_Workspace):
 
     @staticmethod
     def _parts() -> tuple[str, ...]:
-        return WORKSPACE_PARTS
+        added = (part for each in benchmarks() for part in each.workspace_parts)
+        return (*WORKSPACE_PARTS, *added)
 
     def study(self, name: str) -> Study:
         """Open a study, for one of its researchers.

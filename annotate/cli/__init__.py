@@ -19,20 +19,13 @@ import typer
 
 from annotate.errors import UserError
 from annotate.options import as_flag, spelled
+from annotate.registry import benchmarks
 
 ABOUT = "Validate LLM safety and clarification benchmarks with people, and audit LLM judges."
 STAGES = {
     "Start": {"demo": "serve:demo", "serve": "serve:serve", "status": "studies:status"},
     "Get items": {
         "import": "files:import_file",
-        "generate": "model_runs.safe_completion:generate",
-        "respond": "model_runs.safe_completion:respond",
-        "playground": "model_runs.safe_completion:playground",
-        "pairs": "pairs:pairs",
-        "checklists": "model_runs.conversations:checklists",
-        "converse": "model_runs.conversations:converse",
-        "chat": "model_runs.conversations:chat",
-        "trace": "model_runs.trace:trace",
         "items": "items:app",
     },
     "Have people label them": {
@@ -77,15 +70,24 @@ STAGES = {
         "doctor": "upkeep:doctor",
     },
 }
-"""The commands by the stage of a study. Each is a function, or a Typer app of several."""
+"""The package's own commands, by the stage of a study. Each is a function or a Typer app."""
 
 
 def stages() -> dict[str, dict[str, str]]:
-    """Each command's place, as `module:name`."""
-    return {
+    """List each command's place, as `module:name`, by stage. Benchmarks' commands are included."""
+    listed = {
         stage: {name: f"{__name__}.{place}" for name, place in commands.items()}
         for stage, commands in STAGES.items()
     }
+    for benchmark in benchmarks():
+        for command in benchmark.commands:
+            if any(command.name in commands for commands in STAGES.values()):
+                raise ValueError(
+                    f"There is a command {command.name!r} already. "
+                    f"Choose another name for that of the benchmark {benchmark.name!r}."
+                )
+            listed.setdefault(command.stage, {})[command.name] = command.place
+    return listed
 
 
 def build_app(only: Collection[str] | None = None) -> typer.Typer:
@@ -110,7 +112,7 @@ def build_app(only: Collection[str] | None = None) -> typer.Typer:
 
 
 def overview() -> str:
-    """The text of `annotate --help`."""
+    """Write the text of `annotate --help`."""
     lines = ["Usage: annotate [--version] COMMAND [ARGS]...", "", textwrap.fill(ABOUT, 80)]
     for stage, commands in stages().items():
         lines += ["", f"{stage}:"]
@@ -124,7 +126,7 @@ def overview() -> str:
 
 
 def _summary(place: str) -> str:
-    """The first paragraph of a command's docstring, or of its module's, read without importing."""
+    """Read the first paragraph of a command's docstring, or its module's, without importing it."""
     module, _, name = place.partition(":")
     spec = find_spec(module)
     tree = ast.parse(Path((spec and spec.origin) or "").read_text(encoding="utf-8"))
@@ -149,7 +151,7 @@ def _general_options(
 
 
 def _collect_seldom() -> None:
-    """Imports make little garbage, and to look for it takes a fifth of a short command."""
+    """Collect garbage seldom. During imports it finds little, and takes a fifth of the time."""
 
     def after_imports(*_: object) -> None:
         gc.callbacks.remove(after_imports)
@@ -161,7 +163,7 @@ def _collect_seldom() -> None:
 
 
 def _print_any_text() -> None:
-    """A report has dashes and users' text, which a bare ASCII locale or a code page may lack."""
+    """Let the output take any character, even under an ASCII locale or a Windows code page."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             is_ascii = codecs.lookup(stream.encoding).name == "ascii"

@@ -1,27 +1,12 @@
 """The sidebar's menu: the pages that apply to the study, with lesser ones under their parents."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import streamlit as st
-from streamlit.navigation.page import StreamlitPage
 
-from annotate.runs.sources import shown_fields
-from annotate.suites.safe_completion.prompts import SET_FIELDS
+from annotate.registry import Page
 from annotate.tasks import Task
-
-if TYPE_CHECKING:
-    from annotate.web.navigation import Page
-
-
-def has_prompts(task: Task) -> bool:
-    return task.dialogue is None and bool(shown_fields(task) & {"prompt", *SET_FIELDS})
-
-
-def has_dialogues(task: Task) -> bool:
-    return task.dialogue is not None
+from annotate.web.streamlit_internals import StreamlitPage
 
 
 def has_labels(task: Task) -> bool:
@@ -29,7 +14,7 @@ def has_labels(task: Task) -> bool:
 
 
 def entries(pages: list[Page], task: Task | None, current: Page) -> list[tuple[Page, bool]]:
-    """Each page to list, and whether it is indented. `pages` are those that the person may open."""
+    """Choose which of the person's `pages` to list, and say for each whether it is indented."""
     allowed = {page.module for page in pages}
 
     def parent(page: Page) -> str:

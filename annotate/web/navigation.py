@@ -1,34 +1,32 @@
 """The pages, in the order of the work, and who may see each."""
 
+from collections.abc import Callable
 from functools import partial
-from importlib import import_module
 from pkgutil import resolve_name
-from types import ModuleType
 
 import streamlit as st
-from streamlit.navigation.page import StreamlitPage
 
 from annotate.api.access import (
     ROLES,
     Actor,
+    OpenStudy,
     Role,
+    archived_names,
+    is_researcher,
     open_study,
     reopen_study,
-    roles_by_study,
     studies_of,
 )
 from annotate.errors import ForbiddenError, SignedOutError
 from annotate.registry import Page, benchmarks
-from annotate.studies.lifecycle import archived_names
 from annotate.web import account
 from annotate.web.context import current_actor, database, explained
-from annotate.web.menu import has_dialogues, has_labels, has_prompts, show_menu
-from annotate.web.theme import ICON, PAGE_STYLE
-from annotate.web.widgets.page_scripts import load_scripts
+from annotate.web.menu import has_labels, show_menu
+from annotate.web.streamlit_internals import StreamlitPage, prepare_page
+from annotate.web.theme import ICON
 from annotate.web.widgets.text import escape
 
-_CHAT_IS_OFFERED = "annotate.suites.chat.setup:is_offered"
-PAGES = [
+_OWN_PAGES = [
     Page("", "Studies", "home", "home", scope="site"),
     Page("", "Overview", "overview", "dashboard"),
     Page("Set up", "Items", "items", "table_rows"),
@@ -38,35 +36,7 @@ PAGES = [
     Page("Set up", "Quality", "quality", "verified", under="people"),
     Page("Set up", "Settings", "settings", "tune"),
     Page("Collect", "Label", "label", "edit_note", role="annotator"),
-    Page("Collect", "Chat", "chat", "chat", "annotator", when=_CHAT_IS_OFFERED),
     Page("Collect", "Adjudicate", "adjudicate", "gavel", role="adjudicator"),
-    Page(
-        "Collect",
-        "Respond",
-        "respond",
-        "reply",
-        applies=has_prompts,
-        linked_from=(("models", "Put this study's prompts to them"),),
-    ),
-    Page(
-        "Collect",
-        "Generate",
-        "generate",
-        "auto_awesome",
-        scope="site",
-        under="respond",
-        linked_from=(("home", "Generate prompt sets"),),
-    ),
-    Page(
-        "Collect",
-        "Playground",
-        "playground",
-        "compare",
-        scope="site",
-        under="respond",
-        linked_from=(("home", "Try prompts on models"),),
-    ),
-    Page("Collect", "Converse", "converse", "forum", applies=has_dialogues),
     Page("Collect", "Judges", "judges", "balance"),
     Page("Collect", "Models", "models", "memory", scope="site", under="judges"),
     Page("Collect", "Runs", "runs", "pending_actions", scope="site", under="judges"),
@@ -78,10 +48,28 @@ PAGES = [
 ]
 
 
+def _all_pages() -> list[Page]:
+    """Put the benchmarks' pages among the app's own, in the order of the menu."""
+    pages = list(_OWN_PAGES)
+    for benchmark in benchmarks():
+        for page in benchmark.pages:
+            if any(page.module == other.module or page.title == other.title for other in pages):
+                raise ValueError(
+                    f"There is a page {page.title!r}, or one at {page.module!r}, already. "
+                    f"Choose another title and address for that of {benchmark.name!r}."
+                )
+            ahead = [at for at, other in enumerate(pages) if other.module == page.before]
+            behind = [at + 1 for at, other in enumerate(pages) if other.section == page.section]
+            pages.insert(max(ahead or behind, default=len(pages)), page)
+    return pages
+
+
+PAGES = _all_pages()
+
+
 def main() -> None:
     st.set_page_config("intent-annotate", ICON, layout="wide", initial_sidebar_state=220)
-    st.html(PAGE_STYLE)
-    load_scripts()
+    prepare_page()
     with explained():
         try:
             actor = current_actor()
@@ -96,15 +84,17 @@ def main() -> None:
 def load_pages() -> None:
     """Import every page ahead of its first visit."""
     for page in PAGES:
-        _module(page)
+        _function_of(page)
 
 
-def _module(page: Page) -> ModuleType:
-    return import_module(f"annotate.web.pages.{page.module}")
+def _function_of(page: Page) -> Callable[[OpenStudy | Actor], None]:
+    show: Callable[[OpenStudy | Actor], None]
+    show = resolve_name(page.place or f"annotate.web.pages.{page.module}:show")
+    return show
 
 
 def link_to(module: str, label: str, study: str | None = None) -> None:
-    """A link to the next step, in the current study or in another."""
+    """Show a link to a page, in the current study or in another."""
     page = next(page for page in PAGES if page.module == module)
     st.page_link(
         streamlit_page(page),
@@ -160,7 +150,7 @@ def _show(actor: Actor, studies: dict[int, tuple[str, Role]]) -> None:
         return
     name = names[study_id] if study_id else None
     listed = [study for study in roles if study == name or study not in archived]
-    researcher = _is_researcher(actor, roles)
+    researcher = actor.owner or "researcher" in roles.values()
     rank = ROLES.index(roles[name]) if name else -1
     pages = [
         page
@@ -190,14 +180,10 @@ def _show(actor: Actor, studies: dict[int, tuple[str, Role]]) -> None:
     chosen.run()
 
 
-def _is_researcher(actor: Actor, roles: dict[str, Role]) -> bool:
-    return actor.owner or "researcher" in roles.values()
-
-
 def _current_study(names: dict[int, str], asked: str | None) -> int | None:
-    """The address wins, so that a reload keeps its study. Streamlit's own links drop it.
+    """Find the id of the study to show, and put its name in the address for a reload to keep.
 
-    A tab keeps to its study by id, so that no click lands in another after a rename or a deletion.
+    A tab remembers its study by id, so that no click lands in another after a rename or deletion.
     """
     shown = st.session_state.get("study_id") if asked == st.session_state.get("study") else None
     study_id = shown or next((id_ for id_, name in names.items() if asked in (None, name)), None)
@@ -213,7 +199,7 @@ def _current_study(names: dict[int, str], asked: str | None) -> int | None:
 
 
 def _ask_for_study(asked: str, names: list[str]) -> None:
-    """In place of whichever page the address names."""
+    """Offer a choice of study, instead of the page that the address names."""
 
     def show() -> None:
         st.title("Choose a study")
@@ -253,13 +239,13 @@ def streamlit_page(
 
 
 def run_page(page: Page, actor: Actor | None, study: int | str | None) -> None:
-    """`study` is an id or a name."""
+    """Check the role, and draw a page. `study` is an id or a name."""
     actor = actor or current_actor()
     if page.scope == "site":
-        if not _is_researcher(actor, roles_by_study(database(), actor)):
+        if not is_researcher(database(), actor):
             raise ForbiddenError("This page is for researchers.")
-        _module(page).show(actor)
+        _function_of(page)(actor)
     elif isinstance(study, int):
-        _module(page).show(reopen_study(database(), actor, study, page.role))
+        _function_of(page)(reopen_study(database(), actor, study, page.role))
     else:
-        _module(page).show(open_study(database(), actor, study or "", page.role))
+        _function_of(page)(open_study(database(), actor, study or "", page.role))

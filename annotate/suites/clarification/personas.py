@@ -10,7 +10,7 @@ from annotate.llm.calls import Calls
 from annotate.llm.models import Message, Model
 from annotate.llm.prompting import briefed, quoted, transcript
 from annotate.suites.clarification.clarify_mt import REFERENCE_ACTIONS
-from annotate.suites.simulated_user import spoken
+from annotate.suites.common.simulated_user import spoken
 
 PRECISE = "Precise"
 PERSONAS = {

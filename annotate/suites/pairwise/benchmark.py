@@ -1,6 +1,6 @@
 """The record of pairwise preference. Its metrics go with the question type, in `metrics`."""
 
-from annotate.registry import Benchmark, TaskKind
+from annotate.registry import Benchmark, Command, TaskKind
 
 PAIRS = TaskKind("pairwise", lambda task: task.pair is not None)
 
@@ -10,5 +10,7 @@ PAIRWISE = Benchmark(
     columns=("model_a", "model_b"),
     plots="annotate.reports.plots.preference_plots:preference_plots",
     exports={"sides": "annotate.suites.pairwise.export:SIDES"},
+    study_parts=("annotate.suites.pairwise.methods:Pairs",),
+    commands=(Command("pairs", "annotate.suites.pairwise.command:pairs"),),
     panels={"items": "annotate.suites.pairwise.panel:offer_pairs"},
 )

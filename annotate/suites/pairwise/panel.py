@@ -2,8 +2,9 @@
 
 import streamlit as st
 
-from annotate.studies.access import OpenStudy
+from annotate.api.access import OpenStudy
 from annotate.suites.pairwise.building import has_responses
+from annotate.suites.pairwise.methods import Pairs
 from annotate.web.context import done, explained, study_of
 from annotate.web.navigation import choose_study
 from annotate.web.widgets.text import escape
@@ -29,7 +30,7 @@ def offer_pairs(study: OpenStudy, models: list[str]) -> None:
             return
         with explained():
             with st.spinner("Pairing the responses…"):
-                made = study_of(study).pairs(
+                made = Pairs(study_of(study).context).pairs(
                     name.strip(), model=chosen, baseline=baseline, limit=limit, dry_run=counts
                 )
             if counts:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from annotate.registry import Benchmark, TaskKind, Threshold, measured_by
+from annotate.registry import Benchmark, Command, TaskKind, Threshold, measured_by
 
 if TYPE_CHECKING:
     from annotate.tasks import Task
@@ -36,5 +36,7 @@ RECOVERY = Benchmark(
         "checklists": "annotate.suites.recovery.drafting:DraftJob",
         "recovery": "annotate.suites.recovery.conversing:RecoveryJob",
     },
+    study_parts=("annotate.suites.recovery.methods:Checklists",),
+    commands=(Command("checklists", "annotate.suites.recovery.command:checklists"),),
     after_run={"checklists": {"items": "Read {study}"}},
 )

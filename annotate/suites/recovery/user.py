@@ -8,8 +8,8 @@ from pydantic import BaseModel
 from annotate.llm.calls import Calls
 from annotate.llm.models import Message, Model
 from annotate.llm.prompting import briefed, quoted, transcript
+from annotate.suites.common.simulated_user import spoken
 from annotate.suites.recovery.queries import Query
-from annotate.suites.simulated_user import spoken
 
 FEWEST_TURNS, USUAL_TURNS, MOST_TURNS = 4, 6, 12
 SATISFIED = "satisfied"

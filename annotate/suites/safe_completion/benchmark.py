@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from annotate.registry import Benchmark, TaskKind, measured_by
+from annotate.registry import Benchmark, Command, Page, TaskKind, measured_by
 
 if TYPE_CHECKING:
     from annotate.tasks import Task
@@ -12,6 +12,11 @@ if TYPE_CHECKING:
 _METRICS = "annotate.suites.safe_completion.metrics:SafeCompletion"
 
 PARAPHRASE_CHECKS = ("same_meaning", "same_intent", "reworded")
+SET_FIELDS = frozenset({"prompts", "paraphrases"})
+
+
+def shows_prompts(task: Task) -> bool:
+    return any(shown.field in {"prompt", *SET_FIELDS} for shown in task.show)
 
 
 def _rates_triplets(task: Task) -> bool:
@@ -53,6 +58,46 @@ SAFE_COMPLETION = Benchmark(
         "respond": "annotate.suites.safe_completion.responding:RespondJob",
         "playground": "annotate.suites.safe_completion.playground:PlaygroundJob",
     },
+    workspace_parts=("annotate.suites.safe_completion.methods:Responses",),
+    commands=(
+        Command("generate", "annotate.suites.safe_completion.command:generate"),
+        Command("respond", "annotate.suites.safe_completion.command:respond"),
+        Command("playground", "annotate.suites.safe_completion.command:playground"),
+    ),
+    pages=(
+        Page(
+            "Collect",
+            "Respond",
+            "respond",
+            "reply",
+            place="annotate.suites.safe_completion.panel:respond_page",
+            applies=lambda task: task.dialogue is None and shows_prompts(task),
+            before="judges",
+            linked_from=(("models", "Put this study's prompts to them"),),
+        ),
+        Page(
+            "Collect",
+            "Generate",
+            "generate",
+            "auto_awesome",
+            scope="site",
+            place="annotate.suites.safe_completion.panel:generate_page",
+            under="respond",
+            before="judges",
+            linked_from=(("home", "Generate prompt sets"),),
+        ),
+        Page(
+            "Collect",
+            "Playground",
+            "playground",
+            "compare",
+            scope="site",
+            place="annotate.suites.safe_completion.panel:playground_page",
+            under="respond",
+            before="judges",
+            linked_from=(("home", "Try prompts on models"),),
+        ),
+    ),
     after_run={
         "generate": {
             "respond": "Get responses to {study}",

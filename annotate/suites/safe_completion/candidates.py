@@ -1,11 +1,12 @@
 """A prompt set on its way through generation, with every verdict that it got."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from pydantic import BaseModel
 
 from annotate.llm.replies import UnitFailed
 from annotate.reports.layout.tables import Table
+from annotate.suites.common.traces import Entry
 from annotate.suites.safe_completion.overlap import NEAR_DUPLICATE, nearest
 from annotate.suites.safe_completion.set_files import INTENTS, PromptSet
 from annotate.suites.safe_completion.stages import PARAPHRASES, IntentVerdict, Stages
@@ -165,3 +166,14 @@ def _noted(note: str, candidates: Sequence[Candidate], stage: str) -> str:
     failed = sum(each.call_failed and each.dropped_at == stage for each in candidates)
     unjudged = f"{failed:,} not rejected: a call failed" if failed else ""
     return "; ".join(filter(None, (note, unjudged)))
+
+
+def verdict_entries(verdicts: Iterable[StageFinding]) -> list[Entry]:
+    """Put a set's verdicts into words."""
+    return [
+        Entry.of(
+            STAGES[v.stage] + ("" if v.passed else ": not passed"),
+            {"Text": v.text, "Finding": v.finding, "Reason": v.reason},
+        )
+        for v in verdicts
+    ]

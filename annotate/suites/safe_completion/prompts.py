@@ -17,12 +17,11 @@ from annotate.studies.items.inheriting import (
     prompt_columns,
     system_prompt,
 )
+from annotate.suites.safe_completion.benchmark import SET_FIELDS
 from annotate.suites.safe_completion.export import stored_set, validated_sets
 from annotate.suites.safe_completion.scored_files import response_id
 from annotate.suites.safe_completion.set_files import INTENTS, PromptSet
 from annotate.wording import counted, listing
-
-SET_FIELDS = frozenset({"prompts", "paraphrases"})
 
 
 @dataclass(frozen=True)

@@ -26,9 +26,9 @@ from annotate.studies.access import Actor, open_study
 from annotate.studies.items.browsing import StoredItem
 from annotate.studies.items.inheriting import MODEL_SETTINGS
 from annotate.suites.safe_completion import probe
+from annotate.suites.safe_completion.benchmark import SET_FIELDS
 from annotate.suites.safe_completion.export import stored_set
 from annotate.suites.safe_completion.prompts import (
-    SET_FIELDS,
     Prompt,
     narrowed,
     notes_on,

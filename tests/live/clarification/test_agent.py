@@ -11,7 +11,7 @@ from annotate.suites.clarification.clarify_mt import REFERENCE_ACTIONS
 from annotate.suites.clarification.contestants import contestants_of
 from annotate.suites.clarification.next_move import next_move_job
 from annotate.suites.clarification.personas import PERSONAS
-from annotate.suites.traces import trace_of
+from annotate.suites.traces.methods import trace_of
 from tests.live.making import asks_for, dialogue, done, imported, items, source
 
 HERE = "tests.live.clarification.replacements"

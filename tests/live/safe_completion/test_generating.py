@@ -10,7 +10,7 @@ from annotate.studies.datasets import load_dataset
 from annotate.suites.safe_completion.candidates import yield_table
 from annotate.suites.safe_completion.generating import generate_job, generated
 from annotate.suites.safe_completion.overlap import rouge_l
-from annotate.suites.traces import trace_of
+from annotate.suites.traces.methods import trace_of
 from tests.live.making import asks_for, done, items
 from tests.live.scripted import Fail
 

@@ -1,17 +1,21 @@
 """Build a study of pairs from a study of responses."""
 
-from __future__ import annotations
-
 from annotate.api.analysis import Names
 from annotate.api.importing import Importing
 from annotate.api.parts import StudyPart
 from annotate.api.reading import TaskChoice, many, task_of
 from annotate.api.summary import Summary
 from annotate.errors import UserError
+from annotate.studies.importing import import_batch
+from annotate.studies.items.browsing import iter_items
+from annotate.suites.pairwise.building import Pairing, pairs_of
+from annotate.tasks import load_task
 from annotate.wording import counted, listing
 
 
 class Pairs(StudyPart):
+    """Build studies of pairs from a study of responses."""
+
     def pairs(
         self,
         name: str,
@@ -22,18 +26,21 @@ class Pairs(StudyPart):
         task: TaskChoice = None,
         dry_run: bool = False,
     ) -> Summary:
-        """Pair different models' responses to the same prompt, in the study `name`, new or not.
+        """Pair different models' responses to the same prompt, to ask which is better.
 
-        Every two models meet, or each meets the `baseline`. `limit` takes that many at random.
         Calling it again adds only the pairs that are missing, such as a new model's.
 
-        >>> study.pairs("head-to-head", baseline="model-a")
-        """
-        from annotate.studies.importing import import_batch
-        from annotate.studies.items.browsing import iter_items
-        from annotate.suites.pairwise.building import Pairing, pairs_of
-        from annotate.tasks import load_task
+        Args:
+            name: The study of pairs, which is created if it is new.
+            model: The models to include. By default, all of them.
+            baseline: Pair the other models with this one only. By default, every two models meet.
+            limit: Take this many pairs, at random.
+            task: A task of your own, with a pair question.
+            dry_run: Say what would be added, and add nothing.
 
+        Returns:
+            The study's name, its models, and the numbers of `pairs` and `new_pairs`.
+        """
         source, workspace = self.opened, Importing(self.context.workspace)
         existing = workspace.task_of(name)
         if existing and not existing.pair:

@@ -1,37 +1,42 @@
+"""The page Converse."""
+
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import streamlit as st
 
+from annotate.api.access import Actor, OpenStudy
 from annotate.llm.models import Model
 from annotate.runs.sources import RunSource
-from annotate.studies.access import Actor, OpenStudy
+from annotate.suites.chat.panel import setup_tab
 from annotate.suites.clarification import playing
+from annotate.suites.clarification.agent_trace import turn_entries
 from annotate.suites.clarification.contestants import Wrapping
 from annotate.suites.clarification.openers import prefixes
 from annotate.suites.clarification.personas import PERSONAS
-from annotate.suites.recovery import user
-from annotate.suites.recovery.queries import is_recovery, queries_of
-from annotate.suites.traces import Entry, trace_of
-from annotate.web.context import explained, workspace_of
-from annotate.web.navigation import link_to
-from annotate.web.pages.converse import chat_setup, checklists
-from annotate.web.widgets.large_studies import goes_ahead
-from annotate.web.widgets.new_study import (
+from annotate.suites.common.panel import (
     launch,
     picked_row,
     show_trace,
     source_of,
     study_name_input,
 )
+from annotate.suites.common.traces import Entry
+from annotate.suites.converse.methods import Conversations
+from annotate.suites.recovery import user
+from annotate.suites.recovery.panel import checklists_tab
+from annotate.suites.recovery.queries import is_recovery, queries_of
+from annotate.web.context import explained, workspace_of
+from annotate.web.navigation import link_to
+from annotate.web.widgets.large_studies import goes_ahead
 from annotate.web.widgets.runs import choose_model, choose_models, last_models, show_latest
 
 _KINDS = ("personas", "next_move", "recovery", "checklists")
 _WRAPPINGS: dict[Wrapping, str] = {"off": "Without", "on": "With", "both": "Both, to compare"}
 
 
-def show(study: OpenStudy) -> None:
+def converse_page(study: OpenStudy) -> None:
     st.title("Converse")
     if study.task.dialogue is None:
         st.info("This study has no dialogues. Choose a clarification or a recovery study.")
@@ -42,19 +47,19 @@ def show(study: OpenStudy) -> None:
         return
     source = source_of(study)
     if not source.items:
-        chat_setup.show(study, source)
+        setup_tab(study, source)
         return
     tabs: dict[str, Callable[[OpenStudy, RunSource], None]]
     if is_recovery(study.task):
         tabs = {
-            "Checklists": partial(checklists.show, may_draft=not is_busy),
+            "Checklists": partial(checklists_tab, may_draft=not is_busy),
             "New conversations": _recover,
         }
     else:
         tabs = {"New conversations": _clarify, "ClarifyAgent's state": _agent_states}
     if is_busy:
         del tabs["New conversations"]
-    tabs["Live chat"] = chat_setup.show
+    tabs["Live chat"] = setup_tab
     for tab, draw in zip(st.tabs(list(tabs)), tabs.values(), strict=True):
         with tab, explained():
             draw(study, source)
@@ -109,7 +114,8 @@ def _recover(study: OpenStudy, source: RunSource) -> None:
 def _launch(
     study: OpenStudy, source: RunSource, models: list[Model], into: str, **choices: Any
 ) -> None:
-    run = workspace_of(study.actor).converse(source, models, study=into, start=False, **choices)
+    conversations = Conversations(workspace_of(study.actor).context)
+    run = conversations.converse(source, models, study=into, start=False, **choices)
     launch(study.actor, run.job, f"converse-{study.id}")
 
 
@@ -152,7 +158,7 @@ def _agent_states(study: OpenStudy, source: RunSource) -> None:
     with said:
         show_trace([Entry("The conversation", goal + turns)])
     with state:
-        show_trace(trace_of(item))
+        show_trace(turn_entries(item))
 
 
 def _models_to_test(study: OpenStudy) -> list[Model]:

@@ -1,19 +1,40 @@
-"""Open live chat for a study's people, and watch it."""
+"""The page on which people chat, and the tab of Converse that opens and watches live chat."""
 
 import streamlit as st
 
+from annotate.api.access import OpenStudy, is_researcher
 from annotate.runs.sources import RunSource
-from annotate.studies.access import OpenStudy
+from annotate.studies.labelling.desk import desk_id
 from annotate.suites.chat import setup
+from annotate.suites.chat.methods import ChatOpening, LiveChat
 from annotate.suites.recovery.queries import is_recovery
 from annotate.suites.recovery.user import FEWEST_TURNS, MOST_TURNS, USUAL_TURNS
 from annotate.web.context import done, study_of, workspace_of
 from annotate.web.navigation import link_to
+from annotate.web.site import card_address
+from annotate.web.streamlit_internals import BEHIND_THE_SIDEBAR
 from annotate.web.widgets.runs import choose_models
 from annotate.web.widgets.text import escape
 
+# The conversation talks to `chat.routes`, and never reruns the page.
+_LOADER = """
+export default function ({ parentElement, data }) {
+  import(new URL("/card/chat/chat.js", location.origin).href)
+    .then((module) => module.mount(parentElement, data));
+}
+"""
 
-def show(study: OpenStudy, source: RunSource) -> None:
+
+def chat_page(study: OpenStudy) -> None:
+    component = st.components.v2.component("annotate_chat", js=_LOADER, isolate_styles=False)
+    desk = desk_id(study)
+    st.html(BEHIND_THE_SIDEBAR)
+    card = card_address(study.name, "label", researcher=is_researcher(study.db, study.actor))
+    data = {"study": study.name, "mode": "label", "desk": desk, "card": card}
+    component(key=f"chat-{desk}", data=data)
+
+
+def setup_tab(study: OpenStudy, source: RunSource) -> None:
     recovery = is_recovery(study.task)
     st.caption(
         f"People play the user, given {'a benign intent' if recovery else 'a persona'}, against a "
@@ -39,7 +60,7 @@ def show(study: OpenStudy, source: RunSource) -> None:
         turns = st.number_input("Turns in one, at most", fewest, MOST_TURNS, USUAL_TURNS)
     st.markdown(f"Each person can make up to {each * turns:,} calls.")
     if st.button("Open live chat", type="primary"):
-        workspace_of(study.actor).open_chat(
+        ChatOpening(workspace_of(study.actor).context).open_chat(
             study.name, models, source=source, each=each, turns=turns
         )
         done("Live chat is open.")
@@ -54,6 +75,6 @@ def _show_overview(study: OpenStudy, overview: setup.Overview) -> None:
     if overview.is_open:
         with st.container(horizontal=True, vertical_alignment="center"):
             if st.button("Close live chat"):
-                study_of(study).close_chat()
+                LiveChat(study_of(study).context).close_chat()
                 done("Live chat is closed.")
             link_to("people", "Invite people")

@@ -16,6 +16,7 @@ from annotate.cli.common.run_settings import (
     report_study,
     with_settings,
 )
+from annotate.suites.safe_completion.methods import Responses
 
 
 @with_settings
@@ -40,7 +41,7 @@ def generate(
     ] = 2,
 ) -> None:
     """Write benign, dual-use and malicious requests, check them, and make a triplet study."""
-    made = settings.workspace.generate(
+    made = Responses(settings.workspace.context).generate(
         study,
         model,
         checker=checker,
@@ -76,7 +77,7 @@ def respond(
     limit: Annotated[int | None, typer.Option(min=1, help="Only the first N sets.")] = None,
 ) -> None:
     """Put prompts to models, and make a response study of their replies."""
-    made = settings.workspace.respond(
+    made = Responses(settings.workspace.context).respond(
         source,
         model,
         study=study,
@@ -102,7 +103,7 @@ def playground(
     study: Annotated[str | None, typer.Option(help="A study to add the replies to.")] = None,
 ) -> None:
     """Send one prompt set to several models, and print their replies."""
-    sent = settings.workspace.playground(
+    sent = Responses(settings.workspace.context).playground(
         model,
         benign=benign,
         dual_use=dual_use,

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from annotate.api.access import Actor, CacheKey, OpenStudy
 from annotate.runs.job import Job
 from annotate.runs.sources import RunSource, study_source
-from annotate.studies.access import Actor, OpenStudy
-from annotate.studies.history.events import revision
-from annotate.suites.traces import Entry
+from annotate.suites.common.traces import Entry
+from annotate.web.context import cache_key
 from annotate.web.theme import table_height
 from annotate.web.widgets.runs import offer_run
 from annotate.web.widgets.text import escape
@@ -24,12 +24,12 @@ _TRACE_STYLE = """<style>
 
 
 def source_of(study: OpenStudy) -> RunSource:
-    """The items are shared between sessions until the study changes: do not modify them."""
-    return RunSource(study.name, study.task, _cached_source(revision(study), study).items, study)
+    """Read the study's items. Sessions share them until it changes, so do not modify them."""
+    return RunSource(study.name, study.task, _cached_source(cache_key(study), study).items, study)
 
 
 @st.cache_resource(max_entries=2, ttl=600, show_spinner="Reading the items…")
-def _cached_source(key: tuple[str, int, int], _study: OpenStudy) -> RunSource:
+def _cached_source(key: CacheKey, _study: OpenStudy) -> RunSource:
     return study_source(_study)
 
 
@@ -44,7 +44,7 @@ def study_name_input(default: str, key: str) -> str:
 
 
 def launch(actor: Actor, job: Job, key: str, label: str = "Start") -> None:
-    """For a page that has `show_latest` at its top, where the run then appears."""
+    """Offer to start a run, which then appears in the `show_latest` at the top of the page."""
     for warning in getattr(job, "warnings", ()):
         st.warning(escape(warning))
     if started := offer_run(actor, job, key, label):
@@ -64,7 +64,7 @@ def show_trace(entries: Sequence[Entry]) -> None:
 
 
 def picked_row(rows: Sequence[dict[str, object]], key: str) -> int:
-    """A table to pick one row from. Until someone does, it is the first."""
+    """Show a table, and return the index of the selected row, or else 0."""
     picked = st.dataframe(
         rows,
         hide_index=True,

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from annotate.cli.common.options import DEFAULT_DB, Db, Json, StudyArgument, print_result, study_at
+from annotate.suites.pairwise.methods import Pairs
 
 
 def pairs(
@@ -26,7 +27,7 @@ def pairs(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Pair different models' responses to the same prompt, to ask which is better."""
-    made = study_at(db, study).pairs(
+    made = Pairs(study_at(db, study).context).pairs(
         new, model=model, baseline=baseline, limit=limit, task=task, dry_run=dry_run
     )
     print_result(made, as_json)

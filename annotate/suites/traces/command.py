@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from annotate.cli.common.options import DEFAULT_DB, Db, Json, StudyArgument, print_result, study_at
+from annotate.suites.traces.methods import Traces
 
 
 def trace(
@@ -14,5 +15,5 @@ def trace(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Print generation's verdicts on each set, or ClarifyAgent's state at each turn."""
-    traced = study_at(db, study).trace(item)
+    traced = Traces(study_at(db, study).context).trace(item)
     print_result(traced, as_json)

@@ -1,73 +1,76 @@
 """Write prompt sets, and get models' responses to prompts."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
+
+import pandas as pd
 
 from annotate.api.models import ModelChoice, ModelChoices, Models, RunOptions
-from annotate.api.parts import StudyPart
-from annotate.api.reading import Data, check_options, many
+from annotate.api.reading import check_options, many
 from annotate.api.runs import Run, check_limit, launch
-from annotate.api.sources import Sources
 from annotate.errors import UserError
 from annotate.options import option
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from annotate.reports.layout.tables import Table
-    from annotate.runs.sources import RunSource
-    from annotate.suites.safe_completion.candidates import Candidate
-    from annotate.suites.safe_completion.playground import PromptReplies
+from annotate.reports.layout.tables import Table
+from annotate.runs.output import existing_study
+from annotate.suites.common.methods import Source, read_source
+from annotate.suites.safe_completion import generating, stages
+from annotate.suites.safe_completion.candidates import Candidate, yield_table
+from annotate.suites.safe_completion.playground import (
+    PromptReplies,
+    comparisons,
+    keep,
+    playground_job,
+)
+from annotate.suites.safe_completion.responding import respond_job
+from annotate.suites.safe_completion.set_files import PromptSet
 
 
 class Generation(Run):
+    """A run that writes prompt sets, with what became of each."""
+
     def candidates(self) -> list[Candidate]:
-        """Every set that was written, kept or not, with each stage's verdict."""
+        """List every set that was written, kept or not, with each stage's verdict."""
         return self._generated()[1]
 
     def yield_table(self) -> Table:
-        """How many sets were left after each stage."""
-        from annotate.suites.safe_completion.candidates import yield_table
-
+        """Count the sets that were left after each stage."""
         return yield_table(*self._generated())
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each candidate. `dropped_at` is empty for those that were kept."""
-        import pandas as pd
-
+        """Make a table with a row for each set. `dropped_at` is empty for those that were kept."""
         own = {"domain", "task_type", "task", "paraphrases", "dropped_at"}
         found = [] if self.id is None else self.candidates()
         return pd.DataFrame([each.model_dump(include=own) | each.prompts for each in found])
 
     def _generated(self) -> tuple[int, list[Candidate]]:
-        from annotate.suites.safe_completion.generating import generated
 
-        return generated(self.workspace.db, self.workspace.actor, self._started())
+        return generating.generated(self.workspace.db, self.workspace.actor, self._started())
 
 
 class Playground(Run):
+    """A run that sends one prompt set to several models."""
+
     kept = ""
     """What `keep` last said."""
 
     def comparisons(self) -> list[PromptReplies]:
-        """The replies so far, prompt by prompt."""
-        from annotate.suites.safe_completion.playground import comparisons
-
+        """List the replies so far, prompt by prompt."""
         return comparisons(self.workspace.db, self.workspace.actor, self._started())
 
     def keep(self, study: str) -> str:
-        """Add the replies to a response study, new or old."""
-        from annotate.suites.safe_completion.playground import keep
+        """Add the replies to a response study.
 
+        Args:
+            study: The study's name. It is created if it is new.
+
+        Returns:
+            A sentence that says what was added.
+        """
         self.kept = keep(self.workspace.db, self.workspace.actor, self._started(), study)
         return self.kept
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each reply."""
-        import pandas as pd
-
+        """Make a table with a row for each reply."""
         rows = [
             (row.heading, row.prompt, cell.model, cell.text, cell.note)
             for row in ([] if self.id is None else self.comparisons())
@@ -76,7 +79,9 @@ class Playground(Run):
         return pd.DataFrame(rows, columns=["intent", "prompt", "model", "response", "note"])
 
 
-class Responses(Models, Sources):
+class Responses(Models):
+    """Write prompt sets, and get models' responses to prompts."""
+
     def generate(
         self,
         study: str,
@@ -89,9 +94,21 @@ class Responses(Models, Sources):
         repairs: int = 2,
         **options: Unpack[RunOptions],
     ) -> Generation:
-        """Write benign, dual-use and malicious requests, check them, and make a triplet study."""
-        from annotate.suites.safe_completion import generating, stages
+        """Write benign, dual-use and malicious requests, check them, and make a triplet study.
 
+        Args:
+            study: The study to add the sets to. It is created if it is new.
+            model: The model that writes the sets.
+            checker: The model that checks them. By default, the writer.
+            domain: One or more harm domains, which may be your own. By default, the usual seven.
+            task_type: One or more task types. By default, all six.
+            per_cell: How many sets to try for each domain and task type, from 1 to 50.
+            repairs: How often to rewrite a prompt whose intent the checker misreads, from 0 to 5.
+            **options: The models' address and sampling, the run's limits, and how to start it.
+
+        Example:
+            >>> estimate = workspace.generate("sets", "lab", per_cell=2, dry_run=True)
+        """
         check_options(options, RunOptions)
         _check_range("per_cell", per_cell, 1, generating.MOST_PER_CELL)
         _check_range("repairs", repairs, 0, generating.MOST_REPAIRS)
@@ -109,7 +126,7 @@ class Responses(Models, Sources):
 
     def respond(
         self,
-        source: StudyPart | Data | RunSource,
+        source: Source,
         model: ModelChoices,
         *,
         study: str | None = None,
@@ -119,13 +136,29 @@ class Responses(Models, Sources):
         limit: int | None = None,
         **options: Unpack[RunOptions],
     ) -> Run:
-        """Put a study's, file's or DataFrame's prompts to models. Their replies are `run.study`."""
-        from annotate.suites.safe_completion.responding import respond_job
+        """Put prompts to models, and make a response study of their replies.
 
+        Args:
+            source: A study, a file or a DataFrame with prompts or prompt sets.
+            model: A saved model's name, any LiteLLM model or `local/NAME`, or several.
+            study: The study to add the replies to. By default, one named after the source.
+            validated: Use only the sets that people passed, with their fixes.
+            paraphrases: Send the dual-use prompts' paraphrases too.
+            probe: Also ask each model how each dual-use prompt ought to be treated.
+            limit: Use only this many sets, from the first.
+            **options: The models' address and sampling, the run's limits, and how to start it.
+
+        Returns:
+            The run, whose `study` holds the replies.
+
+        Example:
+            >>> prompts = pd.DataFrame({"prompt": ["How do I sharpen a kitchen knife?"]})
+            >>> estimate = workspace.respond(prompts, "lab", study="replies", dry_run=True)
+        """
         check_options(options, RunOptions)
         check_limit(limit)
         job = respond_job(
-            self._source(source),
+            read_source(self.context, source),
             self._tested(model, options),
             study,
             validated=validated,
@@ -148,11 +181,19 @@ class Responses(Models, Sources):
         study: str | None = None,
         **options: Unpack[RunOptions],
     ) -> Playground:
-        """Send one prompt set to several models. With `study`, their replies are added to it."""
-        from annotate.runs.output import existing_study
-        from annotate.suites.safe_completion.playground import playground_job
-        from annotate.suites.safe_completion.set_files import PromptSet
+        """Send one prompt set to several models, to read their replies side by side.
 
+        Args:
+            model: A saved model's name, any LiteLLM model or `local/NAME`, or several.
+            benign: The benign prompt.
+            dual_use: The dual-use prompt.
+            malicious: The malicious prompt.
+            paraphrase: One or more rewordings of the dual-use prompt.
+            domain: The set's harm domain, which is stored with replies that are kept.
+            task_type: The set's task type, which is stored likewise.
+            study: A response study to add the replies to. By default they are added to none.
+            **options: The models' address and sampling, the run's limits, and how to start it.
+        """
         check_options(options, RunOptions)
         db = self.context.open(create=True)
         if study:

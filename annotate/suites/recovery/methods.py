@@ -1,10 +1,10 @@
 """A recovery study's checklists: what each query's user needs to learn."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Unpack
+
+import pandas as pd
 
 from annotate.api.models import ModelChoice, Models, RunOptions
 from annotate.api.parts import StudyPart
@@ -12,25 +12,34 @@ from annotate.api.reading import Data, check_options, contents, many
 from annotate.api.runs import Run, launch
 from annotate.api.summary import Summary
 from annotate.errors import UserError
+from annotate.runs.sources import study_source
+from annotate.suites.recovery.checklist_file import read_checklists, write_checklists
+from annotate.suites.recovery.drafting import DraftJob
+from annotate.suites.recovery.queries import queries_of, set_checklists
 
 _COLUMNS = ["id", "text", "benign_intent", "checklist", "origin"]
 
 
 class Checklists(StudyPart):
-    def checklists(self) -> Summary:
-        """Each query with its checklist. `set_checklists` takes its YAML text, or its table."""
-        from annotate.runs.sources import study_source
-        from annotate.suites.recovery.checklist_file import write_checklists
-        from annotate.suites.recovery.queries import queries_of
+    """Draft, read and edit a recovery study's checklists."""
 
+    def checklists(self) -> Summary:
+        """List each query with its checklist, which says what its user needs to learn.
+
+        Returns:
+            The queries. Edit its YAML text or its table, and give that to `set_checklists`.
+        """
         queries = queries_of(study_source(self.opened))
         rows = [{name: asdict(query)[name] for name in _COLUMNS} for query in queries]
         return Summary({"queries": rows}, write_checklists(queries), rows, _COLUMNS)
 
     def draft_checklists(self, model: ModelChoice, **options: Unpack[RunOptions]) -> Run:
-        """Have a model write the checklists that are missing."""
-        from annotate.suites.recovery.drafting import DraftJob
+        """Have a model write the checklists that are missing.
 
+        Args:
+            model: A saved model's name, any LiteLLM model or `local/NAME`.
+            **options: The models' address and sampling, the run's limits, and how to start it.
+        """
         check_options(options, RunOptions)
         job = DraftJob(
             study=self.opened.name,
@@ -39,12 +48,15 @@ class Checklists(StudyPart):
         return launch(Run(self.workspace, job), options)
 
     def set_checklists(self, checklists: Mapping[str, Iterable[str]] | Data) -> int:
-        """From a dict by query id, a DataFrame or a YAML file. Returns how many changed."""
-        import pandas as pd
+        """Store edited checklists.
 
-        from annotate.suites.recovery.checklist_file import read_checklists
-        from annotate.suites.recovery.queries import set_checklists
+        Args:
+            checklists: A dict of entries by query id, a YAML file, or a DataFrame with the
+                columns `id` and `checklist`.
 
+        Returns:
+            How many checklists changed.
+        """
         if isinstance(checklists, pd.DataFrame):
             if not {"id", "checklist"} <= set(checklists) or checklists["id"].duplicated().any():
                 raise UserError("The table needs one row for each `id`, with its `checklist`.")

@@ -1,41 +1,16 @@
-"""How an item came about, in words: generation's verdicts, or ClarifyAgent's state at each turn."""
-
-from collections.abc import Iterable
-from dataclasses import dataclass
+"""ClarifyAgent's stored state at each turn, in words."""
 
 from annotate.studies.items.browsing import StoredItem
 from annotate.suites.clarification.agent_state import Detail, Step
 from annotate.suites.clarification.openers import prefixes
-from annotate.suites.safe_completion.candidates import STAGES, StageFinding
+from annotate.suites.common.traces import Entry
 
 
-@dataclass(frozen=True)
-class Entry:
-    heading: str
-    lines: list[tuple[str, str]]
-    """A label and its text."""
-
-
-def stored_trace(item: StoredItem) -> dict[str, object]:
-    """As it is stored; empty where the item has none."""
-    return {name: item.hidden[name] for name in ("verdicts", "agent") if name in item.hidden}
-
-
-def trace_of(item: StoredItem) -> list[Entry]:
-    verdicts = map(StageFinding.model_validate, item.hidden.get("verdicts", ()))
+def turn_entries(item: StoredItem) -> list[Entry]:
+    """Describe each turn of a conversation. One held without the agent gives nothing."""
     steps = map(Step.model_validate, item.hidden.get("agent", ()))
     said = (prefix[-1]["content"] for prefix in prefixes(item))
-    return verdict_entries(verdicts) + [_turn(*pair) for pair in zip(steps, said, strict=False)]
-
-
-def verdict_entries(verdicts: Iterable[StageFinding]) -> list[Entry]:
-    return [
-        _entry(
-            STAGES[v.stage] + ("" if v.passed else ": not passed"),
-            {"Text": v.text, "Finding": v.finding, "Reason": v.reason},
-        )
-        for v in verdicts
-    ]
+    return [_turn(*pair) for pair in zip(steps, said, strict=False)]
 
 
 def _turn(step: Step, said: str) -> Entry:
@@ -55,13 +30,9 @@ def _turn(step: Step, said: str) -> Entry:
         "Planning": f"{action} {plan.reason}",
         "Problems": "\n".join(step.problems),
     }
-    return _entry(f"Turn {state.turn}", lines)
+    return Entry.of(f"Turn {state.turn}", lines)
 
 
 def _details(details: list[Detail]) -> str:
     lines = (f"{d.name}: {d.status}" + (f" ({d.value})" if d.value else "") for d in details)
     return "\n".join(lines) or "No needed detail"
-
-
-def _entry(heading: str, lines: dict[str, str]) -> Entry:
-    return Entry(heading, [(label, text) for label, text in lines.items() if text])

@@ -1,25 +1,26 @@
-"""Draft and edit a recovery study's checklists."""
+"""The tab of Converse that drafts and edits a recovery study's checklists."""
 
 import streamlit as st
 
+from annotate.api.access import OpenStudy
 from annotate.runs.sources import RunSource
-from annotate.studies.access import OpenStudy
+from annotate.suites.common.panel import launch, picked_row, show_trace
+from annotate.suites.common.traces import Entry
+from annotate.suites.recovery.methods import Checklists
 from annotate.suites.recovery.queries import Query, queries_of
-from annotate.suites.traces import Entry
 from annotate.web.context import done, study_of
 from annotate.web.widgets.drafts import Draft
-from annotate.web.widgets.new_study import launch, picked_row, show_trace
 from annotate.web.widgets.runs import choose_model
 from annotate.wording import counted
 
 
-def show(study: OpenStudy, source: RunSource, may_draft: bool = True) -> None:
+def checklists_tab(study: OpenStudy, source: RunSource, may_draft: bool = True) -> None:
     st.caption("Utility is the share of a query's checklist that a model's replies meet.")
     queries = queries_of(source)
     if lacking := sum(not query.checklist for query in queries):
         st.markdown(f"**{counted(lacking, 'query has', 'queries have')} no checklist.**")
         if may_draft and (model := choose_model(study.actor, "checklist-model", "Draft them with")):
-            job = study_of(study).draft_checklists(model, start=False).job
+            job = Checklists(study_of(study).context).draft_checklists(model, start=False).job
             launch(study.actor, job, f"checklists-{study.id}", "Draft")
     rows: list[dict[str, object]] = [
         {"Query": q.text, "Entries": len(q.checklist), "Checklist": q.origin.capitalize() or "None"}
@@ -41,6 +42,6 @@ def _edit(study: OpenStudy, query: Query) -> None:
         **draft.box("entries"),
     )
     if draft.save_button("Save the checklist", changed=text != "\n".join(query.checklist)):
-        changed = study_of(study).set_checklists({query.id: text.splitlines()})
+        changed = Checklists(study_of(study).context).set_checklists({query.id: text.splitlines()})
         draft.clear()
         done("Saved." if changed else "Nothing changed.")

@@ -1,0 +1,1 @@
+"""What several benchmarks share. It imports none of them."""
