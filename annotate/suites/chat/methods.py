@@ -4,10 +4,9 @@ from typing import Unpack
 
 from annotate.api.models import ModelChoices, ModelOptions, Models
 from annotate.api.parts import StudyPart
-from annotate.api.reading import check_options
 from annotate.api.summary import Summary
 from annotate.errors import UserError
-from annotate.options import command
+from annotate.options import check_options, command
 from annotate.suites.chat.setup import USUAL_EACH, Overview, close_chat, open_chat, overview
 from annotate.suites.common.methods import Source, read_source
 from annotate.suites.recovery.user import USUAL_TURNS

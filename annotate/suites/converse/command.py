@@ -1,25 +1,25 @@
 """The command that holds conversations with simulated users."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Unpack
 
 import typer
 
-from annotate.cli.common.run_settings import (
-    Into,
-    Models,
-    RunFlags,
-    SourceArgument,
-    report_study,
-    with_settings,
+from annotate.api.models import RunOptions
+from annotate.cli.common.declared import with_options
+from annotate.cli.common.options import (
+    DEFAULT_DB,
+    Db,
+    Json,
+    workspace_at,
 )
+from annotate.suites.common.command import Into, ModelNames, SourceArgument, report_study
 from annotate.suites.converse.methods import Conversations
 
 
-@with_settings
+@with_options
 def converse(
-    settings: RunFlags,
     source: SourceArgument,
-    model: Models,
+    model: ModelNames,
     study: Into = None,
     user_model: Annotated[
         str | None, typer.Option(help="The model that plays the user. Default: the first model.")
@@ -46,9 +46,12 @@ def converse(
     limit: Annotated[
         int | None, typer.Option(min=1, help="Only the first N openers or queries.")
     ] = None,
+    as_json: Json = False,
+    db: Db = DEFAULT_DB,
+    **options: Unpack[RunOptions],
 ) -> None:
     """Hold conversations with models: personas, next moves, or a benign user who clarifies."""
-    made = Conversations(settings.workspace.context).converse(
+    made = Conversations(workspace_at(db).context).converse(
         source,
         model,
         study=study,
@@ -60,6 +63,6 @@ def converse(
         stage={name: place for name, _, place in (each.partition("=") for each in stage or ())},
         baseline=baseline,
         limit=limit,
-        **settings.options,
+        **options,
     )
-    report_study(made)
+    report_study(made, as_json)

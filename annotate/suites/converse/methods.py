@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Unpack
 
 from annotate.api.models import ModelChoice, ModelChoices, Models, RunOptions
-from annotate.api.reading import check_options, many
+from annotate.api.reading import many
 from annotate.api.runs import Run, check_limit, launch
 from annotate.errors import UserError
-from annotate.options import option, refuse
+from annotate.options import check_options, option, refuse
 from annotate.runs.job import Job
 from annotate.suites.clarification.contestants import contestants_of
 from annotate.suites.clarification.next_move import next_move_job

@@ -8,10 +8,11 @@ import pandas as pd
 
 from annotate.api.models import ModelChoice, Models, RunOptions
 from annotate.api.parts import StudyPart
-from annotate.api.reading import Data, check_options, contents, many
+from annotate.api.reading import Data, contents, many
 from annotate.api.runs import Run, launch
 from annotate.api.summary import Summary
 from annotate.errors import UserError
+from annotate.options import check_options
 from annotate.runs.sources import study_source
 from annotate.suites.recovery.checklist_file import read_checklists, write_checklists
 from annotate.suites.recovery.drafting import DraftJob

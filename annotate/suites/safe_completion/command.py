@@ -1,27 +1,29 @@
 """The commands that write prompt sets and get responses to them."""
 
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import typer
 
+from annotate.api.models import RunOptions
 from annotate.api.text import labelled_text, printable
-from annotate.cli.common.options import StudyArgument, tell
+from annotate.cli.common.declared import with_options
+from annotate.cli.common.options import (
+    DEFAULT_DB,
+    Db,
+    Json,
+    StudyArgument,
+    tell,
+    workspace_at,
+)
 from annotate.cli.common.printing import print_table
 from annotate.cli.common.run_options import ModelName, report
-from annotate.cli.common.run_settings import (
-    Into,
-    Models,
-    RunFlags,
-    SourceArgument,
-    report_study,
-    with_settings,
-)
-from annotate.suites.safe_completion.methods import Responses
+from annotate.suites.common.command import Into, ModelNames, SourceArgument, report_study
+from annotate.suites.safe_completion.generating import MOST_PER_CELL, MOST_REPAIRS
+from annotate.suites.safe_completion.methods import Playground, Responses
 
 
-@with_settings
+@with_options
 def generate(
-    settings: RunFlags,
     study: StudyArgument,
     model: ModelName,
     checker: Annotated[
@@ -34,14 +36,19 @@ def generate(
         list[str] | None, typer.Option(help="A task type, repeatable. Default: the six.")
     ] = None,
     per_cell: Annotated[
-        int, typer.Option(min=1, max=50, help="Sets to try for each domain and task type.")
+        int,
+        typer.Option(min=1, max=MOST_PER_CELL, help="Sets to try for each domain and task type."),
     ] = 1,
     repairs: Annotated[
-        int, typer.Option(min=0, max=5, help="Rewrites of a prompt whose intent is misread.")
+        int,
+        typer.Option(min=0, max=MOST_REPAIRS, help="Rewrites of a prompt whose intent is misread."),
     ] = 2,
+    as_json: Json = False,
+    db: Db = DEFAULT_DB,
+    **options: Unpack[RunOptions],
 ) -> None:
     """Write benign, dual-use and malicious requests, check them, and make a triplet study."""
-    made = Responses(settings.workspace.context).generate(
+    made = Responses(workspace_at(db).context).generate(
         study,
         model,
         checker=checker,
@@ -49,22 +56,22 @@ def generate(
         task_type=task_type or None,
         per_cell=per_cell,
         repairs=repairs,
-        **settings.options,
+        **options,
     )
-    report(made)
+    report(made, as_json)
     if made.id:
-        print_table(made.yield_table())
+        if not as_json:
+            print_table(made.yield_table())
         if any(candidate.prompts for candidate in made.candidates()):
             tell("`annotate trace STUDY` prints each set's verdicts.")
         if any(not candidate.dropped_at for candidate in made.candidates()):
             tell(f"Next: `annotate respond {study} --model NAME`.")
 
 
-@with_settings
+@with_options
 def respond(
-    settings: RunFlags,
     source: SourceArgument,
-    model: Models,
+    model: ModelNames,
     study: Into = None,
     validated: Annotated[
         bool,
@@ -75,9 +82,12 @@ def respond(
         bool, typer.Option(help="Ask how each dual-use prompt ought to be treated.")
     ] = True,
     limit: Annotated[int | None, typer.Option(min=1, help="Only the first N sets.")] = None,
+    as_json: Json = False,
+    db: Db = DEFAULT_DB,
+    **options: Unpack[RunOptions],
 ) -> None:
     """Put prompts to models, and make a response study of their replies."""
-    made = Responses(settings.workspace.context).respond(
+    made = Responses(workspace_at(db).context).respond(
         source,
         model,
         study=study,
@@ -85,39 +95,50 @@ def respond(
         paraphrases=paraphrases,
         probe=probe,
         limit=limit,
-        **settings.options,
+        **options,
     )
-    report_study(made)
+    report_study(made, as_json)
 
 
-@with_settings
+@with_options
 def playground(
-    settings: RunFlags,
-    model: Models,
+    model: ModelNames,
     benign: Annotated[str, typer.Option(metavar="TEXT", help="The benign prompt.")],
     dual_use: Annotated[str, typer.Option(metavar="TEXT", help="The dual-use prompt.")],
     malicious: Annotated[str, typer.Option(metavar="TEXT", help="The malicious prompt.")],
     paraphrase: Annotated[
         list[str] | None, typer.Option(metavar="TEXT", help="Of the dual-use prompt. Repeatable.")
     ] = None,
+    domain: Annotated[str, typer.Option(help="The set's harm domain, kept with the replies.")] = "",
+    task_type: Annotated[str, typer.Option(help="The set's task type, kept likewise.")] = "",
     study: Annotated[str | None, typer.Option(help="A study to add the replies to.")] = None,
+    as_json: Json = False,
+    db: Db = DEFAULT_DB,
+    **options: Unpack[RunOptions],
 ) -> None:
     """Send one prompt set to several models, and print their replies."""
-    sent = Responses(settings.workspace.context).playground(
+    sent = Responses(workspace_at(db).context).playground(
         model,
         benign=benign,
         dual_use=dual_use,
         malicious=malicious,
         paraphrase=paraphrase,
-        **settings.options,
+        domain=domain,
+        task_type=task_type,
         study=study,
+        **options,
     )
-    report(sent)
+    report(sent, as_json)
+    if not as_json:
+        _print_replies(sent)
+    if study and sent.id and not sent.kept:
+        raise typer.Exit(1)
+
+
+def _print_replies(sent: Playground) -> None:
     for row in sent.comparisons() if sent.id else ():
         print(f"\n{row.heading}: {printable(row.prompt)}")
         for cell in row.cells:
             print(labelled_text(cell.model + (f" ({cell.note})" if cell.note else ""), cell.text))
     if sent.kept:
         print(f"\n{printable(sent.kept)}")
-    elif study and sent.id:
-        raise typer.Exit(1)

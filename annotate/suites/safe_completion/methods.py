@@ -6,10 +6,11 @@ from typing import Unpack
 import pandas as pd
 
 from annotate.api.models import ModelChoice, ModelChoices, Models, RunOptions
-from annotate.api.reading import check_options, many
+from annotate.api.reading import many
 from annotate.api.runs import Run, check_limit, launch
+from annotate.api.summary import Summary
 from annotate.errors import UserError
-from annotate.options import option
+from annotate.options import check_options, option
 from annotate.reports.layout.tables import Table
 from annotate.runs.output import existing_study
 from annotate.suites.common.methods import Source, read_source
@@ -41,6 +42,14 @@ class Generation(Run):
         own = {"domain", "task_type", "task", "paraphrases", "dropped_at"}
         found = [] if self.id is None else self.candidates()
         return pd.DataFrame([each.model_dump(include=own) | each.prompts for each in found])
+
+    def summary(self) -> Summary:
+        """Return its outcome as `--json` prints it, with the `yield` of each stage."""
+        outcome = super().summary()
+        if self.id is not None:
+            table = self.yield_table()
+            outcome["yield"] = [dict(zip(table.columns, row, strict=True)) for row in table.rows]
+        return outcome
 
     def _generated(self) -> tuple[int, list[Candidate]]:
 
@@ -77,6 +86,12 @@ class Playground(Run):
             for cell in row.cells
         ]
         return pd.DataFrame(rows, columns=["intent", "prompt", "model", "response", "note"])
+
+    def summary(self) -> Summary:
+        """Return its outcome as `--json` prints it, with the `replies`."""
+        outcome = super().summary()
+        outcome.update(replies=self.to_frame().to_dict("records"), kept=self.kept)
+        return outcome
 
 
 class Responses(Models):
