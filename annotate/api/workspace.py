@@ -32,7 +32,9 @@ STUDY_PARTS = (
 WORKSPACE_PARTS = (
     "annotate.api.importing:Importing",
     "annotate.api.installation:Installation",
+    "annotate.api.lifecycle:Backups",
     "annotate.api.models:Models",
+    "annotate.api.serving:Serving",
     "annotate.api.settings:Overview",
     "annotate.api.runs:Runs",
     "annotate.api.sources:Sources",
@@ -48,7 +50,7 @@ if TYPE_CHECKING:
     from annotate.api.installation import Installation
     from annotate.api.items import Items
     from annotate.api.judges import Judges
-    from annotate.api.lifecycle import Lifecycle
+    from annotate.api.lifecycle import Backups, Lifecycle
     from annotate.api.models import Models
     from annotate.api.people import People
     from annotate.api.practice import Practice
@@ -56,6 +58,7 @@ if TYPE_CHECKING:
     from annotate.api.rounds import Rounds
     from annotate.api.runs import Runs
     from annotate.api.sampling import Sampling
+    from annotate.api.serving import Serving
     from annotate.api.settings import Overview, Settings
     from annotate.api.sources import Sources
     from annotate.api.stressing import Stressing
@@ -83,7 +86,9 @@ if TYPE_CHECKING:
         Tuning,
     ): ...
 
-    class _Workspace(Importing, Installation, Models, Overview, Runs, Sources): ...
+    class _Workspace(
+        Importing, Installation, Serving, Backups, Models, Overview, Runs, Sources
+    ): ...
 
 else:
 

@@ -20,5 +20,5 @@ CHAT = Benchmark(
             before="adjudicate",
         ),
     ),
-    routes="annotate.web.routes.chat:ROUTES",
+    routes="annotate.suites.chat.routes:ROUTES",
 )

@@ -2,13 +2,12 @@
 
 import streamlit as st
 
-from annotate.studies.next_step import next_step
-from annotate.studies.progress import Progress
+from annotate.api.settings import Progress, next_step
 from annotate.web.navigation import link_to
 
 
 def show_next_step(progress: Progress, *, here: str = "") -> None:
-    """`here` is the current page, which needs no link."""
+    """Say what the study needs next, with links. `here` is the current page, which gets none."""
     step = next_step(progress)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(step.reason, width="content")

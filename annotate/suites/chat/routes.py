@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import Field
 from starlette.routing import Route
 
+from annotate.api.access import OpenStudy
 from annotate.errors import ForbiddenError, StorageError, UserError
-from annotate.studies.access import OpenStudy
 from annotate.suites.chat import talking
 from annotate.web.routes.card import CardRequest, json_route
 
