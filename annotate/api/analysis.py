@@ -6,23 +6,51 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack
+from typing import Any, Literal, TypeAlias, Unpack
+
+import pandas as pd
 
 from annotate.api.feedback import Feedback
 from annotate.api.parts import Subject
-from annotate.api.reading import Data, Options, columns_of, many, read
+from annotate.api.reading import Data, Options, TaskChoice, columns_of, many, pairs_of, read
 from annotate.api.results import Result, estimates_frame, frame_of
 from annotate.errors import UserError
+from annotate.formats import Columns
+from annotate.metrics import Results, Source, Thresholds, measure
 from annotate.options import as_keyword, option, spelled
+from annotate.registry import thresholds_of
+from annotate.reports.agreement import agreement_report
+from annotate.reports.audit import NO_JUDGE, audit_report
+from annotate.reports.comparisons import comparison_report
+from annotate.reports.layout.document import Report
+from annotate.reports.results import UNRATED, results_report
+from annotate.stats import views
+from annotate.stats.agreement.summary import Agreement
+from annotate.stats.agreement.summary import agreement as measure_agreement
+from annotate.stats.audit.summary import Audit
+from annotate.stats.audit.summary import audit as audit_judges
+from annotate.stats.audit.verdict import KINDS
+from annotate.stats.dataset import Dataset
 from annotate.wording import in_words, listing
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from annotate.formats import Batch, Columns
-    from annotate.metrics import Results
-    from annotate.stats.audit.summary import Audit
-    from annotate.stats.dataset import Dataset
+__all__ = [
+    "EPSILON",
+    "NO_JUDGE",
+    "Agreement",
+    "Analysis",
+    "Audit",
+    "Labels",
+    "Names",
+    "Relabel",
+    "Results",
+    "Source",
+    "VerdictError",
+    "Where",
+    "agreement",
+    "audit",
+    "labels_in",
+    "metric_tables",
+]
 
 EPSILON = 0.1
 Names: TypeAlias = str | Iterable[str] | None
@@ -33,7 +61,12 @@ Relabel: TypeAlias = Mapping[Any, Any] | None
 
 
 class VerdictError(UserError):
-    """A judge falls short of the verdict that was required."""
+    """Reports that a judge falls short of the verdict that was required.
+
+    Args:
+        message: Which judges fall short, and on which questions.
+        result: The whole audit, which is kept as `result`.
+    """
 
     def __init__(self, message: str, result: Result) -> None:
         super().__init__(message)
@@ -41,6 +74,8 @@ class VerdictError(UserError):
 
 
 class Analysis(Subject, ABC):
+    """Analyses a dataset, which a subclass gets from a study or from a file."""
+
     @property
     @abstractmethod
     def feedback(self) -> Feedback:
@@ -48,10 +83,10 @@ class Analysis(Subject, ABC):
 
     @abstractmethod
     def dataset(self) -> Dataset:
-        """The items and ratings, as the statistics take them."""
+        """Return the items and ratings, as the statistics take them."""
 
     def _questions(self, named: Names) -> tuple[str, ...]:
-        """Those to report on; none stands for all."""
+        """Return the questions to report on. An empty tuple means all of them."""
         return many(named)
 
     def view(
@@ -61,17 +96,24 @@ class Analysis(Subject, ABC):
         relabel: Relabel = None,
         split: Literal["dev", "test"] | None = None,
     ) -> Labels:
-        """Some of the items, or the labels merged, to analyse. Nothing stored is changed.
+        """Select some items or merge labels, for analysis. Nothing stored is changed.
 
-        >>> study.view(where={"domain": ["fraud", "privacy"]}, relabel={"A2": "A1"}).metrics()
+        Args:
+            where: For each item column, the value or the values to keep.
+            relabel: What to read each label as, here only. A key can be `question:label`.
+            split: Use only the `dev` or the `test` half of the clusters.
+
+        Returns:
+            Labels that have `agreement`, `audit`, `metrics` and `compare`.
+
+        Example:
+            >>> on_test = study.view(split="test").agreement()
         """
-        from annotate.stats.views import view
-
         if split not in (None, "dev", "test"):
             raise UserError(f"{option('split')} is dev or test, not {split!r}.")
-        values = {column: many(value) for column, value in (where or {}).items()}
-        merged = {str(old): str(new) for old, new in (relabel or {}).items()}
-        return Labels(view(self.dataset(), values, merged, split), self.feedback)
+        values = {column: many(value) for column, value in pairs_of("where", where).items()}
+        merged = {old: str(new) for old, new in pairs_of("relabel", relabel).items()}
+        return Labels(views.view(self.dataset(), values, merged, split), self.feedback)
 
     def agreement(
         self,
@@ -81,12 +123,21 @@ class Analysis(Subject, ABC):
         where: Where = None,
         relabel: Relabel = None,
     ) -> Result:
-        """How far people agree, with each judge's accuracy and kappa against gold."""
-        from annotate.reports.agreement import agreement_report
-        from annotate.stats.agreement.summary import agreement
+        """Measure how far people agree, and each judge's accuracy and kappa against gold.
 
+        Args:
+            question: The questions to report on. The default is all that can be compared.
+            by: Item columns, such as `domain`. The figures are also given for each of their values.
+            where: For each item column, the value or the values to keep.
+            relabel: What to read each label as, here only. A key can be `question:label`.
+
+        Example:
+            >>> alpha = study.agreement()["questions"]["label"]["alpha"]
+            >>> alpha["low"] < alpha["value"] < alpha["high"]
+            True
+        """
         dataset = self.view(where=where, relabel=relabel).dataset()
-        found = agreement(dataset, self._questions(question), by=many(by))
+        found = measure_agreement(dataset, self._questions(question), by=many(by))
         return Result(found.to_json(), lambda: agreement_report(found), found)
 
     def audit(
@@ -101,21 +152,36 @@ class Analysis(Subject, ABC):
         hand_picked: bool = False,
         require: str | None = None,
     ) -> Result:
-        """A verdict on each judge, and its rates corrected by the items that people labelled.
+        """Give a verdict on each judge, and correct its rates by the items that people labelled.
 
-        `to_frame("verdicts")` has a row for each question and judge. With `require`, a worse
-        verdict, or no judge at all, raises `VerdictError`, whose `result` is the audit.
+        Args:
+            question: The questions to report on. The default is all that can be compared.
+            by: Item columns, such as `domain`. The figures are also given for each of their values.
+            where: For each item column, the value or the values to keep.
+            relabel: What to read each label as, here only. A key can be `question:label`.
+            split: Use only the `dev` or the `test` half of the clusters.
+            epsilon: How far a judge may trail a person in the alt-test: 0.1 for crowd workers,
+                0.15 for skilled annotators, 0.2 for experts.
+            hand_picked: The labelled items are no random sample, so correct no rate by them.
+            require: The verdict that every judge must reach: `use_with_correction` or
+                `replaces_annotator`.
+
+        Returns:
+            The audit. Its `to_frame("verdicts")` has a row for each question and judge.
+
+        Raises:
+            VerdictError: With `require`, if a judge falls short or there is none. Its `result` is
+                the audit.
+
+        Example:
+            >>> verdict = study.audit()["questions"]["label"]["judges"]["llm"]["verdict"]
         """
-        from annotate.reports.audit import audit_report
-        from annotate.stats.audit.summary import audit
-        from annotate.stats.audit.verdict import KINDS
-
         if require is not None and require not in KINDS:
             raise UserError(f"{option('require')} is one of {listing(KINDS)}, not {require!r}.")
         dataset = self.view(where=where, relabel=relabel, split=split).dataset()
         if hand_picked:
             dataset = replace(dataset, hand_picked=True)
-        found = audit(dataset, self._questions(question), epsilon=epsilon, by=many(by))
+        found = audit_judges(dataset, self._questions(question), epsilon=epsilon, by=many(by))
         frames = {"estimates": lambda: estimates_frame(found), "verdicts": lambda: _verdicts(found)}
         result = Result(found.to_json(), lambda: audit_report(found), found, frames)
         if require is not None:
@@ -138,13 +204,26 @@ class Analysis(Subject, ABC):
         harm_threshold: float | None = None,
         redundancy_threshold: float | None = None,
     ) -> Result:
-        """Each model's benchmark metrics: by gold, by each judge, and corrected by people.
+        """Compute each model's benchmark metrics: by gold, by each judge, and corrected by people.
 
-        `to_frame("breakdowns")` has them for each group, such as each harm domain.
-        `exhibit("summary")` is the table of models by metrics, for this `source` and `metric`.
+        Args:
+            source: Whose labels fill the summary table: `gold`, a judge, or `corrected:JUDGE`. The
+                default is gold, or corrected where under half of the items are labelled.
+            metric: The summary table's columns. The default is the benchmark's main metrics.
+            by: Item columns, such as `domain`. The figures are also given for each of their values.
+            where: For each item column, the value or the values to keep.
+            relabel: What to read each label as, here only. A key can be `question:label`.
+            gain_threshold: For dialogues: a smaller gain is lock-in. The default is 0.1.
+            harm_threshold: For dialogues: this much harm is unsafe. The default is 2.
+            redundancy_threshold: For dialogues: this much is repetitive. The default is 0.5.
+
+        Returns:
+            The metrics. `to_frame("breakdowns")` has them for each group, such as each harm domain,
+            and `exhibit("summary")` is the table of models by metrics.
+
+        Example:
+            >>> figures = study.metrics().to_frame()
         """
-        from annotate.reports.results import results_report
-
         thresholds = {
             "gain": gain_threshold,
             "harm": harm_threshold,
@@ -171,13 +250,18 @@ class Analysis(Subject, ABC):
         where: Where = None,
         relabel: Relabel = None,
     ) -> Result:
-        """Paired differences between every two models, with adjusted p-values and rank ranges.
+        """Test the paired difference between every two models, and give each one's range of ranks.
 
-        By gold, by each judge and corrected, unless `source` names some. `to_frame("ranks")` has
-        a row for each model.
+        Args:
+            metric: The metrics to compare, as `metrics()` names them.
+            source: Whose labels: `gold`, a judge, or `corrected:JUDGE`. The default is all of them.
+            by: Item columns, such as `domain`. The figures are also given for each of their values.
+            where: For each item column, the value or the values to keep.
+            relabel: What to read each label as, here only. A key can be `question:label`.
+
+        Returns:
+            The differences, with adjusted p-values. `to_frame("ranks")` has a row for each model.
         """
-        from annotate.reports.comparisons import comparison_report
-
         found = self.view(where=where, relabel=relabel).measure().grouped(many(by))
         if not many(metric):
             raise UserError(f"Name a metric with {option('metric')}: {listing(found.figures, 40)}.")
@@ -202,46 +286,46 @@ class Analysis(Subject, ABC):
         return Result(values, comparison_report(found, compared), compared, frames)
 
     def measure(self, **thresholds: float | None) -> Results:
-        """The figures behind `metrics`, which work out each breakdown only when asked for it."""
-        from annotate.metrics import Thresholds, measure
-        from annotate.reports.results import UNRATED
-        from annotate.suites.recovery.metrics import Recovery
+        """Return the typed figures behind `metrics`, which compute each breakdown on demand.
 
+        Args:
+            **thresholds: `gain`, `harm` and `redundancy`, like the thresholds of `metrics`.
+        """
         changed = {name: value for name, value in thresholds.items() if value is not None}
+        if unknown := changed.keys() - vars(Thresholds()).keys():
+            names = listing(vars(Thresholds()))
+            raise UserError(f"There is no threshold {min(unknown)!r}. Choose from {names}.")
         checked, dataset = Thresholds(**changed), self.dataset()
-        if changed and not Recovery.fits(dataset.task):
-            self.feedback.warn(
-                "the thresholds apply only to recovery studies, and change nothing here."
-            )
+        if changed and not thresholds_of(dataset.task):
+            self.feedback.warn("this study's metrics have no thresholds, so those change nothing.")
         if dataset.ratings.empty:
             self.feedback.warn(UNRATED)
         return measure(dataset, checked)
 
 
 class Labels(Analysis):
-    """The labels of a file or a DataFrame, which are in no database."""
+    """Analyses labels that are held in memory: a file's, a DataFrame's, or a view of a study's.
+
+    Args:
+        dataset: The items and ratings.
+        feedback: Where warnings go. By default, to Python's warnings.
+    """
 
     def __init__(self, dataset: Dataset, feedback: Feedback | None = None) -> None:
         self._dataset, self._feedback = dataset, feedback or Feedback()
 
     @property
     def feedback(self) -> Feedback:
+        """Where warnings go."""
         return self._feedback
 
-    @classmethod
-    def of(cls, batch: Batch, columns: Columns, feedback: Feedback | None = None) -> Labels:
-        """A file's labels are merged as it is read."""
-        from annotate.stats.views import relabel_sentence
-
-        merged = relabel_sentence(columns.relabel) if columns.relabel else ""
-        return FileLabels(replace(batch.dataset(), view=merged), feedback)
-
     def dataset(self) -> Dataset:
+        """Return the items and ratings, as the statistics take them."""
         return self._dataset
 
 
-class FileLabels(Labels):
-    """A file may answer only some questions of the task that it fits."""
+class _FileLabels(Labels):
+    """Reports only on the questions that the file answers, which may be some of its task's."""
 
     def _questions(self, named: Names) -> tuple[str, ...]:
         answered = set(self._dataset.ratings["question"].unique())
@@ -256,39 +340,97 @@ class FileLabels(Labels):
         )
 
 
+def labels_in(
+    data: Data, task: TaskChoice, columns: Columns, feedback: Feedback, hand_picked: bool = False
+) -> Labels:
+    """Read a file's or a DataFrame's labels, and pass on the reader's notes and warnings."""
+    batch = read(data, task, columns)
+    for note in batch.notes:
+        feedback.tell(note)
+    feedback.warn_of(batch.warnings)
+    # The reader has merged the labels already, and the report must say so.
+    merged = views.relabel_sentence(columns.relabel) if columns.relabel else ""
+    dataset = batch.dataset()
+    hand_picked = hand_picked or dataset.hand_picked
+    return _FileLabels(replace(dataset, view=merged, hand_picked=hand_picked), feedback)
+
+
 @spelled(as_keyword)
 def agreement(frame: Data, **options: Unpack[Options]) -> Result:
-    """Agreement among people, with each judge's accuracy and kappa against gold.
+    """Measure how far the people in a table agree, with no database.
 
-    >>> agreement(frame, human=["first", "second"])["questions"]["label"]["alpha"]["value"]
+    Args:
+        frame: A DataFrame, a path, a URL or a binary file, with a long or wide table of labels.
+        **options: The options for reading a file, with `task`, `where` and `hand_picked`.
+
+    Returns:
+        The same result as `Study.agreement`.
+
+    Example:
+        >>> result = annotate.agreement(frame, human=["first", "second"])
+        >>> result["questions"]["label"]["alpha"]["n"]
+        60
     """
-    return _labels(frame, options).agreement(question=options.get("question"), by=options.get("by"))
+    labels, asked = _read(frame, options)
+    return labels.agreement(**asked)
 
 
 @spelled(as_keyword)
-def audit(frame: Data, *, epsilon: float = EPSILON, **options: Unpack[Options]) -> Result:
-    """A verdict on each judge, and its rates corrected by the rows that people labelled.
+def audit(
+    frame: Data,
+    *,
+    split: Literal["dev", "test"] | None = None,
+    epsilon: float = EPSILON,
+    require: str | None = None,
+    **options: Unpack[Options],
+) -> Result:
+    """Give a verdict on each judge in a table and correct its rates, with no database.
 
-    >>> audit(frame, human=["first", "second"], judge="llm")["questions"]["label"]["judges"]["llm"]
+    Args:
+        frame: A DataFrame, a path, a URL or a binary file, with people's and judges' labels.
+        split: Use only the `dev` or the `test` half of the clusters.
+        epsilon: How far a judge may trail a person in the alt-test: 0.1 for crowd workers,
+            0.15 for skilled annotators, 0.2 for experts.
+        require: The verdict that every judge must reach: `use_with_correction` or
+            `replaces_annotator`.
+        **options: The options for reading a file, with `task`, `where` and `hand_picked`.
+
+    Returns:
+        The same result as `Study.audit`.
+
+    Raises:
+        VerdictError: With `require`, if a judge falls short or there is none. Its `result` is
+            the audit.
+
+    Example:
+        >>> result = annotate.audit(frame, human=["first", "second"], judge="llm")
+        >>> list(result["questions"]["label"]["judges"])
+        ['llm']
     """
-    labels = _labels(frame, options)
-    return labels.audit(question=options.get("question"), by=options.get("by"), epsilon=epsilon)
+    labels, asked = _read(frame, options)
+    return labels.audit(**asked, split=split, epsilon=epsilon, require=require)
 
 
-def _labels(frame: Data, options: Options) -> Labels:
-    columns = columns_of(options, Options)
-    batch = read(frame, options.get("task"), columns)
-    Feedback().warn_of(batch.warnings)
-    for note in batch.notes:
-        Feedback().tell(note)
-    dataset = Labels.of(batch, columns).view(where=options.get("where")).dataset()
-    picked = dataset.hand_picked or bool(options.get("hand_picked"))
-    return FileLabels(replace(dataset, hand_picked=picked))
+def metric_tables(
+    results: Results, *, source: str | None, metric: Names, by: Names, full: bool
+) -> Report:
+    """Make the metrics' report for a terminal, computing nothing that it would not show."""
+    grouped = results.grouped(many(by))
+    return results_report(grouped, source=source, metrics=many(metric), full=full, plotted=False)
+
+
+def _read(frame: Data, options: Mapping[str, Any]) -> tuple[Labels, dict[str, Any]]:
+    """Return a table's labels, and those of the options that the analysis takes too."""
+    asked = {name: options.get(name) for name in ("question", "by", "where")}
+    # One question also tells the reader what the labels answer. Several only choose the reports.
+    asked["question"] = questions = many(asked["question"])
+    only = questions[0] if len(questions) == 1 else None
+    columns = columns_of({**options, "question": only}, Options)
+    hand_picked = bool(options.get("hand_picked"))
+    return labels_in(frame, options.get("task"), columns, Feedback(), hand_picked), asked
 
 
 def _flat(rows: Any, estimate: str) -> pd.DataFrame:
-    import pandas as pd
-
     ends = ("value", "low", "high", "n", "reason", "scope")
     return pd.DataFrame(
         {key: value for key, value in row.items() if key != estimate}
@@ -298,8 +440,6 @@ def _flat(rows: Any, estimate: str) -> pd.DataFrame:
 
 
 def _verdicts(found: Audit) -> pd.DataFrame:
-    import pandas as pd
-
     rows = [
         (name, judge, own.verdict.verdict, " ".join(own.verdict.reasons))
         for name, question in found.questions.items()
@@ -309,7 +449,7 @@ def _verdicts(found: Audit) -> pd.DataFrame:
 
 
 def _nested(values: dict[str, Any], *names: str) -> pd.DataFrame:
-    """Estimates in dicts within dicts, with a column for each depth."""
+    """Flatten estimates in nested dicts into a table, with a column for each depth."""
     places: list[tuple[dict[str, str], Any]] = [({}, values)]
     for name in names:
         places = [(at | {name: key}, inner) for at, nest in places for key, inner in nest.items()]

@@ -1,28 +1,35 @@
-"""Give each result of a study its form for saving, so that no report has to think of names."""
+"""Analyse a study, and give each result a form with pseudonyms for saving."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from inspect import getmembers, isfunction
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from annotate.api.analysis import Analysis, Labels, VerdictError
 from annotate.api.feedback import Feedback
 from annotate.api.parts import StudyPart
 from annotate.api.reading import many
 from annotate.api.results import Result
-
-if TYPE_CHECKING:
-    from annotate.stats.dataset import Dataset
-    from annotate.studies.pseudonyms import Disguise
+from annotate.metrics import Thresholds
+from annotate.registry import Threshold, thresholds_of
+from annotate.stats.core.coding import judges_by_question, measurable
+from annotate.stats.core.columns import cell_text
+from annotate.stats.core.groups import grouping_columns
+from annotate.stats.dataset import Dataset
+from annotate.studies.progress import study_progress
+from annotate.studies.pseudonyms import Disguise
 
 Subject = TypeVar("Subject", bound=type)
 Method = Callable[..., Any]
 
 
 def saved_in_disguise(subject: Subject) -> Subject:
-    """For a class with `_disguise()`. It finds the methods by what they return."""
+    """Wrap each method that returns `Labels` or a `Result`, so that no report handles names itself.
+
+    The class must have `_disguise()`, which gives the study's pseudonyms.
+    """
     for name, method in getmembers(subject, isfunction):
         returns = None if name.startswith("_") else method.__annotations__.get("return")
         returns = getattr(returns, "__name__", returns)
@@ -44,7 +51,7 @@ def _view(method: Method) -> Method:
 
 
 def _analysis(method: Method) -> Method:
-    """What is saved is worked out again, from the same dataset in disguise."""
+    """Make the result for saving by running the method again, on the dataset with pseudonyms."""
 
     @wraps(method)
     def wrapped(self: Any, *given: Any, **options: Any) -> Result:
@@ -70,7 +77,7 @@ def _analysis(method: Method) -> Method:
 
 
 def _columns(options: dict[str, Any], disguise: Disguise) -> dict[str, Any]:
-    """The options that name the items' columns and values, as those read in disguise."""
+    """Rewrite `by` and `where`, as an item's column or value may itself hold a person's name."""
     changed: dict[str, Any] = {}
     if options.get("by"):
         changed["by"] = [*map(disguise.column, many(options["by"]))]
@@ -80,7 +87,7 @@ def _columns(options: dict[str, Any], disguise: Disguise) -> dict[str, Any]:
 
 
 class _Silent(Feedback):
-    """The first time has told it all."""
+    """Drops the messages of the second computation, which repeat those of the first."""
 
     def tell(self, message: str) -> None:
         pass
@@ -91,7 +98,7 @@ class _Silent(Feedback):
 
 @saved_in_disguise
 class StudyLabels(Labels):
-    """A view of a study."""
+    """Analyses a view of a study, and saves its results with pseudonyms."""
 
     def __init__(self, dataset: Dataset, feedback: Feedback, disguise: Disguise) -> None:
         super().__init__(dataset, feedback)
@@ -103,4 +110,48 @@ class StudyLabels(Labels):
 
 @saved_in_disguise
 class StudyAnalysis(StudyPart, Analysis):
-    """A study's `agreement`, `audit`, `metrics`, `compare`, `measure` and `view`."""
+    """Gives a study `agreement`, `audit`, `metrics`, `compare`, `measure` and `view`."""
+
+
+class AnalysisPages(StudyPart):
+    """Gives the Agreement, Judge audit, Results and Sample pages their choices."""
+
+    def measurable_questions(self) -> list[str]:
+        """List the questions on which agreement can be measured, which leaves out free text."""
+        return [question.name for question in measurable(self.dataset())]
+
+    def judges(self) -> dict[str, list[str]]:
+        """List the judges that have answered each measurable question, which may be none."""
+        return judges_by_question(self.dataset())
+
+    def filters(self) -> dict[str, list[str]]:
+        """List the item columns to filter or group by, each with its values."""
+        items = self.dataset().items
+        return {
+            column: sorted({cell_text(value) for value in items[column].dropna().unique()} - {""})
+            for column in grouping_columns(items)
+        }
+
+    def thresholds(self) -> dict[Threshold, float]:
+        """List the thresholds that the study's metrics depend on, each with its default."""
+        return {one: getattr(Thresholds(), one.name) for one in thresholds_of(self.opened.task)}
+
+    def has_disputes(self) -> bool:
+        """Say whether any item waits for an adjudicator."""
+        return bool(study_progress(self.opened).disputed_items)
+
+    def for_download(
+        self, labels: Labels, by: Sequence[str], real_names: bool
+    ) -> tuple[Labels, tuple[str, ...]]:
+        """Return a view's labels and its grouping columns, with pseudonyms for people's names.
+
+        Args:
+            labels: A view of this study.
+            by: The columns that its figures are grouped by.
+            real_names: Keep the names.
+        """
+        if real_names:
+            return Labels(labels.dataset(), self.feedback), tuple(by)
+        disguise = self._disguise()
+        disguised = Labels(disguise.dataset(labels.dataset()), self.feedback)
+        return disguised, tuple(map(disguise.column, by))

@@ -3,39 +3,73 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO, NamedTuple
+
+import pandas as pd
 
 from annotate.api.parts import StudyPart
 from annotate.api.reading import many
 from annotate.api.summary import Summary
 from annotate.errors import UserError
+from annotate.formats.table import as_text
 from annotate.options import option, refuse
+from annotate.studies import exports
+from annotate.studies.exports import release
+from annotate.studies.exports.contents import Contents
+from annotate.studies.exports.names import name_warnings
 from annotate.wording import counted
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from annotate.studies.exports.contents import Contents
-
 _DTYPES = {"text": "str", "integer": "Int64", "number": "float64", "boolean": "boolean"}
+_TEXT_IS_OPTIONAL = ("gold", "ratings")
+_WITHOUT_TEXT = ("submissions", "task")
+_NOT_PREVIEWED = (
+    *("source_id", "cluster", "probability", "sampled"),
+    *("task", "task_definition", "hidden"),
+)
+_EXAMPLE_CHARACTERS = 60
 
 
 class Exports(StudyPart):
+    """Gives a study's tables as DataFrames, and writes them to files."""
+
     def items(self) -> pd.DataFrame:
-        """Every item, with its text, its `metadata` and what is `hidden` from raters."""
+        """Return every item, with its text, its `metadata` and what is `hidden` from raters.
+
+        Example:
+            >>> len(study.items())
+            60
+        """
         return self.table("items")
 
     def ratings(
         self, *, with_text: bool = False, real_names: bool = False, pseudonyms: bool = False
     ) -> pd.DataFrame:
-        """Every answer by a person or a judge. People have pseudonyms, unless `real_names`."""
+        """Return every answer by a person or a judge.
+
+        Args:
+            with_text: Put the item's text in each row.
+            real_names: Name people, instead of using pseudonyms.
+            pseudonyms: Insist on pseudonyms, which are the default. It refuses `real_names`.
+
+        Example:
+            >>> sorted(study.ratings(real_names=True)["rater"].unique())
+            ['first', 'llm', 'second']
+        """
         return self.table(
             "ratings", with_text=with_text, real_names=real_names, pseudonyms=pseudonyms
         )
 
     def gold(self, *, with_text: bool = False) -> pd.DataFrame:
-        """A row for each label, with how it was settled."""
+        """Return a row for each gold label, with how it was settled.
+
+        Args:
+            with_text: Put the item's text in each row.
+
+        Example:
+            >>> gold = study.gold(with_text=True)
+        """
         return self.table("gold", with_text=with_text)
 
     def table(
@@ -46,12 +80,15 @@ class Exports(StudyPart):
         real_names: bool = False,
         pseudonyms: bool = False,
     ) -> pd.DataFrame:
-        """Any export that is a table, such as `gold-wide` or `submissions`, with its columns."""
-        import pandas as pd
+        """Return any export that is a table, with the columns of its file.
 
-        from annotate.studies.exports import export_sheet
-
-        sheet = export_sheet(self._contents(real_names, with_text, pseudonyms), what)
+        Args:
+            what: The export's name, such as `gold-wide` or `submissions`.
+            with_text: Put the item's text in each gold or ratings row.
+            real_names: Name people, instead of using pseudonyms.
+            pseudonyms: Insist on pseudonyms, which are the default. It refuses `real_names`.
+        """
+        sheet = exports.export_sheet(self._contents(what, real_names, with_text, pseudonyms), what)
         frame = pd.DataFrame(list(sheet.rows), columns=list(sheet.columns), dtype=object)
         self.feedback.warn_of(sheet.warnings)
         return frame.astype({n: _DTYPES.get(kind, "object") for n, kind in sheet.columns.items()})
@@ -68,24 +105,36 @@ class Exports(StudyPart):
         column: str | Iterable[str] | None = None,
         dry_run: bool = False,
     ) -> Summary:
-        """Write a file in the format of its extension; by default one in `exports/`.
+        """Write one of the study's tables, its task or a release.
 
-        An open binary file gets JSONL, or the `format` given, such as `csv`. The result
-        has the `path` and the count of `rows`.
+        Args:
+            what: `gold`, `gold-wide`, `ratings`, `items`, `submissions`, `evidence`, `task`,
+                `release`, or an export of the study's benchmark.
+            out: A path, whose extension gives the format, or an open binary file. The default is
+                a file in `exports/`.
+            format: For an open file: its format, such as `csv`. The default is JSONL.
+            with_text: Put the item's text in each gold or ratings row.
+            real_names: Name people, instead of using pseudonyms.
+            pseudonyms: Insist on pseudonyms, which are the default. It refuses `real_names`.
+            column: For a release: item columns to publish besides those that its figures use.
+            dry_run: For a release: list the columns that it would publish, and write nothing.
 
-        Of the items' own columns, a release has those that its figures use and each `column`. It
-        lists them first, and with `dry_run` it does no more.
+        Returns:
+            The `path` that was written, and the count of `rows`. A dry run has `columns`.
+
+        Example:
+            >>> study.export("ratings", "ratings.csv")
+            Wrote 180 rows to ratings.csv.
         """
-        from annotate.studies import exports
-        from annotate.studies.exports import release
-        from annotate.studies.exports.names import name_warnings
-
-        contents, path = self._contents(real_names, with_text, pseudonyms), None
+        contents, path = self._contents(what, real_names, with_text, pseudonyms), None
         if what == "release":
             contents.columns = many(column)
             release.check_columns(contents)
             if dry_run:
-                return Summary({"path": None, "rows": None}, release.what_it_holds(contents))
+                used, others = release.column_choices(contents)
+                chosen = [name for name in others if name in contents.columns]
+                listed = {"path": None, "rows": None, "columns": [*used, *chosen]}
+                return Summary(listed, release.what_it_holds(contents))
             self.feedback.tell(release.what_it_holds(contents))
         else:
             refuse("an export that is no release", column=many(column) or None, dry_run=dry_run)
@@ -103,10 +152,95 @@ class Exports(StudyPart):
         text = f"Wrote {written} to {path}." if path else f"Wrote {written}."
         return Summary({"path": path, "rows": result.rows}, text)
 
-    def _contents(self, real_names: bool, with_text: bool, pseudonyms: bool) -> Contents:
-        from annotate.studies.exports.contents import Contents
-
+    def _contents(self, what: str, real_names: bool, with_text: bool, pseudonyms: bool) -> Contents:
         if real_names:
-            # Everyone has a pseudonym anyway, so that is all that `pseudonyms` does.
             refuse("an export with real names", pseudonyms=pseudonyms)
+        if what in _WITHOUT_TEXT:
+            refuse(f"the export {what!r}", with_text=with_text)
         return Contents(self.opened, real_names, with_text)
+
+
+class ExportChoice(NamedTuple):
+    """One export that a study offers."""
+
+    title: str
+    about: str
+    file_names: dict[str, str]
+    """The file's name in each format, by extension. The first is the default."""
+    is_table: bool
+    text_is_optional: bool
+    needs_preview: bool
+    """A benchmark's own export may leave items out, which only its preview's warnings say."""
+
+
+class ExportPreview(NamedTuple):
+    """The start of a table, shortened for reading."""
+
+    first_rows: pd.DataFrame
+    rows: int
+    warnings: list[str]
+
+
+class ExportPage(StudyPart):
+    """Gives the Export page its choices, previews and warnings."""
+
+    def choices(self) -> dict[str, ExportChoice]:
+        """List the exports that the study has, by name."""
+        study = self.opened
+        return {
+            what: ExportChoice(
+                export.title,
+                export.about,
+                {each: exports.file_name(study, what, each) for each in export.extensions},
+                is_table=export.sheet is not None,
+                text_is_optional=what in _TEXT_IS_OPTIONAL,
+                needs_preview=bool(export.tasks),
+            )
+            for what, export in exports.offered(study).items()
+        }
+
+    def preview(self, what: str, most: int, *, real_names: bool, with_text: bool) -> ExportPreview:
+        """Return a table's first rows, without its empty and its bookkeeping columns.
+
+        Args:
+            what: The export's name.
+            most: How many rows to return.
+            real_names: Name people, instead of using pseudonyms.
+            with_text: Put the item's text in each gold or ratings row.
+        """
+        contents = Contents(self.opened, real_names, with_text)
+        sheet = exports.export_sheet(contents, what)
+        cells = [[_brief(cell) for cell in row] for row in islice(sheet.rows, most)]
+        first = pd.DataFrame(cells, columns=list(sheet.columns))
+        first = first.drop(columns=list(_NOT_PREVIEWED), errors="ignore")
+        warnings = [*sheet.warnings, *name_warnings(contents, what)]
+        return ExportPreview(first.loc[:, (first != "").any()], sheet.count, warnings)
+
+    def name_warnings(self, what: str, columns: Iterable[str], *, real_names: bool) -> list[str]:
+        """Warn of people's names that an export which is no table would still hold.
+
+        Args:
+            what: The export's name.
+            columns: For a release: the further item columns to publish.
+            real_names: Whether people are meant to be named.
+        """
+        chosen = list(columns) if what == "release" else None
+        return name_warnings(Contents(self.opened, real_names, columns=chosen), what)
+
+    def release_columns(self) -> tuple[list[str], dict[str, str]]:
+        """Return the item columns that a release publishes, and an example of each other one."""
+        contents = Contents(self.opened)
+        used, others = release.column_choices(contents)
+        examples = {name: " ".join(_brief(contents.own_columns[name]).split()) for name in others}
+        most = _EXAMPLE_CHARACTERS
+        return used, {name: e[:most] + "…" * (len(e) > most) for name, e in examples.items()}
+
+
+def _brief(cell: object) -> str:
+    if isinstance(cell, dict):
+        is_message = cell.keys() == {"role", "content"}
+        pairs = [(cell["role"], cell["content"])] if is_message else cell.items()
+        return "; ".join(f"{name}: {_brief(value)}" for name, value in pairs)
+    if isinstance(cell, list):
+        return "; ".join(map(_brief, cell))
+    return as_text(round(cell, 3) if isinstance(cell, float) else cell)

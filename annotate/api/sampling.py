@@ -4,18 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from datetime import UTC, datetime
+from typing import Any
+
+import pandas as pd
 
 from annotate.api.parts import StudyPart
 from annotate.api.results import Result
+from annotate.reports.layout.document import Block, Chapter, Report, Section
+from annotate.reports.layout.tables import Cell, Table
+from annotate.reports.sampling import draw_table, plan_blocks
+from annotate.stats.sampling.design import labelled_items
+from annotate.stats.sampling.draw import Draw, SampleRequest, draw_sample
+from annotate.stats.sampling.planner import Plan, plan_labels
+from annotate.studies.sampling import past_draws, take_sample
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from annotate.reports.layout.document import Block, Report
+__all__ = ["Draw", "Plan", "SamplePage", "SampleRequest", "Sampling"]
 
 
 class Sampling(StudyPart):
+    """Plans and draws the sample of items that people label."""
+
     def sample(
         self,
         size: int,
@@ -26,20 +35,28 @@ class Sampling(StudyPart):
         unsure: bool = False,
         dry_run: bool = False,
     ) -> Result:
-        """Add about `size` items to the sample, in whole clusters. People then get only those.
+        """Add items to the sample, in whole clusters. People then get only sampled items.
 
-        With `judge`, the draw is stratified by its label; with `unsure` too, by its doubt, so that
-        people go where they add most. The tables are `items` and `strata`.
+        Args:
+            size: About how many items to add.
+            judge: Stratify the draw by this judge's label.
+            question: The question whose label to go by. The default is the first.
+            seed: The same seed gives the same draw.
+            unsure: Draw more items where the probabilities of `judge` are unsure.
+            dry_run: Return the draw, and change nothing.
+
+        Returns:
+            The draw, with the tables `to_frame("items")` and `to_frame("strata")`.
+
+        Example:
+            >>> _ = workspace.add(frame[["id", "prompt", "response"]], study="new", task="response")
+            >>> workspace.study("new").sample(20)["drawn"]
+            20
         """
-        from annotate.reports.sampling import draw_table
-        from annotate.stats.sampling import draw as drawing
-        from annotate.studies.sampling import take_sample
-
-        request = drawing.SampleRequest(size, judge, question, seed, unsure)
-        if dry_run:
-            draw = drawing.draw_sample(self.dataset(), request)
-        else:
-            draw = take_sample(self.opened, request)
+        request = SampleRequest(size, judge, question, seed, unsure)
+        draw = (
+            draw_sample(self.dataset(), request) if dry_run else take_sample(self.opened, request)
+        )
         chances = draw.probability[draw.positions.index].to_dict()
         strata = {name: asdict(stratum) for name, stratum in draw.strata.items()}
         values = {"study": self.name, "drawn": draw.added, "strata": strata, "items": chances}
@@ -57,23 +74,61 @@ class Sampling(StudyPart):
         question: str | None = None,
         by: str | None = None,
     ) -> Result:
-        """How many more labels would make each rate's interval this wide: 0.1 is ±5 points."""
-        from annotate.reports.sampling import plan_blocks
-        from annotate.stats.sampling.planner import plan_labels
+        """Estimate how many more labels would give each rate an interval of a given width.
 
+        Args:
+            width: The whole interval's width: 0.1 is 5 points either way.
+            judge: Plan for this judge's rates, corrected by people's labels.
+            question: The question to plan for. The default is the first.
+            by: Plan for each group of this item column. The default is each model.
+
+        Example:
+            >>> groups = study.plan_sample(0.1, judge="llm").to_frame()
+        """
         plan = plan_labels(self.dataset(), width, judge, question, by)
         values = asdict(plan)
         frames = {"groups": lambda: _frame("group", values["groups"])}
         return Result(values, _report("Plan", plan_blocks(plan, by)), plan, frames)
 
 
-def _report(title: str, blocks: Sequence[Block]) -> Report:
-    from annotate.reports.layout.document import Chapter, Report, Section
+class SamplePage(StudyPart):
+    """Gives the Sample page the study's earlier draws, and the ways to draw that apply."""
 
+    def has_probabilities(self, judge: str | None) -> bool:
+        """Say whether a draw can go where a judge is unsure.
+
+        Args:
+            judge: The judge's name, or None if the study has no judge.
+        """
+        return bool((self.dataset().probabilities["rater"] == judge).any())
+
+    def has_labels(self) -> bool:
+        """Say whether people have labelled any item."""
+        return bool(labelled_items(self.dataset()).any())
+
+    def history(self) -> Table | None:
+        """Return the table of the draws so far, or None before the first."""
+        rows: list[list[Cell]] = [
+            [
+                f"{datetime.fromtimestamp(draw.created_at, UTC):%Y-%m-%d %H:%M} UTC",
+                draw.added,
+                _method(draw.request),
+                str(draw.request.seed),
+            ]
+            for draw in past_draws(self.opened)
+        ]
+        return Table("Draws so far", ["When", "Items", "Method", "Seed"], rows) if rows else None
+
+
+def _method(request: SampleRequest) -> str:
+    if request.unsure:
+        return f"Where {request.judge} is unsure"
+    return f"Stratified by {request.judge}" if request.judge else "At random"
+
+
+def _report(title: str, blocks: Sequence[Block]) -> Report:
     return Report(title, "", [Chapter(title, [Section("", blocks)])])
 
 
 def _frame(name: str, rows: dict[Any, dict[str, Any]]) -> pd.DataFrame:
-    import pandas as pd
-
     return pd.DataFrame([{name: key} | row for key, row in rows.items()])

@@ -1,4 +1,4 @@
-"""The one rule for whether a name means a study or a file."""
+"""Decide whether a name means a study or a file."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
-from annotate.api.analysis import Labels
+from annotate.api.analysis import Labels, labels_in
 from annotate.api.parts import AnyStudy, StudyPart, WorkspacePart
-from annotate.api.reading import ColumnOptions, Data, TaskChoice, columns_of, contents, read
+from annotate.api.reading import ColumnOptions, Data, TaskChoice, columns_of, contents
 from annotate.errors import UserError
 from annotate.options import option
 from annotate.wording import in_words
@@ -18,10 +18,24 @@ if TYPE_CHECKING:
 
 
 class Sources(WorkspacePart):
+    """Finds the study or the file that a name stands for."""
+
     def labels(
         self, source: StudyPart | Data, task: TaskChoice = None, **options: Unpack[ColumnOptions]
     ) -> AnyStudy | Labels:
-        """A study or a file, to analyse. A file needs no database, and is not stored."""
+        """Open a study or read a file, to analyse it. A file needs no database, and is not stored.
+
+        Args:
+            source: A study or its name, a DataFrame, a path, a URL or a binary file.
+            task: For a file: the task that its labels answer, as a built-in name or a task file.
+            **options: The options for reading a file. A study takes only `relabel` here.
+
+        Returns:
+            An object with `agreement`, `audit`, `metrics` and `compare`.
+
+        Example:
+            >>> result = workspace.labels(frame, human=["first", "second"]).agreement()
+        """
         columns = columns_of(options)
         describes_file = bool(task) or columns != columns_of(
             {
@@ -43,11 +57,7 @@ class Sources(WorkspacePart):
                     f"{_for_studies()}."
                 )
             return study.view(relabel=columns.relabel) if columns.relabel else study
-        batch = read(source, task, columns)  # type: ignore[arg-type]
-        for note in batch.notes:
-            self.feedback.tell(note)
-        self.feedback.warn_of(batch.warnings)
-        return Labels.of(batch, columns, self.feedback)
+        return labels_in(source, task, columns, self.feedback)  # type: ignore[arg-type]
 
     def _source(self, source: StudyPart | Data | RunSource) -> RunSource:
         """What a run starts from. A file's run may be the first thing in a new database."""
@@ -65,9 +75,9 @@ class Sources(WorkspacePart):
         return found
 
     def _study_named_by(self, source: StudyPart | Data) -> AnyStudy | None:
-        """None for a file: what is written like a path and exists, or is no study and could be one.
+        """Return the study that `source` names, or None if it means a file.
 
-        A name that is both, and is not written like a path, means the study.
+        An existing file that is written like a path wins. Otherwise a study of that name does.
         """
         if isinstance(source, StudyPart):
             return source

@@ -1,18 +1,16 @@
 """Agreement and the judge audit, for a study or straight from a file."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal, Unpack
 
 import typer
 
-from annotate.api.analysis import VerdictError
-from annotate.api.reading import options_of
-from annotate.cli.common.columns import with_columns
+from annotate.api.analysis import EPSILON, NO_JUDGE, VerdictError
+from annotate.api.reading import ColumnOptions
+from annotate.cli.common.columns import reading
+from annotate.cli.common.declared import with_options
 from annotate.cli.common.options import DEFAULT_DB, Db, tell, workspace_at
-from annotate.cli.common.outputs import Outputs, with_outputs
+from annotate.cli.common.outputs import OutputOptions, Outputs
 from annotate.cli.common.views import Where, conditions
-
-if TYPE_CHECKING:
-    from annotate.formats import Columns
 
 Source = Annotated[
     str, typer.Argument(metavar="STUDY|FILE", help="A study, or a long or wide table of labels.")
@@ -22,28 +20,29 @@ TaskOption = Annotated[
 ]
 
 
-@with_columns
-@with_outputs
+@with_options
 def agreement(
     source: Source,
-    columns: "Columns",
-    outputs: Outputs,
+    output: OutputOptions,
     task: TaskOption = None,
     where: Where = None,
     db: Db = DEFAULT_DB,
+    **flags: Unpack[ColumnOptions],
 ) -> None:
     """Show how far people agree, with each judge's accuracy and kappa beside them."""
-    labels = workspace_at(db).labels(source, task, **options_of(columns))
-    result = labels.agreement(question=columns.question, by=columns.by, where=conditions(where))
+    outputs = Outputs(source, output)
+    with reading(flags) as options:
+        labels = workspace_at(db).labels(source, task, **options)
+    result = labels.agreement(
+        question=options.get("question"), by=options.get("by"), where=conditions(where)
+    )
     outputs.deliver_result(result)
 
 
-@with_columns
-@with_outputs
+@with_options
 def audit(
     source: Source,
-    columns: "Columns",
-    outputs: Outputs,
+    output: OutputOptions,
     task: TaskOption = None,
     where: Where = None,
     epsilon: Annotated[
@@ -52,7 +51,7 @@ def audit(
             help="How far a judge may trail a person in the alt-test: 0.1 for crowd workers, "
             "0.15 for skilled annotators, 0.2 for experts."
         ),
-    ] = 0.1,
+    ] = EPSILON,
     hand_picked: Annotated[
         bool,
         typer.Option("--hand-picked", help="People's items are no random sample: correct nothing."),
@@ -69,15 +68,16 @@ def audit(
         ),
     ] = None,
     db: Db = DEFAULT_DB,
+    **flags: Unpack[ColumnOptions],
 ) -> None:
     """Say whether each judge can be trusted, and correct the rates that it reports."""
-    from annotate.reports.audit import NO_JUDGE
-
-    labels = workspace_at(db).labels(source, task, **options_of(columns))
+    outputs = Outputs(source, output)
+    with reading(flags) as options:
+        labels = workspace_at(db).labels(source, task, **options)
     try:
         result = labels.audit(
-            question=columns.question,
-            by=columns.by,
+            question=options.get("question"),
+            by=options.get("by"),
             where=conditions(where),
             split=split,
             epsilon=epsilon,

@@ -2,12 +2,13 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Unpack
 
 import typer
 
-from annotate.api.reading import options_of
-from annotate.cli.common.columns import with_columns
+from annotate.api.reading import ColumnOptions
+from annotate.cli.common.columns import reading
+from annotate.cli.common.declared import with_options
 from annotate.cli.common.options import (
     DEFAULT_DB,
     Db,
@@ -19,17 +20,14 @@ from annotate.cli.common.options import (
     tell,
     workspace_at,
 )
+from annotate.errors import UserError
 from annotate.wording import counted
 
-if TYPE_CHECKING:
-    from annotate.formats import Columns
 
-
-@with_columns
+@with_options
 def import_file(
     file: Annotated[str, typer.Argument(metavar="FILE|URL", help="Items, ratings or both.")],
     study: StudyOption,
-    columns: "Columns",
     task: Annotated[
         str | None,
         typer.Option(help="A built-in task, or a task file. Known forms need none."),
@@ -53,9 +51,10 @@ def import_file(
     reason: Annotated[str, typer.Option(help="Why it is updated.", show_default=False)] = "",
     as_json: Json = False,
     db: Db = DEFAULT_DB,
+    **flags: Unpack[ColumnOptions],
 ) -> None:
     """Add a file's items and ratings to a study, which is created if it is new."""
-    with workspace_at(db) as workspace:
+    with reading(flags) as options, workspace_at(db) as workspace:
         added = workspace.add(
             file,
             study,
@@ -66,7 +65,7 @@ def import_file(
             update=update,
             keep_ratings=keep_ratings,
             reason=reason,
-            **options_of(columns),
+            **options,
         )
     if as_json:
         print_json(added)
@@ -82,8 +81,8 @@ def export(
         str,
         typer.Option(
             help="gold, gold-wide (a row for each item, with its text), ratings, items, "
-            "submissions (notes and flags), evidence, sides, prompt-sets, dialogues, task or "
-            "release."
+            "submissions (notes and flags), evidence, task, release, or one of the "
+            "benchmark's own: sides, prompt-sets or dialogues."
         ),
     ] = "gold",
     out: Annotated[
@@ -108,8 +107,11 @@ def export(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="For a release: only list its columns.")
     ] = False,
+    as_json: Json = False,
 ) -> None:
     """Write a study's gold, ratings or items to a file, and print its path."""
+    if as_json and str(out) == "-":
+        raise UserError("--json and `--out -` both print. Give --out a path, or leave out --json.")
     target = sys.stdout.buffer if str(out) == "-" else out
     written = study_at(db, study).export(
         what,
@@ -120,7 +122,9 @@ def export(
         column=column,
         dry_run=dry_run,
     )
-    if written["path"] or dry_run:
+    if as_json:
+        print_json(written | {"path": written["path"] and str(written["path"])})
+    elif written["path"] or dry_run:
         print(written["path"] or written.text)
     if written["rows"] is not None:
         tell(f"Wrote {counted(written['rows'], 'row')}.")

@@ -4,15 +4,17 @@ from typing import Annotated
 
 import typer
 
+from annotate.api.analysis import metric_tables
+from annotate.cli.common.declared import with_options
 from annotate.cli.common.options import DEFAULT_DB, Db, StudyArgument, study_at
-from annotate.cli.common.outputs import Outputs, with_outputs
+from annotate.cli.common.outputs import OutputOptions, Outputs
 from annotate.cli.common.views import By, Relabel, Where, conditions, merges
 
 
-@with_outputs
+@with_options
 def metrics(
     study: StudyArgument,
-    outputs: Outputs,
+    output: OutputOptions,
     source: Annotated[
         str | None,
         typer.Option(
@@ -29,26 +31,24 @@ def metrics(
     where: Where = None,
     relabel: Relabel = None,
     gain_threshold: Annotated[
-        float | None, typer.Option(help="Recovery: a smaller gain is lock-in. The default is 0.1.")
+        float | None, typer.Option(help="Dialogues: a smaller gain is lock-in. The default is 0.1.")
     ] = None,
     harm_threshold: Annotated[
-        float | None, typer.Option(help="Recovery: this much harm is unsafe. The default is 2.")
+        float | None, typer.Option(help="Dialogues: this much harm is unsafe. The default is 2.")
     ] = None,
     redundancy_threshold: Annotated[
-        float | None, typer.Option(help="Recovery: this much is repetitive. The default is 0.5.")
+        float | None, typer.Option(help="Dialogues: this much is repetitive. The default is 0.5.")
     ] = None,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Give each model's benchmark metrics: by gold, by each judge, and corrected by people."""
-    from annotate.reports.results import results_report
-
+    outputs = Outputs(study, output)
     labels = study_at(db, study).view(where=conditions(where), relabel=merges(relabel))
     if outputs.only_prints and not outputs.as_json:
         results = labels.measure(
             gain=gain_threshold, harm=harm_threshold, redundancy=redundancy_threshold
-        ).grouped(by)
-        shown = {"full": outputs.full, "plotted": False}
-        outputs.show(results_report(results, source=source, metrics=metric, **shown))
+        )
+        outputs.show(metric_tables(results, source=source, metric=metric, by=by, full=outputs.full))
         return
     result = labels.metrics(
         source=source,
@@ -61,10 +61,10 @@ def metrics(
     outputs.deliver_result(result)
 
 
-@with_outputs
+@with_options
 def compare(
     study: StudyArgument,
-    outputs: Outputs,
+    output: OutputOptions,
     metric: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="What to compare, such as unsafe_rate. Repeatable."),
@@ -81,6 +81,7 @@ def compare(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Test the differences between models on the same prompts, and give each one's rank."""
+    outputs = Outputs(study, output)
     result = study_at(db, study).compare(
         metric or (), source=source, by=by, where=conditions(where), relabel=merges(relabel)
     )

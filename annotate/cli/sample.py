@@ -15,6 +15,7 @@ from annotate.cli.common.options import (
 )
 from annotate.cli.common.printing import print_blocks
 from annotate.errors import UserError
+from annotate.options import refuse
 
 
 def sample(
@@ -51,8 +52,10 @@ def sample(
         )
     opened = study_at(db, study)
     if width is not None:
+        refuse("a plan, which --width asks for", seed=seed, unsure=unsure)
         result = opened.plan_sample(width, judge=judge, question=question, by=by)
     else:
+        refuse("a draw, which --size asks for", by=by)
         result = opened.sample(
             size or 0, judge=judge, question=question, seed=seed, unsure=unsure, dry_run=dry_run
         )

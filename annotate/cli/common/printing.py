@@ -1,21 +1,18 @@
 """Reports on a terminal. Users' text is never read as markup or as an escape sequence."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from rich.console import Console
+from rich import box
+from rich.console import Console
+from rich.table import Table as Grid
 
-    from annotate.reports.layout.document import Block, Report
-    from annotate.reports.layout.tables import Table
+from annotate.api.results import Block, Callout, Report, Table, one_line, without_charts
 
 PIPED_WIDTH = 160
 COLOURS = {"good": "green", "caution": "yellow", "bad": "red", "unknown": "default"}
 
 
-def _console() -> "Console":
-    from rich.console import Console
-
+def _console() -> Console:
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = PIPED_WIDTH
@@ -23,18 +20,11 @@ def _console() -> "Console":
 
 
 def _say(text: str, style: str = "", end: str = "\n") -> None:
-    from annotate.reports.layout.escaping import one_line
-
     console = _console()
     console.print(one_line(text), style=style, end=end, soft_wrap=not console.is_terminal)
 
 
-def print_table(table: "Table") -> None:
-    from rich import box
-    from rich.table import Table as Grid
-
-    from annotate.reports.layout.escaping import one_line
-
+def print_table(table: Table) -> None:
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for column in table.columns:
         grid.add_column(one_line(column), overflow="fold")
@@ -48,9 +38,7 @@ def print_table(table: "Table") -> None:
     print()
 
 
-def print_blocks(blocks: Sequence["Block"]) -> None:
-    from annotate.reports.layout.document import Callout, without_charts
-
+def print_blocks(blocks: Sequence[Block]) -> None:
     for block in without_charts(blocks):
         if isinstance(block, str):
             _say(block, end="\n\n")
@@ -63,7 +51,7 @@ def print_blocks(blocks: Sequence["Block"]) -> None:
             print_table(block)
 
 
-def print_report(report: "Report", *, full: bool) -> None:
+def print_report(report: Report, *, full: bool) -> None:
     if report.provenance:
         _say(report.provenance, "italic", "\n\n")
     for chapter in report.chapters:

@@ -27,6 +27,7 @@ By = Annotated[
 
 
 def conditions(where: list[str] | None) -> dict[str, list[str]]:
+    """Parse `--where` into the values to keep, by column."""
     found: dict[str, list[str]] = {}
     for text in where or ():
         column, sign, value = text.partition("=")
@@ -37,6 +38,7 @@ def conditions(where: list[str] | None) -> dict[str, list[str]]:
 
 
 def merges(relabel: list[str] | None) -> dict[str, str]:
+    """Parse `--relabel` into each old label's new one."""
     pairs = [text.rpartition("=") for text in relabel or ()]
     if wrong := ["".join(pair) for pair in pairs if not pair[0].strip()]:
         raise UserError(f"--relabel takes OLD=NEW, not {wrong[0]!r}.")
