@@ -171,7 +171,8 @@ def test_items_arrive_while_a_call_hangs_and_count_as_one_import(db, serve, monk
         rows = session.exec(select(Item)).all()
         assert not outdated_tallies(session, study)
     assert history == ["Study created", f"Run {running.result().run.id} added 30 items"]
-    assert {row.wave for row in rows} == {0}
+    # What arrived after the first label is a stratum of its own.
+    assert {row.wave for row in rows} == {0, 1}
     # 30 clusters make three batches of the queue, however few of them arrive together.
     assert all(row.position == _position(study.secret, row, 3) for row in rows)
 

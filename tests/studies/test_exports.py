@@ -103,7 +103,7 @@ def test_an_export_imports_as_the_same_study(db, extension, drawn):
         ]
     ratings.append(ratings[0] | {"rater": "adjudication", "kind": "gold"})
     name = f"study-{next(_numbers)}"
-    add(db, name, jsonl(*items), task=OWN_TASK)
+    add(db, name, jsonl(*items), task=OWN_TASK, fields={"probability": "probability"})
     study = add(db, name, jsonl(*ratings))
     assert [item.content["question"] for item in iter_items(study)] == drawn
 
