@@ -4,7 +4,18 @@ from typing import Annotated, Literal
 
 import typer
 
-from annotate.cli.common.options import DEFAULT_DB, Db, Json, StudyArgument, print_json, study_at
+from annotate.api.results import Table
+from annotate.cli.common.options import (
+    DEFAULT_DB,
+    Db,
+    Json,
+    Reason,
+    StudyArgument,
+    print_json,
+    print_result,
+    study_at,
+)
+from annotate.cli.common.printing import print_table
 from annotate.errors import UserError
 
 SHOWN = 30
@@ -19,7 +30,7 @@ def gold(
         list[str] | None,
         typer.Argument(metavar="[QUESTION[.PART]=VALUE]...", help="The right answers."),
     ] = None,
-    reason: Annotated[str, typer.Option(help="Why, for the history.")] = "",
+    reason: Reason = "",
     adjudicate: Annotated[
         bool,
         typer.Option(
@@ -27,7 +38,7 @@ def gold(
         ),
     ] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Take back its latest decision.")] = False,
-    json: Json = False,
+    as_json: Json = False,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Set an item's gold, send it to adjudication, or undo either. By itself, show its gold."""
@@ -39,13 +50,14 @@ def gold(
     elif adjudicate:
         result = opened.send_to_adjudication(item, answers, reason=reason)
     elif answers or reason:
-        result = opened.set_gold(item, _by_place(answers), reason=reason)
+        result = opened.set_gold(item, answers_by_place(answers), reason=reason)
     else:
         result = opened.item_gold(item)
-    print_json(result) if json else print(result.text)
+    print_result(result, as_json)
 
 
-def _by_place(answers: list[str]) -> dict[str, str]:
+def answers_by_place(answers: list[str]) -> dict[str, str]:
+    """Parse arguments of the form QUESTION[.PART]=VALUE."""
     found: dict[str, str] = {}
     for text in answers:
         place, sign, value = text.partition("=")
@@ -77,14 +89,13 @@ def review(
     out: Annotated[
         str | None, typer.Option(metavar="FILE", help="Write them all, with their text.")
     ] = None,
-    real_names: Annotated[bool, typer.Option("--real-names", help="Not pseudonyms.")] = False,
-    json: Json = False,
+    real_names: Annotated[
+        bool, typer.Option("--real-names", help="Name people, instead of giving their pseudonyms.")
+    ] = False,
+    as_json: Json = False,
     db: Db = DEFAULT_DB,
 ) -> None:
     """List disagreements, worst first, and count their tags."""
-    from annotate.cli.common.printing import print_table
-    from annotate.reports.layout.tables import Table
-
     result = study_at(db, study).review(
         question=question,
         between=between,
@@ -95,7 +106,7 @@ def review(
         out=out,
         real_names=real_names,
     )
-    if json:
+    if as_json:
         print_json(result)
         return
     rows = [
@@ -124,10 +135,11 @@ def remark(
         typer.Option(help="slip, guidelines, ambiguous, broken, judge, gold, or your own word."),
     ] = None,
     comment: Annotated[str | None, typer.Option(help="It replaces your earlier one.")] = None,
+    as_json: Json = False,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Tag the cause of a disagreement, or comment on it. An empty value clears either."""
-    print(study_at(db, study).remark(item, question, cause=cause, comment=comment).text)
+    print_result(study_at(db, study).remark(item, question, cause=cause, comment=comment), as_json)
 
 
 def example(
@@ -135,7 +147,8 @@ def example(
     item: Item,
     question: Place,
     explanation: Annotated[str, typer.Option(help="Why that is the answer.")] = "",
+    as_json: Json = False,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Add an item and its gold to the guidelines, as a worked example."""
-    print(study_at(db, study).example(item, question, explanation=explanation).text)
+    print_result(study_at(db, study).example(item, question, explanation=explanation), as_json)

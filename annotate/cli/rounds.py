@@ -4,11 +4,21 @@ from typing import Annotated, Literal
 
 import typer
 
-from annotate.cli.common.options import DEFAULT_DB, Db, Json, StudyArgument, print_result, study_at
-from annotate.cli.common.outputs import Outputs, with_outputs
+from annotate.cli.common.declared import with_options
+from annotate.cli.common.options import (
+    DEFAULT_DB,
+    BaseUrl,
+    Db,
+    Json,
+    Reason,
+    StudyArgument,
+    print_result,
+    study_at,
+)
+from annotate.cli.common.outputs import OutputOptions, Outputs
 from annotate.cli.common.printing import print_report
 from annotate.cli.common.views import Relabel, merges
-from annotate.cli.people import LOCAL_URL, BaseUrl, Reason
+from annotate.options import refuse
 
 
 def new_round(
@@ -41,7 +51,7 @@ def new_round(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Say what it would do, and what merging would.")
     ] = False,
-    base_url: BaseUrl = LOCAL_URL,
+    base_url: BaseUrl = None,
     as_json: Json = False,
     db: Db = DEFAULT_DB,
 ) -> None:
@@ -59,23 +69,31 @@ def new_round(
         dry_run=dry_run,
         base_url=base_url,
     )
+    tried = opened.merges(merges(relabel)) if dry_run and relabel else None
+    made.update(tried or {})
     print_result(made, as_json)
-    if dry_run and relabel and not as_json:
-        print_report(opened.merges(merges(relabel)).report, full=True)
+    if tried is not None and not as_json:
+        print_report(tried.report, full=True)
 
 
-@with_outputs
+@with_options
 def rounds(
     study: StudyArgument,
-    outputs: Outputs,
+    output: OutputOptions,
     likely: Annotated[
         bool,
         typer.Option("--merges", help="Instead, what merging the most confused labels would do."),
     ] = False,
     relabel: Relabel = None,
+    question: Annotated[
+        list[str] | None, typer.Option(help="Try merges only in this question. Repeatable.")
+    ] = None,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Show alpha by round, with its change; or, with --relabel, what a merge would do to it."""
-    opened = study_at(db, study)
-    result = opened.merges(merges(relabel)) if likely or relabel else opened.rounds()
-    outputs.deliver_result(result)
+    outputs, opened = Outputs(study, output), study_at(db, study)
+    if likely or relabel:
+        outputs.deliver_result(opened.merges(merges(relabel), question=question))
+    else:
+        refuse("alpha by round", question=question)
+        outputs.deliver_result(opened.rounds())

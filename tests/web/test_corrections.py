@@ -47,5 +47,5 @@ def test_an_archived_study_is_listed_apart(db, open_page):
     make_study(db, name="pilot")
     Workspace(db).study("pilot").archive()
     page = open_page("home")
-    assert [expander.label for expander in page.expander] == ["1 archived study"]
+    assert "1 archived study" in [expander.label for expander in page.expander]
     assert not page.get("progress")

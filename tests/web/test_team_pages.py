@@ -118,7 +118,7 @@ def test_the_quality_page_shows_a_person_edits_practice_and_ticks_off_a_note(db,
     assert list_practice(study) == [PracticeItem("r0", "training", marked, "Why.")]
     tab.fill("radio", "Source", "Draw at random").run().click("Add")
     assert len(list_practice(study)) == 6
-    tab.click("Turn back")
+    tab.click("Return 6 items")
     assert list_practice(study) == []
 
     tab = Tab(open_page, "quality", "Inbox")

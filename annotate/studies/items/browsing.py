@@ -30,8 +30,10 @@ STATES: tuple[str, ...] = (
     "Disputed",
     "Flagged",
     "Practice",
+    "Assigned",
+    "Edited",
+    "Withdrawn",
 )
-STATES += ("Assigned", "Edited", "Withdrawn")
 
 
 @dataclass(frozen=True)
@@ -57,11 +59,34 @@ class StoredItem:
 class Standing:
     """How many of some items each action applies to."""
 
+    in_use: int
     withdrawn: int
     for_people: int
+    """Study items that have text, and so can be handed out."""
     reopened: int
-    assigned: list[str]
+    assigned: int
+    assigned_to: list[str]
     """The names of those to whom any of them is assigned."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One rater's submission for an item, as a researcher reads it."""
+
+    rater: str
+    kind: str
+    excluded: bool
+    at: float
+    values: dict[tuple[str, str], str | None]
+    """By question and part. None is a judge's invalid answer, or one sent to adjudication."""
+    remarks: list[str]
+    """The note, the rationale and the raw reply, where it has them."""
+    skipped: bool
+    flagged: bool
+    failure: str
+    current: bool
+    outdated: bool
+    text_revision: int
 
 
 @dataclass(frozen=True)
@@ -79,7 +104,10 @@ class ItemFilter:
 def iter_items(
     study: OpenStudy, keys: Sequence[str] | None = None, *, withdrawn: bool = False
 ) -> Iterator[StoredItem]:
-    """Those among `keys`; or all in the order of import, with the `withdrawn` ones or not."""
+    """Yield the items with these `keys`. Without keys, yield all in the order of import.
+
+    `withdrawn` says whether "all" includes the withdrawn ones.
+    """
     columns = (
         *(Item.key, Item.source_id, Item.model, Item.cluster, Item.purpose, Item.probability),
         *(Item.answers, Item.wanted, Item.disputed, Item.meta, ItemText.content, ItemText.hidden),
@@ -148,24 +176,46 @@ def submissions_of(study: OpenStudy, item_id: int) -> list[tuple[Rater, Submissi
         return list(found)
 
 
+def answers_to(study: OpenStudy, item_id: int) -> list[Answer]:
+    """List an item's submissions as plain records, oldest first."""
+    return [
+        Answer(
+            rater=rater.name,
+            kind=rater.kind,
+            excluded=rater.excluded,
+            at=one.created_at,
+            values={(question, part): value for question, part, value in one.answers},
+            remarks=[text for text in (one.note, one.rationale, one.raw) if text],
+            skipped=one.skipped,
+            flagged=one.flagged,
+            failure=one.failure,
+            current=one.current,
+            outdated=one.outdated,
+            text_revision=one.text_revision,
+        )
+        for rater, one in submissions_of(study, item_id)
+    ]
+
+
 def standing_of(study: OpenStudy, keys: Sequence[str]) -> Standing:
     flags = select(Item.withdrawn, IS_STUDY_ITEM & col(Item.has_text), Item.at_least > Item.answers)
-    names = select(Rater.name).where(
+    names = select(Lease.item_id, Rater.name).where(
         Lease.item_id == Item.id, col(Lease.assigned), Rater.id == Lease.rater_id
     )
     rows: list[Any] = []
-    assigned: set[str] = set()
+    assigned: set[tuple[int, str]] = set()
     with study.read() as session:
         for some in chunks(keys):
             these = (col(Item.study_id) == study.id, col(Item.key).in_(some))
             rows += session.exec(flags.where(*these))
             assigned.update(session.exec(names.where(*these)))
     withdrawn, for_people, reopened = (sum(row[at] for row in rows) for at in range(3))
-    return Standing(withdrawn, for_people, reopened, sorted(assigned))
+    items, people = {item for item, _ in assigned}, sorted({name for _, name in assigned})
+    return Standing(len(rows) - withdrawn, withdrawn, for_people, reopened, len(items), people)
 
 
 def why_withdrawn(study: OpenStudy, item: StoredItem) -> str:
-    """The history's line about it."""
+    """Return the history's line about the item's withdrawal, which has the reason."""
     lines = select(Event.text).filter_by(study_id=study.id, item_id=item.id)
     lines = lines.where(col(Event.text).startswith(f"{item.key}: Withdrawn", autoescape=True))
     with study.read() as session:

@@ -1,18 +1,21 @@
+"""Search a study's items, and read or correct them."""
+
 import streamlit as st
 
+from annotate.api.access import OpenStudy
+from annotate.api.items import STATES, ItemFilter, ItemPages
 from annotate.reports.layout.numbers import words
-from annotate.studies.access import OpenStudy
-from annotate.studies.items.browsing import STATES, ItemFilter, filter_choices, find_keys
-from annotate.web.context import dataset_of
+from annotate.web.context import study_of
+from annotate.web.navigation import show_panels
 from annotate.web.widgets.item_view import item_browser
-from annotate.web.widgets.pairs import offer_pairs
 
 
 def show(study: OpenStudy) -> None:
-    models, domains = filter_choices(study)
+    items = ItemPages(study_of(study).context)
+    models, domains = items.filter_choices()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.title("Items")
-        offer_pairs(study, models)
+        show_panels("items", study, models)
     with st.container(horizontal=True):
         text = st.text_input("Search", st.query_params.get("item", ""), placeholder="Id or text")
         state = st.selectbox("State", STATES, index=None, placeholder="Any")
@@ -25,10 +28,6 @@ def show(study: OpenStudy) -> None:
             for value in q.values
         }
         chosen = st.selectbox("Someone answered", answers, index=None, placeholder="Anything")
-    keys = find_keys(study, ItemFilter(text.strip(), state, model, domain))
-    if chosen is not None:
-        question, value = answers[chosen]
-        ratings = dataset_of(study).ratings
-        rated = set(ratings["item"][ratings["question"].eq(question) & ratings["value"].eq(value)])
-        keys = [key for key in keys if key in rated]
+    wanted = ItemFilter(text.strip(), state, model, domain)
+    keys = items.find(wanted, answers[chosen] if chosen else None)
     item_browser(study, keys, "items")

@@ -4,11 +4,9 @@ from functools import partial
 
 import streamlit as st
 
+from annotate.api.access import OpenStudy
+from annotate.api.items import ItemPages, ItemView, StoredItem
 from annotate.errors import UserError
-from annotate.studies.access import OpenStudy
-from annotate.studies.items.browsing import StoredItem, submissions_of
-from annotate.studies.items.editing import past_texts
-from annotate.studies.items.texts import changed_places, texts_of
 from annotate.web.context import explained, study_of
 from annotate.web.widgets.item_actions import ask_reason, confirm
 from annotate.web.widgets.text import escape, verbatim
@@ -20,15 +18,15 @@ _CHOICES = {
 }
 
 
-def edit_button(study: OpenStudy, item: StoredItem, widget_key: str) -> None:
-    if item.content and st.button("Edit", icon=":material/edit:", key=f"{widget_key}-edit"):
-        _editor(study, item)
+def edit_button(study: OpenStudy, view: ItemView, widget_key: str) -> None:
+    if view.item.content and st.button("Edit", icon=":material/edit:", key=f"{widget_key}-edit"):
+        _editor(study, view)
 
 
 @st.dialog("Edit the item", width="large", dismissible=False)
-def _editor(study: OpenStudy, item: StoredItem) -> None:
-    """It keeps the `item` that it was opened with, so a colleague's edit meanwhile is noticed."""
-    texts = texts_of(study.task, item.content)
+def _editor(study: OpenStudy, view: ItemView) -> None:
+    """Edit the revision that the dialog was opened on, so that a colleague's edit is noticed."""
+    item, texts = view.item, view.texts
     with explained(), st.form(f"edit-{item.id}-{item.text_revision}", border=False):
         st.caption(escape(f"{item.key}, revision {item.text_revision}"))
         typed = {
@@ -36,13 +34,13 @@ def _editor(study: OpenStudy, item: StoredItem) -> None:
             for place, text in texts.items()
             for key in [f"edit-{item.id}-{item.text_revision}-{place}"]
         }
-        keep = _ask_about_ratings(study, item)
+        keep = _ask_about_ratings(study, item.key)
         reason = ask_reason()
         with st.container(horizontal=True):
             saving = st.form_submit_button("Save the new text", type="primary")
             if st.form_submit_button("Cancel"):
                 st.rerun()
-        # A browser's text box knows one kind of line ending.
+        # A browser's text box changes line endings, which is no edit.
         changes = {p: new for p, new in typed.items() if _lines(new) != _lines(texts[p])}
         if saving and not changes:
             raise UserError("The text is as it was. Change it, or cancel.")
@@ -55,15 +53,17 @@ def _lines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _ask_about_ratings(study: OpenStudy, item: StoredItem) -> bool | None:
-    answers = sum(each.current and bool(each.answers) for _, each in submissions_of(study, item.id))
+def _ask_about_ratings(study: OpenStudy, key: str) -> bool | None:
+    # Read afresh, since someone may have rated the item while the dialog was open.
+    now = ItemPages(study_of(study).context).view(key)
+    answers = sum(each.current and bool(each.values) for each in now.answers)
     if not answers:
         return None
     return ask_whether_ratings_stand(f"Earlier ratings, by {counted(answers, 'rater')}")
 
 
 def ask_whether_ratings_stand(label: str) -> bool | None:
-    """None until one is chosen."""
+    """Ask whether ratings hold for a changed text. Return None until the reader chooses."""
     return st.radio(
         label,
         list(_CHOICES),
@@ -81,19 +81,19 @@ def _title(item: StoredItem, place: str) -> str:
     return f"{field}{inner and ': '}{inner}".replace("_", " ").capitalize()
 
 
-def show_revisions(study: OpenStudy, item: StoredItem, widget_key: str) -> None:
+def show_revisions(study: OpenStudy, view: ItemView, widget_key: str) -> None:
+    item = view.item
     if item.text_revision == 1:
         return
     with st.expander(counted(item.text_revision - 1, "earlier revision")):
-        for revision, content in past_texts(study, item.id).items():
+        for earlier in view.earlier:
+            revision = earlier.revision
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.markdown(f"**Revision {revision}**", width="stretch")
                 label, key = "Bring back, with its ratings", f"{widget_key}-back-{revision}"
                 if st.button(label, key=f"{key}-{item.text_revision}"):
                     confirm(partial(study_of(study).edit, item.key, revision=revision))
-            texts = texts_of(study.task, content)
-            places = [p for p in changed_places(study.task, content, item.content) if p in texts]
-            for place in places:
-                verbatim(f"{place}: {texts[place]}")
-            if content == item.content:
+            for place, text in earlier.differences.items():
+                verbatim(f"{place}: {text}")
+            if earlier.same_as_now:
                 st.caption("The same text as now.")

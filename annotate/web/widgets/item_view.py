@@ -1,25 +1,18 @@
 """A researcher's view of items: a table to pick from, and one item with all its ratings."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
-from annotate.store.tables.studies import Rater, Submission
-from annotate.studies.access import OpenStudy
-from annotate.studies.items.browsing import (
-    StoredItem,
-    get_item,
-    iter_items,
-    standing_of,
-    submissions_of,
-    why_withdrawn,
-)
+from annotate.api.access import OpenStudy
+from annotate.api.items import Answer, ItemPages
 from annotate.tasks import Task, build_form
 from annotate.tasks.marks import with_numbers
+from annotate.web.context import study_of
 from annotate.web.widgets.gold_actions import gold_actions
 from annotate.web.widgets.item_actions import show_actions
 from annotate.web.widgets.item_editor import edit_button, show_revisions
@@ -28,9 +21,7 @@ from annotate.web.widgets.text import escape, verbatim
 from annotate.wording import counted, in_words
 
 PAGE_SIZE = 100
-ITEM_ACTIONS: tuple[Callable[[OpenStudy, StoredItem, str], None], ...] = (gold_actions,)
-"""Each draws its buttons in the row above an open item, with widget keys that start as given."""
-_KINDS = {"human": "Person", "judge": "Judge", "gold": "Gold"}
+_KINDS = {"human": "person", "judge": "judge", "gold": "gold"}
 
 
 def item_browser(
@@ -53,17 +44,17 @@ def item_browser(
             else 1
         )
     shown = keys[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]
-    items = {item.key: item for item in iter_items(study, shown)}
+    summaries = ItemPages(study_of(study).context).rows(shown)
     rows = {
         key: {"Item": key}
         | {heading: cells.get(key) for heading, cells in (columns or {}).items()}
-        | _summary(study.task, items[key])
+        | summaries[key]
         for key in shown
     }
     picked = row_table(rows, f"{widget_key}-{study.id}")
     if picked.ticked not in ([], [picked.opened]):
         _show_bulk_actions(study, picked.ticked, keys, len(picked.ticked) == len(shown), widget_key)
-    # Two rows of like buttons would leave in doubt which items a click acts on.
+    # While several are ticked, the open item has no buttons, so that a click cannot be mistaken.
     show_item(study, picked.opened, widget_key, actions=picked.ticked in ([], [picked.opened]))
     return picked.opened
 
@@ -79,31 +70,22 @@ def _show_bulk_actions(
         show_actions(study, ticked, f"{widget_key}-ticked")
 
 
-def _summary(task: Task, item: StoredItem) -> dict[str, Any]:
-    blocks = build_form(task, item.content).blocks
-    state = item.purpose.capitalize() if item.purpose != "study" else None
-    return {
-        "Model": item.model or None,
-        "Labels": f"{item.answers} of {item.wanted}" if item.wanted else str(item.answers),
-        "State": "Withdrawn" if item.withdrawn else "Disputed" if item.disputed else state,
-        "Text": " ".join(blocks[0].text[:200].split()) if blocks else None,
-    }
-
-
 def show_item(
     study: OpenStudy, key: str, widget_key: str = "item", *, actions: bool = True
 ) -> None:
-    """`widget_key` tells apart two views of one item on a page."""
-    item = get_item(study, key)
+    """Show an item's text and ratings. Two views of it on one page need different `widget_key`s."""
+    view = ItemPages(study_of(study).context).view(key)
+    item = view.item
     widget_key = f"{widget_key}-{item.id}"
     if actions:
         with st.container(horizontal=True, vertical_alignment="center"):
-            for show_action in (*(() if item.withdrawn else ITEM_ACTIONS), edit_button):
-                show_action(study, item, widget_key)
+            if not item.withdrawn:
+                gold_actions(study, key, widget_key)
+            edit_button(study, view, widget_key)
             show_actions(study, [key], widget_key)
     if item.withdrawn:
-        st.warning(escape(why_withdrawn(study, item)), icon=":material/block:")
-    elif names := standing_of(study, [key]).assigned:
+        st.warning(escape(view.why_withdrawn), icon=":material/block:")
+    elif names := view.assigned_to:
         st.info(escape(f"Assigned to {in_words(names)}"), icon=":material/person:")
     text, answers = st.columns(2, gap="medium")
     with text.container(border=True):
@@ -120,9 +102,9 @@ def show_item(
         if not blocks:
             st.caption("This item was imported without its text.")
         _show_long_columns(item.hidden)
-        show_revisions(study, item, widget_key)
+        show_revisions(study, view, widget_key)
     with answers:
-        _show_answers(study.task, submissions_of(study, item.id))
+        _show_answers(study.task, view.answers)
 
 
 def _show_long_columns(hidden: dict[str, Any]) -> None:
@@ -137,19 +119,17 @@ def _only_parts(blocks: Sequence[Any]) -> bool:
     return not any(block.role for block in blocks)
 
 
-def _show_answers(task: Task, submissions: list[tuple[Rater, Submission]]) -> None:
-    current = [(rater, each) for rater, each in submissions if each.current]
+def _show_answers(task: Task, answers: list[Answer]) -> None:
+    current = [each for each in answers if each.current]
     if not current:
-        st.info(
-            "No rating counts at present." if submissions else "Nobody has rated this item yet."
-        )
+        st.info("No rating counts at present." if answers else "Nobody has rated this item yet.")
     order = list(task.by_name)
     cells: dict[tuple[int, str], dict[str, str]] = {}
-    for rater, submission in current:
-        for question, part, value in submission.answers:
-            unset = "invalid" if rater.kind == "judge" else "sent to adjudication"
+    for answer in current:
+        for (question, part), value in answer.values.items():
+            unset = "invalid" if answer.kind == "judge" else "sent to adjudication"
             shown = unset if value is None else task.by_name[question].describe(value)
-            cells.setdefault((order.index(question), part), {})[_title(rater)] = shown
+            cells.setdefault((order.index(question), part), {})[_title(answer)] = shown
     rows = [
         {"Question": f"{_words(order[at])} {_words(part)}".strip().capitalize(), **cells[at, part]}
         for at, part in sorted(cells)
@@ -159,33 +139,32 @@ def _show_answers(task: Task, submissions: list[tuple[Rater, Submission]]) -> No
         if len(table) < len(table.columns):
             table = table.T.rename_axis("Rater")
         st.dataframe(table, height="content")
-    for rater, submission in current:
-        _show_remarks(rater, submission)
-    if replaced := [pair for pair in submissions if not pair[1].current]:
+    for answer in current:
+        _show_remarks(answer)
+    if replaced := [each for each in answers if not each.current]:
         with st.expander(counted(len(replaced), "replaced answer")):
-            for rater, submission in replaced:
-                when = datetime.fromtimestamp(submission.created_at, UTC)
-                values = ", ".join(str(value) for *_, value in submission.answers) or "skipped"
-                aside = f" (set aside; revision {submission.text_revision})" * submission.outdated
-                verbatim(f"{when:%Y-%m-%d %H:%M} UTC, {rater.name}: {values}{aside}")
+            for answer in replaced:
+                when = datetime.fromtimestamp(answer.at, UTC)
+                values = ", ".join(map(str, answer.values.values())) or "skipped"
+                aside = f" (set aside; revision {answer.text_revision})" * answer.outdated
+                verbatim(f"{when:%Y-%m-%d %H:%M} UTC, {answer.rater}: {values}{aside}")
 
 
-def _show_remarks(rater: Rater, submission: Submission) -> None:
+def _show_remarks(answer: Answer) -> None:
     marks = {
-        "skipped": submission.skipped,
-        "flagged": submission.flagged,
-        f"failed ({_words(submission.failure)})": submission.failure,
+        "skipped": answer.skipped,
+        "flagged": answer.flagged,
+        f"failed ({_words(answer.failure)})": answer.failure,
     }
-    said = "\n\n".join(filter(None, (submission.note, submission.rationale, submission.raw)))
-    if said or any(marks.values()):
-        title = ", ".join([_title(rater), *(mark for mark, is_set in marks.items() if is_set)])
+    if answer.remarks or any(marks.values()):
+        title = ", ".join([_title(answer), *(mark for mark, is_set in marks.items() if is_set)])
         st.markdown(f"**{escape(title)}**")
-        if said:
-            verbatim(said)
+        if answer.remarks:
+            verbatim("\n\n".join(answer.remarks))
 
 
-def _title(rater: Rater) -> str:
-    return f"{rater.name} ({'excluded' if rater.excluded else _KINDS[rater.kind].lower()})"
+def _title(answer: Answer) -> str:
+    return f"{answer.rater} ({'excluded' if answer.excluded else _KINDS[answer.kind]})"
 
 
 def _words(name: str) -> str:

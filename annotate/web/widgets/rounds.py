@@ -4,19 +4,11 @@ from functools import partial
 
 import streamlit as st
 
-from annotate.studies.access import OpenStudy
-from annotate.studies.history.events import revision
-from annotate.studies.rounds.comparing import (
-    Merge,
-    RoundAlpha,
-    alpha_by_round,
-    likely_merges,
-    merging,
-)
-from annotate.studies.rounds.series import all_rounds
-from annotate.studies.rounds.tables import merges_table, rounds_table
+from annotate.api.access import CacheKey, OpenStudy
+from annotate.api.rounds import RoundPages
+from annotate.reports.layout.tables import Table
 from annotate.tasks.drafts import TaskDraft
-from annotate.web.context import dataset_of
+from annotate.web.context import cache_key, study_of
 from annotate.web.navigation import PAGES, streamlit_page
 from annotate.web.widgets.task_form import draft_of
 from annotate.web.widgets.team import text_table
@@ -34,35 +26,33 @@ def next_task(study: OpenStudy) -> TaskDraft:
 
 
 def show_alpha_by_round(study: OpenStudy, question: str | None = None) -> None:
-    """Nothing, for a study that has no other round."""
-    rounds = all_rounds(study)
+    """Show the table of alpha by round, if the study has other rounds."""
+    rounds = _pages(study).series()
     if len(rounds) > 1:
-        found = _alphas(tuple(revision(each.study) for each in rounds), study)
-        if shown := [one for one in found if question in (None, one.question)]:
-            text_table(rounds_table(shown))
+        tables = _alphas(tuple(cache_key(each) for _, each in rounds), study)
+        if question in tables:
+            text_table(tables[question])
 
 
 def show_merges(study: OpenStudy, relabel: dict[str, str]) -> None:
-    found = _merges(revision(study), relabel, study)
-    if measured := [one for one in found if one.alpha_before.value is not None]:
-        text_table(merges_table(measured))
+    if (table := _merges(cache_key(study), relabel, study)).rows:
+        text_table(table)
 
 
 def rounds_panel(study: OpenStudy, question: str) -> None:
-    """For the page that shows where people disagree."""
+    """Show a question's alpha by round, and offer to merge its labels in a new round."""
     show_alpha_by_round(study, question)
     panel = st.expander("Merge labels, or start a new round", key="merge", on_change="rerun")
     if not panel.open:
         return
     with panel:
-        found = _likely(revision(study), question, study)
-        if found:
-            text_table(merges_table(found))
+        table, pairs = _likely(cache_key(study), question, study)
+        if pairs:
+            text_table(table)
         else:
             st.caption("This question has no pair of labels that people confuse and could merge.")
         with st.container(horizontal=True):
-            for one in found:
-                ((old, new),) = one.relabel.items()
+            for old, new in pairs:
                 label = escape(f"New round with {old} merged into {new}")
                 if st.button(label, on_click=partial(_merge, study, question, old, new)):
                     _open_form()
@@ -83,16 +73,20 @@ def _open_form() -> None:
     st.switch_page(streamlit_page(next(page for page in PAGES if page.module == "settings")))
 
 
+def _pages(study: OpenStudy) -> RoundPages:
+    return RoundPages(study_of(study).context)
+
+
 @st.cache_resource(max_entries=4, ttl=1800, show_spinner="Comparing the rounds…")
-def _alphas(keys: tuple[tuple[str, int, int], ...], _study: OpenStudy) -> list[RoundAlpha]:
-    return alpha_by_round(_study, dataset_of)
+def _alphas(keys: tuple[CacheKey, ...], _study: OpenStudy) -> dict[str | None, Table]:
+    return _pages(_study).alpha_tables()
 
 
 @st.cache_resource(max_entries=16, ttl=1800, show_spinner="Trying the merge…")
-def _merges(key: tuple[str, int, int], relabel: dict[str, str], _study: OpenStudy) -> list[Merge]:
-    return merging(dataset_of(_study), relabel)
+def _merges(key: CacheKey, relabel: dict[str, str], _study: OpenStudy) -> Table:
+    return _pages(_study).merge_table(relabel)
 
 
 @st.cache_resource(max_entries=16, ttl=1800, show_spinner="Trying the likely merges…")
-def _likely(key: tuple[str, int, int], question: str, _study: OpenStudy) -> list[Merge]:
-    return likely_merges(dataset_of(_study), question)
+def _likely(key: CacheKey, question: str, _study: OpenStudy) -> tuple[Table, list[tuple[str, str]]]:
+    return _pages(_study).likely_merges(question)

@@ -19,9 +19,12 @@ class Rows(NamedTuple):
 def row_table(
     rows: Mapping[str, Mapping[str, Any]], key: str, most: int = 8, *, ticks: bool = True
 ) -> Rows:
-    """`rows` are by name. The open one is marked: the first, until another is clicked or ticked."""
+    """Draw `rows`, given by name, and return the open one and the ticked ones.
+
+    The first row is open until another is clicked or ticked. `most` rows show without scrolling.
+    """
     names = list(rows)
-    # Tied to this very list, so that a tick never points at another row.
+    # The key names this very list, so that a tick never points at another row.
     table_key = f"{key}-{hash(tuple(names))}"
     opened_key, before_key = f"{key}-opened", f"{table_key}-before"
 

@@ -1,6 +1,8 @@
+"""How people work, their practice items, what they flag, and the study's history."""
+
 import streamlit as st
 
-from annotate.studies.access import OpenStudy
+from annotate.api.access import OpenStudy
 from annotate.web.pages.quality import annotators, history, inbox, practice
 from annotate.web.widgets.team import show_tabs
 

@@ -2,12 +2,11 @@
 
 import streamlit as st
 
+from annotate.api.access import OpenStudy
+from annotate.api.quality import CHANGES_A_PAGE, KINDS, USUAL_KINDS, ChangeFilter, QualityPages
 from annotate.reports.layout.tables import Cell, Table
 from annotate.reports.layout.times import utc
-from annotate.studies.access import OpenStudy
-from annotate.studies.history import changes
-from annotate.studies.history.changes import KINDS, USUAL_KINDS, ChangeFilter
-from annotate.studies.progress import list_members, list_other_raters
+from annotate.web.context import study_of
 from annotate.web.widgets.team import pick_page, text_table
 from annotate.web.widgets.text import verbatim
 from annotate.wording import counted
@@ -16,19 +15,19 @@ LONGEST_TEXT = 200
 
 
 def show(study: OpenStudy) -> None:
-    names = [rater.name for rater in list_members(study)]
-    names += [rater.name for rater in list_other_raters(study)]
+    pages = QualityPages(study_of(study).context)
+    names = pages.rater_names()
     with st.container(horizontal=True):
         kinds = st.multiselect("Kind", KINDS, placeholder="All but first answers")
         rater = st.selectbox("By or about", names, index=None, placeholder="Anyone")
         item = st.text_input("Item", placeholder="Its exact id")
         wanted = ChangeFilter(kinds or USUAL_KINDS, rater, item.strip())
-        total = changes.count_changes(study, wanted)
-        page = pick_page(total, changes.PAGE_SIZE, f"history-{study.id}")
+        total = pages.count_changes(wanted)
+        page = pick_page(total, CHANGES_A_PAGE, f"history-{study.id}")
     if not total:
         st.info("No change matches. For answers that were never changed, choose First answers.")
         return
-    found = changes.list_changes(study, wanted, page)
+    found = pages.history(wanted, page)
     rows: list[list[Cell]] = [
         [
             _unbroken(utc(change.at) or ""),

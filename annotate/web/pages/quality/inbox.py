@@ -4,10 +4,10 @@ from functools import partial
 
 import streamlit as st
 
+from annotate.api.access import OpenStudy
+from annotate.api.quality import MESSAGES_A_PAGE, Message, QualityPages
 from annotate.reports.layout.times import utc
-from annotate.studies.access import OpenStudy
-from annotate.studies.quality import inbox
-from annotate.studies.quality.inbox import Message
+from annotate.web.context import study_of
 from annotate.web.widgets.item_actions import show_actions
 from annotate.web.widgets.item_view import show_item
 from annotate.web.widgets.team import action, pick_page
@@ -16,14 +16,15 @@ from annotate.wording import counted
 
 
 def show(study: OpenStudy) -> None:
+    pages = QualityPages(study_of(study).context)
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         box = st.radio(
             "Show", ("Waiting", "Handled"), horizontal=True, label_visibility="collapsed"
         )
         handled, flags_only = box == "Handled", st.checkbox("Flags only")
-        total = inbox.count_messages(study, handled=handled, flags_only=flags_only)
-        page = pick_page(total, inbox.PAGE_SIZE, f"inbox-{study.id}")
-    messages = inbox.list_messages(study, handled=handled, flags_only=flags_only, page=page)
+        total = pages.count_messages(handled=handled, flags_only=flags_only)
+        page = pick_page(total, MESSAGES_A_PAGE, f"inbox-{study.id}")
+    messages = pages.messages(handled=handled, flags_only=flags_only, page=page)
     if not messages:
         st.info(f"Nothing is {box.lower()}. What people flag or note on the card arrives here.")
         return
@@ -31,7 +32,7 @@ def show(study: OpenStudy) -> None:
     above = st.container(horizontal=True, vertical_alignment="center")
     for message in messages:
         with st.container(border=True):
-            ticked += [message.item] * _show_message(study, message, handled)
+            ticked += [message.item] * _show_message(study, pages, message, handled)
     with above:
         if keys := list(dict.fromkeys(ticked)):
             st.markdown(f"**{counted(len(keys), 'item')} ticked**", width="content")
@@ -42,12 +43,12 @@ def show(study: OpenStudy) -> None:
     if not handled and len(messages) > 1:
         # The key names the messages, so that one that arrives meanwhile is not ticked off unread.
         ids = [message.id for message in messages]
-        change = partial(inbox.set_handled, study, ids, True)
+        change = partial(pages.set_handled, ids, True)
         action(f"Mark these {len(ids)} as handled", change, "Handled.", key=f"all-{ids}")
 
 
-def _show_message(study: OpenStudy, message: Message, handled: bool) -> bool:
-    """Whether it is ticked."""
+def _show_message(study: OpenStudy, pages: QualityPages, message: Message, handled: bool) -> bool:
+    """Show one flag or note, and return whether it is ticked."""
     marks = ":red-badge[Flagged] " * message.flagged + ":gray-badge[Skipped] " * message.skipped
     marks += ":orange-badge[Withdrawn] " * message.item_withdrawn
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -61,7 +62,7 @@ def _show_message(study: OpenStudy, message: Message, handled: bool) -> bool:
         opened = st.toggle("Show the item", key=f"item-{message.id}")
         action(
             "Reopen" if handled else "Mark as handled",
-            partial(inbox.set_handled, study, [message.id], not handled),
+            partial(pages.set_handled, [message.id], not handled),
             "Reopened." if handled else "Handled.",
             key=f"handle-{message.id}",
         )

@@ -1,19 +1,17 @@
 """Training, qualification and check items: what there is, adding more, and their answers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 
 import streamlit as st
 
+from annotate.api.access import OpenStudy
+from annotate.api.gold import AnswerBox
+from annotate.api.items import ItemFilter, ItemPages
+from annotate.api.practice import PURPOSES, PracticePages
 from annotate.reports.layout.numbers import words
-from annotate.studies.access import OpenStudy
-from annotate.studies.history.changes import describe_answers, question_title
-from annotate.studies.items.browsing import ItemFilter, find_keys, get_item
-from annotate.studies.progress import list_members
-from annotate.studies.quality import practice
-from annotate.studies.quality.practice import PURPOSES, PracticeItem
-from annotate.tasks import NONE, SEPARATOR, Slot, build_form
-from annotate.web.context import dataset_of, done, explained, study_of
+from annotate.tasks import NONE, SEPARATOR
+from annotate.web.context import done, explained, study_of
 from annotate.web.navigation import link_to
 from annotate.web.widgets.drafts import Draft
 from annotate.web.widgets.item_view import item_browser, show_item
@@ -25,7 +23,7 @@ _SOURCES = ("Draw at random", "Choose an item", "From a file")
 
 
 def show(study: OpenStudy) -> None:
-    items = {item.key: item for item in practice.list_practice(study)}
+    items = {item["item"]: item for item in study_of(study).practice()["items"]}
     settings = study.settings
     uses = (
         "Come first. After each, the annotator sees the expected answer and why.",
@@ -33,47 +31,48 @@ def show(study: OpenStudy) -> None:
         f"Mixed unseen into {settings.check_rate:.0%} of each queue, until they run out.",
     )
     for column, purpose, use in zip(st.columns(3, border=True), PURPOSES, uses, strict=True):
-        number = sum(item.purpose == purpose for item in items.values())
+        number = sum(item["purpose"] == purpose for item in items.values())
         column.markdown(f"**{counted(number, f'{purpose} item')}**")
         column.caption(use)
     if items:
         rows = {
             key: {
                 "Item": key,
-                "For": item.purpose.capitalize(),
-                "Expected": describe_answers(study.task, item.expected),
-                "Explanation": item.explanation or None,
+                "For": item["purpose"].capitalize(),
+                "Expected": item["expected"],
+                "Explanation": item["explanation"] or None,
             }
             for key, item in items.items()
         }
         if key := pick_row("Change one", rows, f"practice-{study.id}"):
             show_item(study, key, "practice")
-            _editor(study, items[key], "change")
-            _turn_back(study, "Turn back into a study item", [key])
+            _editor(study, key, "change", items[key]["purpose"], items[key]["explanation"])
+            _return_button(study, "Return it to the study", [key])
         else:
-            _turn_back(study, "Turn all back into study items", list(items))
+            _return_button(study, "Return all to the study", list(items))
     st.subheader("Add practice items")
     _add(study, items)
     link_to("settings", "Set the pass mark and the share of checks")
 
 
-def _turn_back(study: OpenStudy, label: str, keys: list[str]) -> None:
+def _return_button(study: OpenStudy, label: str, keys: list[str]) -> None:
     with st.popover(label):
         st.write(
-            "Every answer given so far then counts as a rating, including those of people who did "
-            "not pass. The expected answers and explanations are dropped."
+            "Earlier ratings count again, but practice answers never become ratings. The expected "
+            "answers and explanations are dropped."
         )
         change = partial(study_of(study).end_practice, keys)
-        action("Turn back", change, f"Turned back {counted(len(keys), 'item')}.", type="primary")
+        items = counted(len(keys), "item")
+        action(f"Return {items}", change, f"Returned {items} to the study.", type="primary")
 
 
-def _add(study: OpenStudy, existing: dict[str, PracticeItem]) -> None:
+def _add(study: OpenStudy, existing: Collection[str]) -> None:
     caption = (
-        "They leave the study's statistics, gold and queue, until you turn them back. Taking out "
+        "They leave the study's statistics, gold and queue, until you return them. Taking out "
         "many clear items lowers the agreement on the rest, so a small study is better off with "
         "a file of extra items."
     )
-    if any(m.role == "annotator" and m.qualified is None and m.done for m in list_members(study)):
+    if PracticePages(study_of(study).context).reaches_people_at_work():
         caption += (
             " People already at work get new training and qualification items too, and are marked "
             "on any that they have labelled. To spare someone, count them as passed."
@@ -82,14 +81,10 @@ def _add(study: OpenStudy, existing: dict[str, PracticeItem]) -> None:
     source = st.radio("Source", _SOURCES, horizontal=True, label_visibility="collapsed")
     if source == "Choose an item":
         text = st.text_input("Search", placeholder="Id or text", width=420)
-        keys = [
-            key
-            for key in find_keys(study, ItemFilter(text.strip(), withdrawn=False))
-            if key not in existing
-        ]
+        found = ItemPages(study_of(study).context).find(ItemFilter(text.strip(), withdrawn=False))
+        keys = [key for key in found if key not in existing]
         if key := item_browser(study, keys, f"candidates-{study.id}"):
-            gold, _ = practice.gold_answers(dataset_of(study))
-            _editor(study, PracticeItem(key, PURPOSES[0], gold.get(key, {})), "add")
+            _editor(study, key, "add", PURPOSES[0], "")
     elif source == "From a file":
         _batch_form(study, _file_source)
     else:
@@ -97,7 +92,7 @@ def _add(study: OpenStudy, existing: dict[str, PracticeItem]) -> None:
 
 
 Adder = Callable[..., list[str]]
-"""Takes the purpose, and `only`."""
+"""`add_practice` with its source of items given. It still takes the purpose, and `only`."""
 
 
 def _drawn_source(study: OpenStudy) -> Adder:
@@ -136,26 +131,25 @@ def _batch_form(study: OpenStudy, source: Callable[[OpenStudy], Adder | None]) -
             done(f"Added {counted(len(add(purpose, only=questions)), f'{purpose} item')}.")
 
 
-def _editor(study: OpenStudy, item: PracticeItem, place: str) -> None:
-    form = build_form(study.task, get_item(study, item.key).content)
-    slots = [slot for slot in form.slots if slot.question.comparable]
-    draft = Draft(f"{place}-{study.id}-{item.key}-{hash(repr(item))}")
+def _editor(study: OpenStudy, item: str, view: str, purpose: str, explanation: str) -> None:
+    boxes = PracticePages(study_of(study).context).boxes(item)
+    stored = (purpose, explanation, *(box.value for box in boxes))
+    draft = Draft(f"{view}-{study.id}-{item}-{hash(stored)}")
     with st.container(border=True):
-        st.markdown(f"**Expected answers for {escape(item.key)}**")
+        st.markdown(f"**Expected answers for {escape(item)}**")
         expected = {}
         columns = st.columns(3)
-        for at, slot in enumerate(slots):
-            key = slot.question.name, slot.part
-            with columns[at % len(columns)]:
-                if value := _answer(slot, item.expected.get(key)):
-                    expected[key] = value
+        for number, box in enumerate(boxes):
+            with columns[number % len(columns)]:
+                if value := _answer(box):
+                    expected[box.place] = value
         why = st.text_area(
-            "Explanation, shown after a training answer", item.explanation, **draft.box("why")
+            "Explanation, shown after a training answer", explanation, **draft.box("why")
         )
-        purpose = st.radio(
+        chosen = st.radio(
             "Use for",
             PURPOSES,
-            PURPOSES.index(item.purpose),
+            PURPOSES.index(purpose),
             format_func=words,
             horizontal=True,
             **draft.box("purpose"),
@@ -163,24 +157,24 @@ def _editor(study: OpenStudy, item: PracticeItem, place: str) -> None:
         submitted = st.button("Save", type="primary", key=f"{draft.name}-save")
     if submitted:
         with explained():
-            study_of(study).set_practice(item.key, purpose, expected, why)
+            study_of(study).set_practice(item, chosen, expected, why)
             draft.clear()
-            done(f"{item.key} is a {purpose} item.")
+            done(f"{item} is a {chosen} item.")
 
 
-def _answer(slot: Slot, value: str | None) -> str | None:
-    label = escape(question_title(slot.question.name, slot.part))
+def _answer(box: AnswerBox) -> str | None:
+    slot, value, label = box.slot, box.value, escape(box.title)
     values = [option.value for option in slot.options]
     describe, unset = slot.question.describe, "Not marked"
     if slot.question.is_set:
         chosen = value.split(SEPARATOR) if value else []
         picked = st.multiselect(label, [*values, NONE], chosen, describe, placeholder=unset)
         return SEPARATOR.join(picked)
-    # A box that starts empty can be emptied again, but one with a default cannot.
+    # Streamlit cannot clear a box that has a default, so "Not marked" is an option.
     options = ["", *values]
     return st.selectbox(
         label,
         options,
-        options.index(value or ""),
+        options.index(value),
         format_func=lambda option: describe(option) if option else unset,
     )

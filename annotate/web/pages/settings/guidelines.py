@@ -6,17 +6,16 @@ from html import escape as escape_html
 
 import streamlit as st
 
+from annotate.api.access import OpenStudy
+from annotate.api.task_editing import GuidelinePages, TextPlace
 from annotate.reports.layout.numbers import words
 from annotate.reports.layout.tables import Table
 from annotate.reports.layout.times import utc
-from annotate.studies.access import OpenStudy
-from annotate.studies.guidelines import Place, list_versions, reworded, rewordings, wording
 from annotate.tasks import Task, parse_task
-from annotate.web.briefing import safe_html
 from annotate.web.context import done, explained, study_of
 from annotate.web.widgets.drafts import Draft
 from annotate.web.widgets.team import text_table
-from annotate.web.widgets.text import escape
+from annotate.web.widgets.text import escape, safe_html
 from annotate.wording import counted
 
 _MARKED = '<{tag} style="background: {colour}">{text}</{tag}>'
@@ -39,12 +38,13 @@ def show(study: OpenStudy) -> None:
 
 
 def _editor(study: OpenStudy) -> None:
-    texts = {each.place: each for each in wording(study.task)}
-    typed: dict[Place, str] = {}
+    pages = GuidelinePages(study_of(study).context)
+    texts = pages.texts()
+    typed: dict[TextPlace, str] = {}
     draft = Draft(f"wording-{study.id}-{study.task_version}")
 
-    def box(place: Place, label: str, height: int | None = None) -> None:
-        kept, text = draft.box(place), texts[place].text
+    def box(place: TextPlace, label: str, height: int | None = None) -> None:
+        kept, text = draft.box(place), texts[place]
         typed[place] = (
             st.text_area(escape(label), text, height=height, **kept)
             if height or "\n" in text
@@ -64,10 +64,10 @@ def _editor(study: OpenStudy) -> None:
                     with column:
                         place = ("questions", at, "options", index, name)
                         box(place, f"{option.value}: {name}", fields[name])
-    changed = any(text.strip() != texts[place].text.strip() for place, text in typed.items())
+    changed = any(text.strip() != texts[place].strip() for place, text in typed.items())
     if draft.save_button("Publish as a new version", changed=changed):
         with explained():
-            _publish(study, reworded(study.task, typed))
+            _publish(study, pages.reworded(typed))
 
 
 def _publish(study: OpenStudy, task: Task) -> None:
@@ -78,23 +78,21 @@ def _publish(study: OpenStudy, task: Task) -> None:
 
 
 def _versions(study: OpenStudy) -> None:
-    versions = list_versions(study)
-    for version, before in reversed(list(zip(versions, [None, *versions], strict=False))):
+    for version in GuidelinePages(study_of(study).context).versions():
         answers = counted(version.answers, "answer")
         title = escape(f"Version {version.number}, from {utc(version.at)} UTC: {answers}")
         with st.expander(title):
-            for old, new in rewordings(before.task, version.task) if before else []:
+            for old, new in version.changes:
                 st.markdown(f"**Changed: {escape(new.title)}**")
                 st.html(f'<div class="verbatim">{_marked(old.text, new.text)}</div>')
-            if before:
+            if version.changes:
                 st.divider()
-            st.html(safe_html(version.task.guidelines, links=True))
-            rest = [each for each in wording(version.task) if each.place != ("guidelines",)]
-            text_table(Table("", ["", "Wording"], [[w.title, w.text] for w in rest if w.text]))
+            st.html(safe_html(version.guidelines, links=True))
+            text_table(Table("", ["", "Wording"], [[w.title, w.text] for w in version.other_texts]))
 
 
 def _marked(old: str, new: str) -> str:
-    """HTML that strikes out the words that went, and underlines those that came."""
+    """Return HTML that strikes out the removed words, and underlines the added ones."""
     before, after = (re.findall(r"\S+|\s+", text) for text in (old, new))
     pieces = []
     for change, a, b, c, d in SequenceMatcher(str.isspace, before, after).get_opcodes():

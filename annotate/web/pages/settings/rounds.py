@@ -4,19 +4,16 @@ from typing import Any
 
 import streamlit as st
 
-from annotate.studies.access import OpenStudy, roles_by_study
-from annotate.studies.history.events import revision
-from annotate.studies.rounds.items import example_item
-from annotate.studies.rounds.series import all_rounds
-from annotate.studies.rounds.starting import NewRound, RoundRequest, next_name, plan_round
+from annotate.api import Summary
+from annotate.api.access import OpenStudy, roles_by_study
+from annotate.api.rounds import RoundPages
 from annotate.tasks import Task
-from annotate.web.context import base_url, done, explained, study_of
+from annotate.web.context import base_url, cache_key, done, explained, study_of
 from annotate.web.navigation import choose_study, link_to
 from annotate.web.pages.people.invitations import keep_links, kept_links, show_links
 from annotate.web.widgets.large_studies import goes_ahead
 from annotate.web.widgets.rounds import draft_key, next_task, show_alpha_by_round, show_merges
-from annotate.web.widgets.task_form import forget_draft, task_form
-from annotate.web.widgets.task_form.fields import bound
+from annotate.web.widgets.task_form import bound, forget_draft, task_form
 from annotate.web.widgets.text import escape
 
 _ITEMS = {
@@ -29,44 +26,46 @@ _ITEMS = {
 def show(study: OpenStudy) -> None:
     show_links(kept_links(study))
     show_alpha_by_round(study)
+    rounds = RoundPages(study_of(study).context)
     with st.container(horizontal=True):
-        for other in (each for each in all_rounds(study) if each.study.id != study.id):
-            name = other.study.name
-            link_to("agreement", f"Round {other.link.number}: {escape(name)}", name)
+        for number, other in rounds.series():
+            if other.id != study.id:
+                link_to("agreement", f"Round {number}: {escape(other.name)}", other.name)
     st.subheader("New round")
     st.write(
         "A new study with this one's people and settings, in which you can merge or add options, "
         "and add questions. This study stays as it is. To change only wording, use Guidelines."
     )
-    if task := task_form(draft_key(study), study.task, example_item(study)):
-        _start(study, task, next_task(study).relabel())
+    name, example = rounds.next_round()
+    if task := task_form(draft_key(study), study.task, example):
+        _start(study, task, next_task(study).relabel(), name)
 
 
-def _start(study: OpenStudy, task: Task, relabel: dict[str, str]) -> None:
+def _start(study: OpenStudy, task: Task, relabel: dict[str, str], usual_name: str) -> None:
     st.divider()
-    choices = _choices(study, task)
-    request = RoundRequest(
-        task=task,
-        relabel=relabel,
-        items=choices["items"],
-        limit=choices.get("limit") if choices["items"] != "same" else None,
-        keep_ratings=choices["keep_ratings"],
-        ask_again=choices["ask_again"] if choices["keep_ratings"] else (),
-    )
+    choices = _choices(study, task, usual_name)
+    request: dict[str, Any] = {
+        "task": task,
+        "relabel": relabel,
+        "items": choices["items"],
+        "limit": choices.get("limit") if choices["items"] != "same" else None,
+        "keep_ratings": choices["keep_ratings"],
+        "ask_again": choices["ask_again"] if choices["keep_ratings"] else (),
+    }
     name = choices["name"].strip()
     with explained():
         if relabel:
             show_merges(study, relabel)
         if goes_ahead(study, "Show what the round would hold"):
             studies = tuple(roles_by_study(study.db, study.actor))
-            plan = _plan((revision(study), studies, repr(request)), name, study, request)
-            st.write(escape(plan.describe(made=False)))
-            for warning in plan.warnings:
+            plan = _plan((cache_key(study), studies, repr(request)), name, study, request)
+            st.write(escape(plan.text))
+            for warning in plan["warnings"]:
                 st.warning(escape(warning), icon=":material/warning:")
         if st.button("Start the round", type="primary"):
             with st.spinner("Copying the study…"):
                 made = study_of(study).round(
-                    name, **vars(request), reason=choices["reason"], base_url=base_url()
+                    name, **request, reason=choices["reason"], base_url=base_url()
                 )
             keep_links(study_of(study).workspace.study(name).opened, made["links"])
             forget_draft(draft_key(study))
@@ -75,11 +74,11 @@ def _start(study: OpenStudy, task: Task, relabel: dict[str, str]) -> None:
             done(f"Round {made['number']} has started. This is now {name}.")
 
 
-def _choices(study: OpenStudy, task: Task) -> dict[str, Any]:
+def _choices(study: OpenStudy, task: Task, usual_name: str) -> dict[str, Any]:
     key = _choices_key(study)
     if key not in st.session_state:
         usual = {"items": "same", "keep_ratings": False, "ask_again": [], "reason": ""}
-        st.session_state[key] = {"name": next_name(study), **usual}
+        st.session_state[key] = {"name": usual_name, **usual}
     choices: dict[str, Any] = st.session_state[key]
     first, second, third = st.columns(3, gap="medium")
     bound(first.radio, "Items", choices, "items", key, [*_ITEMS], format_func=_ITEMS.get)
@@ -102,5 +101,5 @@ def _choices_key(study: OpenStudy) -> str:
 
 
 @st.cache_resource(max_entries=8, ttl=600, show_spinner="Working out the round…")
-def _plan(key: object, name: str, _study: OpenStudy, _request: RoundRequest) -> NewRound:
-    return plan_round(_study, name, _request)
+def _plan(key: object, name: str, _study: OpenStudy, _request: dict[str, Any]) -> Summary:
+    return study_of(_study).round(name, **_request, dry_run=True)
