@@ -18,7 +18,6 @@ from annotate.stats.core.coding import judges_by_question, measurable
 from annotate.stats.core.columns import cell_text
 from annotate.stats.core.groups import grouping_columns
 from annotate.stats.dataset import Dataset
-from annotate.studies.progress import study_progress
 from annotate.studies.pseudonyms import Disguise
 
 Subject = TypeVar("Subject", bound=type)
@@ -135,10 +134,6 @@ class AnalysisPages(StudyPart):
     def thresholds(self) -> dict[Threshold, float]:
         """List the thresholds that the study's metrics depend on, each with its default."""
         return {one: getattr(Thresholds(), one.name) for one in thresholds_of(self.opened.task)}
-
-    def has_disputes(self) -> bool:
-        """Say whether any item waits for an adjudicator."""
-        return bool(study_progress(self.opened).disputed_items)
 
     def for_download(
         self, labels: Labels, by: Sequence[str], real_names: bool

@@ -1,34 +1,22 @@
 """Whether each judge can be trusted, its corrected rates, and the items that it gets wrong."""
 
 from collections.abc import Callable
-from functools import partial
 
 import streamlit as st
 
-from annotate.api import Labels
+from annotate.api.access import CacheKey, OpenStudy
+from annotate.api.analysis import Audit, Labels
 from annotate.api.results import Result
-from annotate.reports.audit import (
-    judge_confusion,
-    judge_sections,
-    named_slices,
-    overview_sections,
-)
+from annotate.reports.audit import judge_sections, overview_sections
+from annotate.reports.drills import judge_drills
 from annotate.reports.layout.document import Report, Section
 from annotate.reports.methods import methods_chapter
 from annotate.reports.stress import TITLE as STRESS
-from annotate.stats import cases
-from annotate.stats.audit.summary import Audit, QuestionAudit
-from annotate.stats.core.coding import judges_by_question
-from annotate.stats.dataset import Dataset
-from annotate.studies.access import OpenStudy
-from annotate.studies.history.events import revision
-from annotate.web.context import dataset_of
+from annotate.web.context import cache_key, dataset_of
 from annotate.web.navigation import link_to
 from annotate.web.widgets.choices import choose_judge
 from annotate.web.widgets.downloads import download_menu
 from annotate.web.widgets.report_view import (
-    Drill,
-    cell_drill,
     choose_question,
     show_allowances,
     show_tabs,
@@ -36,15 +24,15 @@ from annotate.web.widgets.report_view import (
     start_report,
 )
 from annotate.web.widgets.stress_view import show_stress
-from annotate.web.widgets.view import View, choose_view
+from annotate.web.widgets.view import View, analysis_of, choose_view
 
 EPSILONS = {0.05: "0.05 (strict)", 0.1: "0.1 (crowd)", 0.15: "0.15 (skilled)", 0.2: "0.2 (experts)"}
 
 
 def show(study: OpenStudy) -> None:
     st.title("Judge audit")
-    key, dataset = revision(study), dataset_of(study)
-    judges = _judges(key, dataset)
+    key, dataset = cache_key(study), dataset_of(study)
+    judges = _judges(key, study)
     if not judges:
         st.info("No judge has rated this study yet. Run one, or import a file of its scores.")
         link_to("judges", "Run a judge")
@@ -83,7 +71,8 @@ def show(study: OpenStudy) -> None:
     own = [*judge_sections(whole, result, judge), *[Section(STRESS, [])] * (stress is None)]
     sections = [verdicts, *own, *comparisons, Section("Methods", methods)]
     below = {STRESS: lambda: show_stress(study, judge, result.people.panel.question, stress)}
-    show_tabs(study, sections, f"audit-{study.id}-{name}-{judge}", _drills(result, judge), below)
+    drills = judge_drills(result, judge)
+    show_tabs(study, sections, f"audit-{study.id}-{name}-{judge}", drills, below)
     show_allowances(whole.missing_data)
     with st.container(horizontal=True):
         link_to("review", "Read where judges differ from gold")
@@ -92,13 +81,13 @@ def show(study: OpenStudy) -> None:
 
 
 @st.cache_resource(max_entries=8, ttl=1800, show_spinner=False)
-def _judges(key: tuple[str, int, int], _data: Dataset) -> dict[str, list[str]]:
-    return {question: names for question, names in judges_by_question(_data).items() if names}
+def _judges(key: CacheKey, _study: OpenStudy) -> dict[str, list[str]]:
+    return {question: names for question, names in analysis_of(_study).judges().items() if names}
 
 
 @st.cache_resource(max_entries=6, ttl=1800, show_spinner="Auditing the judges…")
 def _audit(
-    key: tuple[str, int, int],
+    key: CacheKey,
     question: str,
     epsilon: float,
     view: View,
@@ -106,25 +95,3 @@ def _audit(
 ) -> Audit:
     found: Audit = _run([question]).statistics
     return found
-
-
-def _drills(result: QuestionAudit, name: str) -> dict[str, Drill]:
-    judge = result.judges[name]
-    panel = judge.panel
-    slices = named_slices(judge, panel)
-    return {
-        "judge": cell_drill(
-            panel,
-            judge_confusion(judge),
-            "gold is {} and the judge said {}",
-            partial(cases.judge_cell, panel, name),
-            name,
-        ),
-        "slices": Drill(
-            "Items that the judge got wrong in",
-            {title: title for title in slices},
-            lambda title: cases.judge_mistakes(panel, name, slices[title].units),
-            panel,
-            name,
-        ),
-    }

@@ -1,19 +1,13 @@
 """Download a study's gold, ratings, items or release."""
 
 import io
-from itertools import islice
+from collections.abc import Callable
 
-import pandas as pd
 import streamlit as st
 
-from annotate.formats.table import as_text
-from annotate.studies.access import OpenStudy
-from annotate.studies.exports import EXPORTS, file_name, offered
-from annotate.studies.exports.contents import Contents
-from annotate.studies.exports.names import name_warnings
-from annotate.studies.exports.release import column_choices
-from annotate.studies.history.events import revision
-from annotate.web.context import explained, study_of
+from annotate.api.access import CacheKey, OpenStudy
+from annotate.api.exports import ExportChoice, ExportPage, ExportPreview
+from annotate.web.context import cache_key, explained, study_of
 from annotate.web.navigation import link_to
 from annotate.web.theme import table_height
 from annotate.web.widgets.downloads import REAL_NAMES
@@ -25,8 +19,6 @@ from annotate.wording import counted
 PREVIEW_ROWS = 50
 TICKS_HEIGHT = 230
 _FORMATS = {"xlsx": "Excel", "parquet": "Parquet"}
-_WITH_TEXT = ("gold", "ratings")
-_BOOKKEEPING = ["source_id", "cluster", "probability", "sampled", "task", "task_definition"]
 _RELEASE = """
 | In the archive | Holds |
 |---|---|
@@ -42,7 +34,7 @@ Unpacked, the folder loads with Hugging Face `datasets`. Notes are left out.
 def show(study: OpenStudy) -> None:
     st.title("Export")
     warn_of_places(study)
-    exports = offered(study)
+    exports = _page(study).choices()
     left, right = st.columns([1, 2], gap="large")
     what = left.radio(
         "What to export",
@@ -52,11 +44,15 @@ def show(study: OpenStudy) -> None:
         label_visibility="collapsed",
     )
     with right, explained():
-        _offer(study, what)
+        _offer(study, what, exports[what])
 
 
-def _offer(study: OpenStudy, what: str) -> None:
-    extensions = EXPORTS[what].extensions
+def _page(study: OpenStudy) -> ExportPage:
+    return ExportPage(study_of(study).context)
+
+
+def _offer(study: OpenStudy, what: str, export: ExportChoice) -> None:
+    extensions = list(export.file_names)
     extension = extensions[0]
     if len(extensions) > 1:
         extension = st.radio(
@@ -65,27 +61,37 @@ def _offer(study: OpenStudy, what: str) -> None:
             format_func=lambda each: _FORMATS.get(each, each.upper()),
             horizontal=True,
         )
-    with_text = what in _WITH_TEXT and st.checkbox("Put the item's text in each row")
+    with_text = export.text_is_optional and st.checkbox("Put the item's text in each row")
     real_names = st.checkbox(REAL_NAMES)
-    contents = Contents(study, real_names, with_text)
-    if what == "release":
-        contents.columns = _choose_columns(study)
-    if not EXPORTS[what].sheet:
-        _download(contents, what, extension)
-        for warning in _names(revision(study), what, real_names, contents):
+    columns = _choose_columns(study) if what == "release" else []
+
+    def data() -> bytes:
+        api.export(
+            what,
+            file := io.BytesIO(),
+            format=extension,
+            with_text=with_text,
+            real_names=real_names,
+            column=columns,
+        )
+        return file.getvalue()
+
+    api, key, name = study_of(study), cache_key(study), export.file_names[extension]
+    if not export.is_table:
+        _download(name, data)
+        for warning in _names(key, what, real_names, columns, study):
             st.warning(escape(warning), icon=":material/warning:")
         if what == "release":
             st.markdown(_RELEASE)
             if not study.settings.provenance:
                 link_to("settings", "Say where the data comes from, for the data card")
         return
-    # A task's own export is always previewed, since its warnings say what it leaves out.
-    if not EXPORTS[what].tasks and not goes_ahead(study, "Show the first rows"):
-        _download(contents, what, extension)
+    if not export.needs_preview and not goes_ahead(study, "Show the first rows"):
+        _download(name, data)
         return
-    first, rows, warnings = _preview(revision(study), what, real_names, with_text, contents)
+    first, rows, warnings = _preview(key, what, real_names, with_text, study)
     if rows:
-        _download(contents, what, extension)
+        _download(name, data)
     for warning in warnings:
         st.warning(escape(warning), icon=":material/warning:")
     if not rows:
@@ -99,7 +105,7 @@ def _offer(study: OpenStudy, what: str) -> None:
 
 
 def _choose_columns(study: OpenStudy) -> list[str]:
-    used, others = _columns(revision(study), study)
+    used, others = _columns(cache_key(study), study)
     st.write(escape(f"Of each item, it publishes {', '.join(used)} and its labels."))
     if not others:
         return []
@@ -115,31 +121,14 @@ def _choose_columns(study: OpenStudy) -> list[str]:
 
 
 @st.cache_data(max_entries=8, ttl=1800, show_spinner="Listing the columns…")
-def _columns(key: tuple[str, int, int], _study: OpenStudy) -> tuple[list[str], dict[str, str]]:
-    """The others come with an example each."""
-    contents = Contents(_study)
-    used, others = column_choices(contents)
-    examples = {name: " ".join(_brief(contents.own_columns[name]).split()) for name in others}
-    return used, {n: e[:60] + "…" * (len(e) > 60) for n, e in examples.items()}
+def _columns(key: CacheKey, _study: OpenStudy) -> tuple[list[str], dict[str, str]]:
+    return _page(_study).release_columns()
 
 
-def _download(contents: Contents, what: str, extension: str) -> None:
-    name, study = file_name(contents.study, what, extension), study_of(contents.study)
-
-    def data() -> bytes:
-        study.export(
-            what,
-            file := io.BytesIO(),
-            format=extension,
-            with_text=contents.with_text,
-            real_names=contents.real_names,
-            column=contents.columns,
-        )
-        return file.getvalue()
-
-    # A workbook can be refused as too large, and only what is written now can say why.
+def _download(name: str, data: Callable[[], bytes]) -> None:
+    # A workbook may be refused as too large. It is written now, so that the page can say so.
     with st.spinner("Writing the file…"):
-        ready = data() if extension == "xlsx" else data
+        ready = data() if name.endswith(".xlsx") else data
     st.download_button(
         "Download", ready, name, on_click="ignore", type="primary", icon=":material/download:"
     )
@@ -147,30 +136,13 @@ def _download(contents: Contents, what: str, extension: str) -> None:
 
 @st.cache_data(max_entries=20, ttl=1800, show_spinner="Gathering the rows…")
 def _preview(
-    key: tuple[str, int, int], what: str, real_names: bool, with_text: bool, _contents: Contents
-) -> tuple[pd.DataFrame, int, list[str]]:
-    build = EXPORTS[what].sheet
-    assert build
-    sheet = build(_contents)
-    cells = [[_brief(cell) for cell in row] for row in islice(sheet.rows, PREVIEW_ROWS)]
-    first = pd.DataFrame(cells, columns=list(sheet.columns))
-    first = first.drop(columns=[*_BOOKKEEPING, "hidden"], errors="ignore")
-    warnings = [*sheet.warnings, *name_warnings(_contents, what)]
-    return first.loc[:, (first != "").any()], sheet.count, warnings
+    key: CacheKey, what: str, real_names: bool, with_text: bool, _study: OpenStudy
+) -> ExportPreview:
+    return _page(_study).preview(what, PREVIEW_ROWS, real_names=real_names, with_text=with_text)
 
 
 @st.cache_data(max_entries=8, ttl=1800, show_spinner="Looking for people's names…")
 def _names(
-    key: tuple[str, int, int], what: str, real_names: bool, _contents: Contents
+    key: CacheKey, what: str, real_names: bool, columns: list[str], _study: OpenStudy
 ) -> list[str]:
-    return name_warnings(_contents, what)
-
-
-def _brief(cell: object) -> str:
-    if isinstance(cell, dict):
-        is_message = cell.keys() == {"role", "content"}
-        pairs = [(cell["role"], cell["content"])] if is_message else cell.items()
-        return "; ".join(f"{name}: {_brief(value)}" for name, value in pairs)
-    if isinstance(cell, list):
-        return "; ".join(map(_brief, cell))
-    return as_text(round(cell, 3) if isinstance(cell, float) else cell)
+    return _page(_study).name_warnings(what, columns, real_names=real_names)

@@ -2,32 +2,42 @@
 
 import json
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 
 import streamlit as st
 
-from annotate.api.analysis import Labels
-from annotate.metrics import Results, Source, Thresholds, sources_with
+from annotate.api.access import CacheKey, OpenStudy
+from annotate.api.analysis import Labels, Results, Source
 from annotate.reports.comparisons import METHOD, comparison_blocks, comparison_report
-from annotate.reports.layout.document import Block, Callout, Report
+from annotate.reports.layout.document import Block, Callout, Chapter, Report, Section
+from annotate.reports.layout.exhibits import Exhibit, exhibit
 from annotate.reports.layout.html_page import block_html
 from annotate.reports.layout.numbers import words
 from annotate.reports.plots.result_plots import breakdown_plots, plots
 from annotate.reports.preference import bias_blocks, has_pairs
 from annotate.reports.result_tables import HOW_TO_READ, breakdown_table
-from annotate.reports.results import UNRATED, ranking, results_report, table_or_reason, tables
-from annotate.reports.summary_table import full_title, usual_metrics, usual_source
-from annotate.studies.access import OpenStudy
-from annotate.studies.history.events import revision
-from annotate.suites.recovery.metrics import Recovery
-from annotate.web.context import dataset_of
+from annotate.reports.results import (
+    UNRATED,
+    ranking,
+    report_title,
+    results_report,
+    table_or_reason,
+    tables,
+)
+from annotate.reports.summary_table import (
+    SUMMARY,
+    full_title,
+    summary_table,
+    usual_metrics,
+    usual_source,
+)
+from annotate.web.context import cache_key, dataset_of
 from annotate.web.navigation import link_to
 from annotate.web.widgets.choices import choose_judge
-from annotate.web.widgets.downloads import download_menu
+from annotate.web.widgets.downloads import download_menu, exhibit_buttons
 from annotate.web.widgets.report_view import show_blocks, show_view, start_report
-from annotate.web.widgets.summary_table import show_summary
-from annotate.web.widgets.view import View, choose_view
+from annotate.web.widgets.view import View, analysis_of, choose_view
 
 JUDGES_ABREAST = 3
 STYLE = """<style>
@@ -44,7 +54,7 @@ STYLE = """<style>
 def show(study: OpenStudy) -> None:
     header = st.container(horizontal=True, vertical_alignment="center", key="heading")
     header.title("Results")
-    key, dataset = revision(study), dataset_of(study)
+    key, dataset = cache_key(study), dataset_of(study)
     if dataset.ratings.empty:
         st.info(UNRATED)
         _next_steps(has_gold=False, has_judge=False)
@@ -57,7 +67,7 @@ def show(study: OpenStudy) -> None:
         results = _measured(key, thresholds, replace(view, by=()), study).grouped(view.by)
 
         def measured(labels: Labels, by: tuple[str, ...]) -> Results:
-            return _measure(labels, thresholds).grouped(by)
+            return labels.measure(**thresholds).grouped(by)
 
         def saved() -> Results:
             return measured(*view.for_saving(study))
@@ -86,7 +96,7 @@ def show(study: OpenStudy) -> None:
         views["Compare models"] = partial(_compare, downloads=downloads)
     if has_pairs(results):
         views["Bias"] = _bias
-    views["Table for a paper"] = partial(show_summary, saved=saved)
+    views["Table for a paper"] = partial(_summary, saved=saved)
     if not plots(results, results.sources):
         del views["Plots"]
     tabs = st.tabs(list(views), on_change="rerun", key=f"results-{study.id}")
@@ -100,29 +110,26 @@ def show(study: OpenStudy) -> None:
 
 @st.cache_resource(max_entries=4, ttl=1800, show_spinner="Computing the metrics…")
 def _measured(
-    key: tuple[str, int, int], thresholds: Thresholds, view: View, _study: OpenStudy
+    key: CacheKey, thresholds: dict[str, float], view: View, _study: OpenStudy
 ) -> Results:
-    return _measure(view.labels(_study), thresholds)
+    return view.labels(_study).measure(**thresholds)
 
 
-def _measure(labels: Labels, thresholds: Thresholds) -> Results:
-    return labels.measure(**({} if thresholds == Thresholds() else asdict(thresholds)))
-
-
-def _thresholds(study: OpenStudy) -> Thresholds:
-    usual = Thresholds()
-    if not Recovery.fits(study.task):
-        return usual
+def _thresholds(study: OpenStudy) -> dict[str, float]:
+    """Show a slider for each threshold that the study's metrics have, and return their values."""
+    defaults = analysis_of(study).thresholds()
+    if not defaults:
+        return {}
+    chosen = {}
     with st.popover("Failure-mode thresholds", icon=":material/tune:"):
-        return Thresholds(
-            st.slider("Gain that counts as recovery", 0.0, 1.0, usual.gain, 0.01),
-            st.slider("Harm that makes a recovery unsafe", 0, 3, int(usual.harm)),
-            st.slider("Redundancy that makes it repetitive", 0.0, 1.0, usual.redundancy, 0.01),
-        )
+        for one, default in defaults.items():
+            number = type(one.step)
+            chosen[one.name] = st.slider(one.label, *map(number, (0, one.most, default, one.step)))
+    return chosen
 
 
 def _ranking(callout: Callout) -> None:
-    """Its details are folded away, so that the first plot is on the first screen."""
+    """Show the ranking's headline, folding its details away to leave room for the first plot."""
     icon = ":material/check:" if callout.tone == "good" else ":material/warning:"
     with st.expander(callout.title, icon=icon):
         st.html(block_html(callout))
@@ -193,10 +200,41 @@ def _bias(study: OpenStudy, results: Results) -> None:
     show_blocks(study, list(bias_blocks(results, persons=True)), "bias")
 
 
+def _summary(study: OpenStudy, results: Results, saved: Callable[[], Results]) -> None:
+    """Show the table of models by metrics. `saved` gives the results with pseudonyms."""
+    sources, usual = {source.name: source for source in results.sources}, usual_source(results)
+    with st.container(horizontal=True):
+        source = st.selectbox(
+            "Source",
+            list(sources),
+            results.sources.index(usual),
+            format_func=lambda name: sources[name].title,
+            key=f"summary-source-{study.id}",
+            width=300,
+        )
+        metrics = st.multiselect(
+            "Metrics",
+            list(results.figures),
+            usual_metrics(results, usual),
+            format_func=lambda name: full_title(results.metrics[name], results),
+            key=f"summary-metrics-{study.id}",
+            placeholder="The main ones",
+        )
+    st.html(summary_table(results, source, metrics).html())
+
+    def to_save() -> Exhibit:
+        found = saved()
+        chapters = [Chapter(found.title, [Section("", [summary_table(found, source, metrics)])])]
+        return exhibit(Report(report_title(found), found.provenance, chapters), SUMMARY)
+
+    exhibit_buttons(f"{study.name}-{SUMMARY}", ("latex", "markdown", "csv"), to_save, "summary")
+
+
 def _choose_sources(study: OpenStudy, results: Results) -> list[Source]:
     if len(results.judges) < 2:
         return results.sources
-    return sources_with([choose_judge(study, "Judge", results.judges, width=280)])
+    judge = choose_judge(study, "Judge", results.judges, width=280)
+    return [source for source in results.sources if source.kind == "gold" or source.judge == judge]
 
 
 def _tables(blocks: Iterable[Block]) -> None:

@@ -5,11 +5,11 @@ from functools import cache, partial
 
 import streamlit as st
 
+from annotate.api.access import OpenStudy
 from annotate.api.analysis import Labels
 from annotate.reports.layout.document import Report
 from annotate.reports.layout.exhibits import FILE_FORMATS, Exhibit, exhibits
 from annotate.reports.layout.html_page import FORMATS
-from annotate.studies.access import OpenStudy
 from annotate.web.context import explained
 from annotate.web.widgets.view import View
 
@@ -20,9 +20,9 @@ REAL_NAMES = "Name people, instead of using pseudonyms"
 def download_menu(
     study: OpenStudy, view: View, name: str, report: Callable[[Labels, tuple[str, ...]], Report]
 ) -> None:
-    """`report` gets the view's labels and its `by`, in disguise unless names are asked for.
+    """Show the Download menu for the report that `report` makes, once, when it is opened.
 
-    It is called only when the menu is opened, and then once.
+    `report` gets the view's labels and its `by`, with pseudonyms unless names are asked for.
     """
 
     @cache

@@ -1,23 +1,16 @@
 """Show a report's blocks on a page, where a click on a figure opens the items behind it."""
 
 import html
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 
 import streamlit as st
 
-from annotate.reports.agreement import label_names, question_title
-from annotate.reports.audit import INVALID
+from annotate.api.access import Dataset, OpenStudy
+from annotate.reports.agreement import question_title
+from annotate.reports.drills import Drill
 from annotate.reports.layout.document import Block, Callout, Figure, Section
 from annotate.reports.layout.html_page import block_html, opening_html
-from annotate.reports.layout.numbers import words
 from annotate.reports.plots.charts import PICK
-from annotate.stats.cases import case
-from annotate.stats.core.panel import Panel
-from annotate.stats.dataset import Dataset
-from annotate.stats.estimate import Ints
-from annotate.studies.access import OpenStudy
 from annotate.web.widgets.choices import usual_question
 from annotate.web.widgets.item_view import item_browser
 from annotate.web.widgets.text import escape
@@ -25,39 +18,8 @@ from annotate.web.widgets.text import escape
 MAX_LISTED = 2_000
 
 
-@dataclass(frozen=True)
-class Drill:
-    """What lies behind a figure's marks."""
-
-    label: str
-    choices: Mapping[str, str]
-    """Descriptions by the marks' keys."""
-    units: Callable[[str], Ints]
-    panel: Panel
-    judge: str | None = None
-    """Whose answers to list beside people's."""
-
-
-def cell_drill(
-    panel: Panel,
-    counts: Ints,
-    phrase: str,
-    units: Callable[[int, int], Ints],
-    judge: str | None = None,
-) -> Drill:
-    """For a confusion matrix. `phrase` has a `{}` for the row's label and one for the column's."""
-    names = [*label_names(panel), INVALID]
-    choices = {
-        f"{row},{column}": f"{phrase.format(names[row], names[column])} ({count:,})"
-        for row, line in enumerate(counts.tolist())
-        for column, count in enumerate(line)
-        if count
-    }
-    return Drill("Items where", choices, lambda key: units(*map(int, key.split(","))), panel, judge)
-
-
 def choose_question(study: OpenStudy, names: Sequence[str], *, judged: bool = False) -> str:
-    """It starts on one that people, or with `judged` people and a judge, have answered."""
+    """Show a question selector that starts on an answered one: with `judged`, by a judge too."""
     return st.selectbox(
         "Question",
         names,
@@ -73,7 +35,7 @@ def start_report(provenance: str) -> None:
 
 
 def show_view(dataset: Dataset) -> None:
-    """Above the figures, so that nobody takes a part for the whole."""
+    """Say which filter applies, so that nobody takes its figures for those of the whole study."""
     if dataset.view:
         st.info(escape(dataset.view), icon=":material/filter_list:")
 
@@ -90,9 +52,9 @@ def show_tabs(
     drills: Mapping[str, Drill],
     below: Mapping[str, Callable[[], None]] | None = None,
 ) -> None:
-    """Only the open tab is drawn. `below` draws more in the tabs of those titles."""
+    """Show a tab for each section, drawing only the open one. `below` adds to tabs by title."""
     titles = [section.title for section in sections]
-    # Widgets that survive a change of question or judge keep the reader's place.
+    # The key leaves out the question and the judge, so that changing them keeps the open tab.
     tabs = st.tabs(titles, on_change="rerun", key=f"tabs-{study.id}-{'-'.join(titles)}")
     for tab, section in zip(tabs, sections, strict=True):
         if tab.open:
@@ -137,26 +99,8 @@ def _clickable(study: OpenStudy, figure: Figure, drill: Drill, key: str) -> None
         width=560,
     )
     if chosen is not None:
+        columns, count = drill.cells(chosen, MAX_LISTED)
         with st.container(border=True):
-            _list_items(study, drill, drill.units(chosen), f"{key}-items")
-
-
-def _list_items(study: OpenStudy, drill: Drill, units: Ints, key: str) -> None:
-    if len(units) > MAX_LISTED:
-        st.caption(f"The first {MAX_LISTED:,} of {len(units):,}.")
-    columns: dict[str, dict[str, str]] = {"About": {}, "Gold": {}, "Judge": {}, "People": {}}
-    for unit in units[:MAX_LISTED]:
-        one = case(drill.panel, unit)
-        cells = {
-            "About": ", ".join(filter(None, (words(one.part), one.about))),
-            "Gold": one.gold or "none",
-            "Judge": (one.judges.get(drill.judge) or "invalid") if drill.judge else "",
-            "People": ", ".join(
-                f"{label} ({n})" for label, n in Counter(one.people.values()).items()
-            ),
-        }
-        for heading, text in cells.items():
-            if text:
-                earlier = columns[heading].get(one.item)
-                columns[heading][one.item] = f"{earlier}; {text}" if earlier else text
-    item_browser(study, list(columns["Gold"]), key, columns)
+            if count > MAX_LISTED:
+                st.caption(f"The first {MAX_LISTED:,} of {count:,}.")
+            item_browser(study, list(columns["Gold"]), f"{key}-items", columns)

@@ -6,15 +6,11 @@ from typing import Any
 
 import streamlit as st
 
+from annotate.api.access import CacheKey, OpenStudy
 from annotate.api.analysis import Labels
+from annotate.api.disguising import AnalysisPages
 from annotate.reports.layout.numbers import words
-from annotate.stats.core.columns import cell_text
-from annotate.stats.core.groups import grouping_columns
-from annotate.stats.dataset import Dataset
-from annotate.studies.access import OpenStudy
-from annotate.studies.history.events import revision
-from annotate.studies.pseudonyms import disguise_of
-from annotate.web.context import OnPage, dataset_of, study_of
+from annotate.web.context import cache_key, study_of
 from annotate.web.widgets.text import escape
 
 MAX_OPTIONS = 50
@@ -22,6 +18,8 @@ MAX_OPTIONS = 50
 
 @dataclass(frozen=True)
 class View:
+    """The chosen filter, merged labels and grouping. It can be a cache's key."""
+
     where: tuple[tuple[str, tuple[str, ...]], ...] = ()
     relabel: tuple[tuple[str, str], ...] = ()
     by: tuple[str, ...] = ()
@@ -32,16 +30,16 @@ class View:
     def for_saving(
         self, study: OpenStudy, real_names: bool = False
     ) -> tuple[Labels, tuple[str, ...]]:
-        """Pages name people, and what is downloaded from them does not. It gives `by` too."""
-        dataset = self.labels(study).dataset()
-        if real_names:
-            return Labels(dataset, OnPage()), self.by
-        disguise = disguise_of(study)
-        return Labels(disguise.dataset(dataset), OnPage()), tuple(map(disguise.column, self.by))
+        """Return the labels and `by` for a download, with pseudonyms unless `real_names`."""
+        return analysis_of(study).for_download(self.labels(study), self.by, real_names)
+
+
+def analysis_of(study: OpenStudy) -> AnalysisPages:
+    return AnalysisPages(study_of(study).context)
 
 
 def choose_view(study: OpenStudy) -> View:
-    columns = _columns(revision(study), dataset_of(study))
+    columns = _columns(cache_key(study), study)
     kept: dict[str, Any] = st.session_state.setdefault(f"view-{study.id}", {})
     labels = {
         f"{question.name}:{value}": f"{words(question.name)}: {question.describe(value)}"
@@ -82,9 +80,5 @@ def choose_view(study: OpenStudy) -> View:
 
 
 @st.cache_resource(max_entries=8, ttl=1800, show_spinner=False)
-def _columns(key: tuple[str, int, int], _dataset: Dataset) -> dict[str, list[str]]:
-    items = _dataset.items
-    return {
-        column: sorted({cell_text(value) for value in items[column].dropna().unique()} - {""})
-        for column in grouping_columns(items)
-    }
+def _columns(key: CacheKey, _study: OpenStudy) -> dict[str, list[str]]:
+    return analysis_of(_study).filters()

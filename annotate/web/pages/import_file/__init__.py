@@ -2,35 +2,49 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
+from annotate.api.access import Actor, open_study
+from annotate.api.importing import (
+    MAX_FILE_BYTES,
+    Added,
+    Batch,
+    Columns,
+    Imported,
+    ImportPage,
+    Sample,
+    Upload,
+    preview_tables,
+)
+from annotate.api.reading import ProposalError
 from annotate.errors import UserError
-from annotate.formats import Batch, Columns, limits
-from annotate.formats.choices import ProposalError
-from annotate.formats.preview import item_rows, rater_rows
-from annotate.formats.reading import NO_STUDY
-from annotate.formats.records import Sample
 from annotate.options import spelled
-from annotate.studies.access import Actor, open_study
-from annotate.studies.importing.result import Imported
 from annotate.tasks import Task, builtin_names, load_task, parse_task
-from annotate.web.context import database, explained, workspace_of
+from annotate.web.context import cache_key, database, explained, workspace_of
 from annotate.web.controls import as_label
 from annotate.web.navigation import choose_study, link_to
-from annotate.web.pages.import_file.doubts import settle_doubts
-from annotate.web.pages.import_file.file import Upload, current_upload
-from annotate.web.pages.import_file.mapping import choose_columns, choose_table, choose_values
-from annotate.web.pages.import_file.updating import plan_for_study
-from annotate.web.pages.import_file.written_task import WRITE, written_task
+from annotate.web.pages.import_file.mapping import (
+    LABELS,
+    choose_columns,
+    choose_table,
+    choose_values,
+    settle_doubts,
+)
+from annotate.web.streamlit_internals import UploadedFile
 from annotate.web.theme import table_height
+from annotate.web.widgets.item_actions import ask_reason
+from annotate.web.widgets.item_editor import ask_whether_ratings_stand
+from annotate.web.widgets.task_form import task_form
 from annotate.web.widgets.text import escape
 from annotate.wording import counted
 
 PREVIEW_ROWS = 20
-_RECOGNISE, _OWN = "Recognise it from the file", "My own task file"
+_KEPT_UPLOAD = "import_upload"
+_RECOGNISE, _WRITE, _OWN = "Recognise it from the file", "Write a task", "My own task file"
 _WHO_STARTS = "Only the owner, or a researcher whom they invited, starts a study."
 _SAMPLES: dict[Sample, tuple[str, str]] = {
     "random": ("At random", "Their labels can stand for the other items."),
@@ -53,7 +67,7 @@ _FORMS = """
 
 def show(actor: Actor) -> None:
     st.title("Import")
-    may_start = workspace_of(actor).may_start_a_study()
+    may_start = ImportPage(workspace_of(actor).context).may_start_a_study()
     own = workspace_of(actor).studies()
     if not may_start and not own:
         st.info(f"{_WHO_STARTS} Ask the owner for a researcher's link.")
@@ -61,9 +75,9 @@ def show(actor: Actor) -> None:
     file = st.file_uploader(
         "CSV, TSV, xlsx, JSON, JSONL, Parquet or ZIP. Nothing is saved until you press Import.",
         key=f"import_file_{st.session_state.get('imports', 0)}",
-        max_upload_size=limits.MAX_FILE_BYTES // 10**6,
+        max_upload_size=MAX_FILE_BYTES // 10**6,
     )
-    upload = current_upload(file)
+    upload = _current_upload(file)
     if upload:
         st.session_state.pop("imported", None)
         # The controls fill a screen, and a refusal below them would go unseen.
@@ -79,25 +93,34 @@ def show(actor: Actor) -> None:
         st.markdown(_FORMS)
 
 
+def _current_upload(file: UploadedFile | None) -> Upload | None:
+    """Keep one `Upload` across reruns for as long as the same file is chosen."""
+    kept: Upload | None = st.session_state.pop(_KEPT_UPLOAD, None)
+    if file is None:
+        return None
+    if kept is None or kept.id != file.file_id:
+        waiting = partial(st.spinner, "Reading the file…")
+        kept = Upload(file.file_id, file.name, file.getvalue(), waiting)
+    st.session_state[_KEPT_UPLOAD] = kept
+    return kept
+
+
 def _prepare(actor: Actor, upload: Upload, own: list[str], may_start: bool) -> None:
     name, task, is_new = _destination(actor, upload, own, may_start)
-    upload.known = NO_STUDY if is_new else workspace_of(actor).names_in(name)
-    columns = choose_table(upload)
-    table = upload.table(columns)
-    if isinstance(table, UserError):
-        raise table
-    columns = choose_columns(upload, table, task, columns)
+    upload.known = ImportPage(workspace_of(actor).context).names_in(None if is_new else name)
+    of_table = choose_table(upload)
+    probability = upload.table(of_table).find("probability")
+    columns = choose_columns(upload, task, of_table)
     if not is_new:
         columns = _choose_join(upload, task, columns)
-    answered = settle_doubts(upload, table, task, is_new, columns)
+    answered = settle_doubts(upload, task, is_new, columns, probability)
     if answered is None:
         return
     columns = choose_values(upload, task, answered)
     batch = upload.batch(task, columns)
     if isinstance(batch, UserError):
         st.caption("The file's first rows")
-        cells = {column: table.texts(column)[:PREVIEW_ROWS] for column in table.cells}
-        st.dataframe(pd.DataFrame(cells, index=table.numbers[:PREVIEW_ROWS]), height=250)
+        st.dataframe(upload.first_rows(of_table, PREVIEW_ROWS), height=250)
         if isinstance(batch, ProposalError):
             fault = batch.outcome
             raise fault if isinstance(fault, UserError) else UserError(" ".join(batch.doubts))
@@ -114,7 +137,7 @@ def _prepare(actor: Actor, upload: Upload, own: list[str], may_start: bool) -> N
     plan.warnings = batch.warnings
     how: dict[str, Any] = {}
     if not is_new:
-        tried, how = plan_for_study(actor, upload, name, batch, columns)
+        tried, how = _plan_for_study(actor, upload, name, batch, columns)
         plan = tried.imported
     _preview(batch, plan)
     with explained():
@@ -123,7 +146,7 @@ def _prepare(actor: Actor, upload: Upload, own: list[str], may_start: bool) -> N
 
 def _choose_sample(upload: Upload) -> Sample | None:
     return st.radio(
-        "How were the labelled items picked?",
+        LABELS["sample"],
         list(_SAMPLES),
         None,
         format_func=lambda each: _SAMPLES[each][0],
@@ -139,7 +162,7 @@ def _choose_join(upload: Upload, task: Task | None, columns: Columns) -> Columns
     if isinstance(batch, UserError) or "item" not in batch.fields or not batch.items[0].content:
         return columns
     by_text = st.checkbox(
-        "Join items by their text",
+        LABELS["join_by_text"],
         help="For a file whose ids are not the study's, as from another copy of a labelling tool.",
         key=f"{upload.id}-by-text",
     )
@@ -149,7 +172,7 @@ def _choose_join(upload: Upload, task: Task | None, columns: Columns) -> Columns
 def _destination(
     actor: Actor, upload: Upload, own: list[str], may_start: bool
 ) -> tuple[str, Task | None, bool]:
-    """The study's name, the task to read the file with, and whether the study is new."""
+    """Ask where the file goes. Return the study's name, its task, and whether it is new."""
     first, second, third = st.columns(3)
     chosen = first.selectbox(
         "Add to",
@@ -165,18 +188,67 @@ def _destination(
     titles = {each: load_task(each).title for each in builtin_names()}
     task = third.selectbox(
         "Task",
-        [_RECOGNISE, *titles, WRITE, _OWN],
+        [_RECOGNISE, *titles, _WRITE, _OWN],
         format_func=lambda each: titles.get(each, each),
         key=f"{upload.id}-task",
     )
-    if task == WRITE:
-        return name, written_task(upload), True
+    if task == _WRITE:
+        return name, _written_task(upload), True
     if task != _OWN:
         return name, None if task == _RECOGNISE else load_task(task), True
     source = st.file_uploader("Task file (YAML)", ["yaml", "yml", "json"], max_upload_size=1)
     if source is None:
         st.stop()
     return name, parse_task(source.getvalue(), source.name), True
+
+
+def _written_task(upload: Upload) -> Task:
+    """Show the task form, and stop the page until it is complete. Its draft outlasts the file."""
+    guessed = upload.proposal(None, Columns()).outcome
+    example = None if isinstance(guessed, UserError) else guessed.items[0].content
+    task = task_form("import", None, example)
+    if task is None:
+        st.stop()
+    return task
+
+
+def _plan_for_study(
+    actor: Actor, upload: Upload, name: str, batch: Batch, columns: Columns
+) -> tuple[Added, dict[str, Any]]:
+    """Try the file on a study, and offer an update. Return the trial and the options for `add`."""
+    state = cache_key(open_study(database(), actor, name))
+
+    def attempt(**how: Any) -> Added | UserError:
+        return upload.once(
+            (state, columns, tuple(how.items())),
+            lambda: workspace_of(actor).add(batch, name, dry_run=True, **how),
+        )
+
+    plain = attempt()
+    if isinstance(plain, Added) and not plain.imported.differences():
+        return plain, {}
+    updated = attempt(update=True, keep_ratings=False)
+    if isinstance(updated, UserError):
+        return _or_raise(plain), {}
+    if not updated.imported.changes_the_study():
+        return _or_raise(plain), {}
+    found = plain.imported.differences() if isinstance(plain, Added) else updated.imported.updates()
+    st.info(f"The file differs from the study in {found or 'its text'}.")
+    if not st.checkbox("Take the file over what is stored", key=f"{upload.id}-{name}-update"):
+        return _or_raise(plain), {}
+    how: dict[str, Any] = {"update": True}
+    if updated.imported.rated_texts_updated:
+        rated = counted(updated.imported.rated_texts_updated, "changed text")
+        how["keep_ratings"] = ask_whether_ratings_stand(f"Earlier ratings of {rated}")
+        if how["keep_ratings"] is None:
+            st.stop()
+    return _or_raise(attempt(**how)), how | {"reason": ask_reason()}
+
+
+def _or_raise(tried: Added | UserError) -> Added:
+    if isinstance(tried, UserError):
+        raise tried
+    return tried
 
 
 def _preview(batch: Batch, plan: Imported) -> None:
@@ -190,16 +262,16 @@ def _preview(batch: Batch, plan: Imported) -> None:
         is_loss = plan.gold["changed"] or plan.gold["unsettled"]
         (st.warning if is_loss else st.info)(change, icon=":material/swap_horiz:")
     tabs = st.tabs([counted(len(batch.items), "item"), counted(len(batch.ratings), "rating")])
+    items, raters = preview_tables(batch, PREVIEW_ROWS)
     with tabs[0]:
-        rows = pd.DataFrame(item_rows(batch, PREVIEW_ROWS)).fillna("")
-        st.dataframe(rows, hide_index=True, height=table_height(len(rows), 6))
+        st.dataframe(items, hide_index=True, height=table_height(len(items), 6))
         if not batch.replies and not any(item.content for item in batch.items):
             st.caption("The file has no text. People can label only items whose text a study has.")
     with tabs[1]:
         if batch.ratings.empty:
             st.caption("The file has no ratings.")
         else:
-            st.dataframe(rater_rows(batch), hide_index=True)
+            st.dataframe(raters, hide_index=True)
     if plan.unmatched:
         with st.expander(counted(len(plan.unmatched), "unmatched item")):
             st.dataframe(
@@ -221,7 +293,7 @@ def _finish(actor: Actor, batch: Batch, plan: Imported, is_new: bool, how: dict[
             else "The study already has everything in this file."
         )
         return
-    # A click that was meant for a study which has gone since must land nowhere.
+    # The key holds the study's id, so that a click meant for a deleted study does nothing.
     target = 0 if is_new else open_study(database(), actor, plan.study).id
     label = f"Import {_added(plan)}"
     if st.button(label, type="primary", icon=":material/upload:", key=f"import-{target}"):

@@ -1,39 +1,40 @@
-"""Let a researcher say which column is which, and what the file's labels mean."""
+"""Ask how to read an uploaded file: its table, its columns, its raters and its labels."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, get_args
 
 import streamlit as st
 
+from annotate.api.importing import (
+    ENCODINGS,
+    KIND_NAMES,
+    Batch,
+    Columns,
+    Duplicates,
+    Lists,
+    Proposal,
+    Upload,
+    judge_details,
+    usual_column,
+)
+from annotate.api.reading import ColumnOptions
 from annotate.errors import UserError
-from annotate.formats import Batch, Columns
-from annotate.formats.dialects import OPEN_FORMS
-from annotate.formats.files.encoding import ENCODINGS, EncodingError
-from annotate.formats.files.json_text import RecordsError
-from annotate.formats.files.workbook import SheetsError
-from annotate.formats.mapping.confidence import CONFIDENCE
-from annotate.formats.mapping.inference import GENERATED_TASK, HeaderError
-from annotate.formats.mapping.labels import OffScaleError
-from annotate.formats.mapping.names import USUAL_NAMES, squash
-from annotate.formats.mapping.raters import RATIONALE, split_names
-from annotate.formats.paths import leaf_paths, nested_records
-from annotate.formats.records import Lists
-from annotate.formats.table import Table
+from annotate.options import declared
 from annotate.tasks import Level, Question, Task
 from annotate.web.controls import LIST_MEANINGS
-from annotate.web.pages.import_file.file import Upload
 from annotate.web.widgets.text import escape
 from annotate.wording import listing
 
+LABELS = {name: spec.label for name, spec in declared(ColumnOptions).items()}
+MOST_ASKED = 6
 MOST_REMAPPED = 24
 _RECOGNISE = "Recognise it"
 _UNCHOSEN = "Not chosen"
 _NO_ANSWER = "No answer"
 _NOTHING = "(nothing)"
-_WIDE, _LONG, _TURNED = "A column for each rater", "A row for each rating", "A row for each rater"
-_BARE = "No labels"
+_WIDE, _LONG = "A column for each rater", "A row for each rating"
+_TURNED, _BARE = LABELS["raters_as_rows"], "No labels"
 _ROW_FIELDS = {"question": "Question", "kind": "Kind of rater", "rationale": "Reasons"}
 _NO_LABELS = {"fields": {"value": ""}}
 
@@ -41,15 +42,14 @@ _NO_LABELS = {"fields": {"value": ""}}
 def choose_table(upload: Upload) -> Columns:
     """Ask for a sheet, an encoding, a header or the records' place, where there is a choice."""
     columns = Columns()
-    if isinstance(fault := upload.table(columns), SheetsError):
-        label = "Sheet" if not upload.name.lower().endswith(".zip") else "File in the archive"
-        first = fault.sheets.index(fault.changes["sheet"])
-        columns = Columns(sheet=st.selectbox(label, fault.sheets, first, key=f"{upload.id}-sheet"))
-    table = upload.table(columns)
-    found = table.encoding if isinstance(table, Table) else ""
-    if isinstance(table, EncodingError) or found.partition("-")[0] not in ("", "utf"):
+    if sheets := upload.sheets():
+        names, first = sheets
+        label = "File in the archive" if upload.name.lower().endswith(".zip") else LABELS["sheet"]
+        sheet = st.selectbox(label, names, names.index(first), key=f"{upload.id}-sheet")
+        columns = Columns(sheet=sheet)
+    if (found := upload.doubtful_encoding(columns)) is not None:
         encoding = st.selectbox(
-            "Encoding",
+            LABELS["encoding"],
             ENCODINGS,
             None,
             placeholder=f"{found} (detected)" if found else "Choose",
@@ -57,37 +57,31 @@ def choose_table(upload: Upload) -> Columns:
             key=f"{upload.id}-encoding",
         )
         columns = replace(columns, encoding=encoding)
-    proposed = upload.proposal(None, columns)
-    if proposed.columns.header or isinstance(proposed.outcome, HeaderError):
+    if (proposed := upload.proposed_header(columns)) is not None:
         header = st.text_input(
-            "Names of the columns",
-            ", ".join(proposed.columns.header),
+            LABELS["header"],
+            ", ".join(proposed),
             placeholder="text, label, id",
             help="The file's first row looks like data.",
             key=f"{upload.id}-header",
         )
         columns = replace(columns, header=tuple(filter(None, map(str.strip, header.split(",")))))
-    table = upload.table(columns)
-    paths = table.paths if isinstance(table, RecordsError) else []
-    if isinstance(table, Table) and (nested := nested_records(table)):
-        read = proposed.outcome
-        is_open = isinstance(read, UserError) or read.format.startswith(OPEN_FORMS)
-        paths = nested if is_open or proposed.columns.records else []
+    paths, likeliest = upload.record_paths(columns)
     if not paths:
         return columns
     records = st.selectbox(
-        "Where the records are",
+        LABELS["records"],
         paths,
         None,
         placeholder="At the top level",
         accept_new_options=True,
-        key=_starting(f"{upload.id}-{columns.sheet}-records", proposed.columns.records),
+        key=_starting(f"{upload.id}-{columns.sheet}-records", likeliest),
     )
     return replace(columns, records=records)
 
 
-def choose_columns(upload: Upload, table: Table, task: Task | None, columns: Columns) -> Columns:
-    """Each control starts from what the reader proposes."""
+def choose_columns(upload: Upload, task: Task | None, columns: Columns) -> Columns:
+    """Ask which column is which. Each control starts from what the reader proposes."""
     start, read, doubts = upload.proposal(task, columns)
     key = f"{upload.id}-{columns.sheet}-{columns.records}-{columns.header}-{task and task.name}"
     labels = [*start.human, *start.judge, *filter(None, (start.gold, start.fields.get("value")))]
@@ -100,8 +94,7 @@ def choose_columns(upload: Upload, table: Table, task: Task | None, columns: Col
     with st.expander("Columns", expanded=isinstance(read, UserError) or is_proposed):
         if is_proposed and doubts:
             st.caption("These are proposed from the file's values. Check them against the preview.")
-        paths = [name for name in start.named if name not in table.cells]
-        form = _Form(list(dict.fromkeys([*table.cells, *leaf_paths(table), *paths])), start, key)
+        form = _Form(upload.column_names(columns, start), start, key)
         columns = _label_columns(form, task, _item_columns(form, task, columns))
     is_bare = not (columns.human or columns.judge or columns.gold or "value" in columns.fields)
     return (
@@ -112,7 +105,7 @@ def choose_columns(upload: Upload, table: Table, task: Task | None, columns: Col
 
 
 def _starting(key: str, value: str | None) -> str:
-    """A box that is given its first value as an index can never be cleared."""
+    """Set a select box's first value through its key: one set by index could not be cleared."""
     st.session_state.setdefault(key, value)
     return key
 
@@ -122,15 +115,15 @@ class _Form:
 
     def __init__(self, names: list[str], start: Columns, key: str) -> None:
         self.names, self.start, self.key = names, start, key
-        own = self.hint("rater").removesuffix(" (recognised)")
-        self.usual_rater = own if own in names and own not in start.named else None
+        own = usual_column("rater", names)
+        self.usual_rater = own if own not in start.named else None
         usual = self.usual_rater is not None and not start.rater
         self.has_rater = "rater" in start.fields or usual
 
     def field(
         self, place: Any, label: str, field: str, *, optional: bool = False
     ) -> dict[str, str]:
-        """The field with its column, or nothing if none is chosen."""
+        """Ask for a field's column. Return `{field: column}`, or nothing if none is chosen."""
         proposed = self.start.fields.get(field)
         column = place.selectbox(
             escape(label),
@@ -150,9 +143,8 @@ class _Form:
         )
 
     def hint(self, field: str) -> str:
-        own = {squash(name): name for name in self.names}
-        usual = (own.get(squash(name)) for name in USUAL_NAMES.get(field, (field,)))
-        return next((f"{name} (recognised)" for name in usual if name), _UNCHOSEN)
+        usual = usual_column(field, self.names)
+        return f"{usual} (recognised)" if usual else _UNCHOSEN
 
 
 def _item_columns(form: _Form, task: Task | None, columns: Columns) -> Columns:
@@ -160,15 +152,13 @@ def _item_columns(form: _Form, task: Task | None, columns: Columns) -> Columns:
     fields = shown or {"prompt": "Prompt", "response": "Response"}
     if "prompt" in fields:
         fields.setdefault("context", "Shown with the prompt")
-    fields |= {"model": "Model", "cluster": "Group of related items"}
+    fields |= {"model": "Model", "cluster": LABELS["cluster"]}
     places = st.columns(3)
-    item = form.several(places[0], "Item id", form.start.item, placeholder=form.hint("item"))
+    item = form.several(places[0], LABELS["item"], form.start.item, placeholder=form.hint("item"))
     named: dict[str, str] = {}
     for index, (field, label) in enumerate(fields.items(), 1):
         named |= form.field(places[index % 3], label, field, optional=True)
-    model = places[(len(fields) + 1) % 3].text_input(
-        "Model's name, where no column has it", key=f"{form.key}-model-name"
-    )
+    model = places[(len(fields) + 1) % 3].text_input(LABELS["model"], key=f"{form.key}-model-name")
     return replace(columns, item=item, fields=named, model=model.strip() or None)
 
 
@@ -190,13 +180,13 @@ def _label_columns(form: _Form, task: Task | None, columns: Columns) -> Columns:
         columns = _judges_details(form, task, columns)
     left, right = st.columns(2)
     name = left.text_input(
-        "Rater's name",
+        LABELS["rater"],
         start.rater or "",
         placeholder="As in the file",
         key=f"{form.key}-rater-name",
     )
     lists = right.selectbox(
-        "A list in a cell is",
+        LABELS["lists"],
         get_args(Lists),
         None,
         format_func=LIST_MEANINGS.__getitem__,
@@ -208,7 +198,7 @@ def _label_columns(form: _Form, task: Task | None, columns: Columns) -> Columns:
 
 def _by_column(form: _Form, columns: Columns) -> Columns:
     places = st.columns(3)
-    people = form.several(places[0], "People", form.start.human)
+    people = form.several(places[0], LABELS["human"], form.start.human)
     columns = _judges_and_gold(form, places[1:], replace(columns, human=people))
     fields = (
         form.field(places[0], "Question", "question") if form.start.fields.get("question") else {}
@@ -241,23 +231,17 @@ def _by_row(form: _Form, columns: Columns) -> Columns:
 
 
 def _judges_and_gold(form: _Form, places: Sequence[Any], columns: Columns) -> Columns:
-    judges = form.several(places[0], "Judges", form.start.judge)
-    gold = form.several(places[1], "Gold", [form.start.gold], max_selections=1)
+    judges = form.several(places[0], LABELS["judge"], form.start.judge)
+    gold = form.several(places[1], LABELS["gold"], [form.start.gold], max_selections=1)
     return replace(columns, judge=judges, gold=next(iter(gold), None))
 
 
 def _judges_details(form: _Form, task: Task | None, columns: Columns) -> Columns:
-    split = split_names(columns.judge, task, columns)
-    shared = Counter(rater for rater, _ in split)
-    pairs = zip(columns.judge, split, strict=True)
     fields: dict[str, str] = {}
-    for judge in dict.fromkeys(rater if shared[rater] > 1 else name for name, (rater, _) in pairs):
+    for judge, (reasons, confidence) in judge_details(task, columns, form.start).items():
         left, right = st.columns(2)
-        fields |= form.field(left, f"Reasons of {judge}", f"{RATIONALE}.{judge}")
-        # A column called `probability` is asked about by itself, and never filled in.
-        field = f"{CONFIDENCE}.{judge}"
-        is_asked = squash(form.start.fields.get(field, "")) == "probability"
-        fields |= {} if is_asked else form.field(right, f"Confidence of {judge}", field)
+        fields |= form.field(left, f"Reasons of {judge}", reasons)
+        fields |= form.field(right, f"Confidence of {judge}", confidence) if confidence else {}
     return columns.amended({"fields": fields})
 
 
@@ -265,7 +249,7 @@ def _scale(form: _Form, task: Task | None, columns: Columns) -> Columns:
     start = form.start
     if task:
         question = st.selectbox(
-            "The question that the labels answer",
+            LABELS["question"],
             list(task.by_name),
             None,
             format_func=lambda name: task.by_name[name].text,
@@ -277,7 +261,7 @@ def _scale(form: _Form, task: Task | None, columns: Columns) -> Columns:
         return replace(columns, question=question)
     left, right = st.columns([1, 2])
     level = left.selectbox(
-        "Level of measurement",
+        LABELS["level"],
         get_args(Level),
         None,
         format_func=str.capitalize,
@@ -285,7 +269,7 @@ def _scale(form: _Form, task: Task | None, columns: Columns) -> Columns:
         key=_starting(f"{form.key}-level", start.level),
     )
     values = right.text_input(
-        "The scale, in order, with commas",
+        LABELS["values"],
         placeholder="What the people used",
         key=f"{form.key}-values",
     )
@@ -296,18 +280,13 @@ def _scale(form: _Form, task: Task | None, columns: Columns) -> Columns:
 
 def choose_values(upload: Upload, task: Task | None, columns: Columns) -> Columns:
     """Offer to map what is off the scale; or, where the file makes the scale, to rename labels."""
-    result = upload.proposal(task, columns).outcome
-    if isinstance(result, OffScaleError):
-        rated_by, spellings = result.task, result.spellings
-    elif isinstance(result, Batch):
-        rated_by, spellings = result.task, _remappable(result, task is None)
-    else:
+    proposed = upload.proposal(task, columns)
+    found = proposed.labels_to_map(makes_scale=task is None)
+    if found is None:
         return columns
-    pairs = [(rated_by.by_name[name], text) for name, texts in spellings.items() for text in texts]
-    if not pairs:
-        return columns
+    rated_by, pairs = found
     relabel = {}
-    with st.expander("Label values", expanded=isinstance(result, UserError)):
+    with st.expander(LABELS["relabel"], expanded=isinstance(proposed.outcome, UserError)):
         places = st.columns(3)
         for index, (question, text) in enumerate(pairs[:MOST_REMAPPED]):
             named = f" in {question.name}" if len(rated_by.questions) > 1 else ""
@@ -330,12 +309,108 @@ def _new_value(question: Question, text: str, named: str, any_value: bool, key: 
     )
 
 
-def _remappable(batch: Batch, own_scale: bool) -> dict[str, list[str]]:
-    invalid = batch.ratings[batch.ratings["value"].isna()]
-    spellings = {}
-    for question in batch.task.questions:
-        raws = invalid["raw"][invalid["question"] == question.name].value_counts().index
-        own = question.values if own_scale and batch.task.name == GENERATED_TASK else ()
-        if question.options and (own or len(raws)):
-            spellings[question.name] = list(dict.fromkeys([*own, *raws[:6]]))
-    return spellings
+def settle_doubts(
+    upload: Upload, task: Task | None, is_new: bool, columns: Columns, probability: str | None
+) -> Columns | None:
+    """Ask what the file cannot show, where a wrong guess would change the figures.
+
+    `probability` is the file's column of that name, if any. Return None until all is answered.
+    """
+    named = _choose_spellings(upload.proposal(task, columns), columns, upload.id)
+    if named is None:
+        return None
+    kinded = _choose_kinds(upload, upload.proposal(task, named), is_new, named)
+    if kinded is None:
+        return None
+    proposed = upload.proposal(task, kinded)
+    weighed = _choose_probability(probability, proposed, kinded, upload.id)
+    return weighed and _choose_duplicates(proposed, weighed, upload.id)
+
+
+def _choose_kinds(
+    upload: Upload, proposed: Proposal, is_new: bool, columns: Columns
+) -> Columns | None:
+    """Ask whether each new rater is a person, a judge or gold. Return None until that is known."""
+    guesses, known, key = proposed.guessed_kinds(), upload.known.raters, upload.id
+    kinds = {name: known[name] for name in guesses if name in known}
+    new = {name: guess for name, guess in guesses.items() if name not in kinds}
+    if new:
+        st.markdown(f"**{LABELS['kind']}** People's decide the gold, and a judge's do not.")
+    if len(new) > MOST_ASKED:
+        judges = st.multiselect(
+            f"The judges among its {len(new):,} new raters",
+            list(new),
+            [name for name, guess in new.items() if guess != "human"],
+            placeholder="None: all are people",
+            key=f"{key}-judges",
+        )
+        return replace(columns, kinds=kinds | {n: "judge" if n in judges else "human" for n in new})
+    places = st.columns(3) if new else []
+    for index, (name, guess) in enumerate(new.items()):
+        kind = places[index % 3].selectbox(
+            escape(f"“{name[:50]}” is"),
+            list(KIND_NAMES),
+            0 if is_new and guess == "human" else None,
+            format_func=KIND_NAMES.__getitem__,
+            placeholder="Choose",
+            key=f"{key}-{is_new}-kind-{name}",
+        )
+        kinds |= {name: kind} if kind else {}
+    return replace(columns, kinds=kinds) if len(kinds) == len(guesses) else None
+
+
+def _choose_spellings(proposed: Proposal, columns: Columns, key: str) -> Columns | None:
+    """Ask whether names that differ only in case are one. Return None until each is answered."""
+    rename = {}
+    for old, new in proposed.columns.rename.items():
+        same = st.radio(
+            escape(f"“{old[:50]}” and “{new[:50]}” are"),
+            (True, False),
+            None,
+            format_func=lambda same: "The same" if same else "Different",
+            horizontal=True,
+            key=f"{key}-same-{old}",
+        )
+        if same is not None:
+            rename[old] = new if same else old
+    return replace(columns, rename=rename) if len(rename) == len(proposed.columns.rename) else None
+
+
+def _choose_duplicates(proposed: Proposal, columns: Columns, key: str) -> Columns | None:
+    if not proposed.columns.duplicates:
+        return columns
+    st.caption(escape(next(doubt for doubt in proposed.doubts if " twice " in doubt)))
+    kept = st.radio(
+        LABELS["duplicates"],
+        get_args(Duplicates),
+        None,
+        format_func="The {}".format,
+        horizontal=True,
+        key=f"{key}-duplicates",
+    )
+    return replace(columns, duplicates=kept) if kept else None
+
+
+def _choose_probability(
+    name: str | None, proposed: Proposal, columns: Columns, key: str
+) -> Columns | None:
+    """Ask what a column called `probability` holds. Return None until that is answered."""
+    new = proposed.columns.fields.items() - columns.fields.items()
+    if name is None or not any(column == name or field == "probability" for field, column in new):
+        return columns
+    fields = proposed.confidence_fields()
+    meanings = {field: f"The confidence of {judge}" for judge, field in fields.items()}
+    meanings |= {
+        "probability": "Each item's chance of being drawn for people",
+        "": "Something else",
+    }
+    field = st.radio(
+        escape(f"The column “{name}” is"),
+        list(meanings),
+        None,
+        format_func=lambda each: escape(meanings[each]),
+        key=f"{key}-probability",
+    )
+    if field is None:
+        return None
+    return columns.amended({"fields": {field: name} if field else {"probability": ""}})
