@@ -48,7 +48,7 @@ _OWN_PAGES = [
 ]
 
 
-def _all_pages() -> list[Page]:
+def all_pages() -> list[Page]:
     """Put the benchmarks' pages among the app's own, in the order of the menu."""
     pages = list(_OWN_PAGES)
     for benchmark in benchmarks():
@@ -64,7 +64,7 @@ def _all_pages() -> list[Page]:
     return pages
 
 
-PAGES = _all_pages()
+PAGES = all_pages()
 
 
 def main() -> None:

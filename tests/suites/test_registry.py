@@ -7,11 +7,13 @@ from pkgutil import resolve_name
 
 import pytest
 
+import annotate
+from annotate import cli as commands
 from annotate import registry
 from annotate.errors import UserError
 from annotate.formats import read_batch
 from annotate.metrics import GOLD, measure
-from annotate.registry import benchmarks, kinds_of, register_benchmark
+from annotate.registry import Command, Page, benchmarks, kinds_of, register_benchmark
 from annotate.reports.plots.result_plots import plots
 from annotate.runs.control import start_run
 from annotate.runs.execution import run_here
@@ -23,10 +25,12 @@ from annotate.studies.next_step import next_step
 from annotate.studies.progress import study_progress
 from annotate.suites.recovery.queries import is_recovery
 from annotate.tasks import load_task
+from annotate.web import navigation
 from tests.live.making import QUERY, dialogue, imported, items, prompt_set, rate
 from tests.live.scripted import ScriptedServer
 from tests.studies.making import make_study, response_item
-from tests.suites.courtesy import COURTESY, WriteJob
+from tests.suites.courtesy import COURTESY
+from tests.suites.courtesy.letters import WriteJob
 from tests.support import ROOT
 
 LETTERS = [{"salutation": "Hello", "body": body, "tone": "warm"} for body in "abcd"]
@@ -35,6 +39,15 @@ LETTERS = [{"salutation": "Hello", "body": body, "tone": "warm"} for body in "ab
 @pytest.fixture(autouse=True)
 def _none_added(monkeypatch):
     monkeypatch.setattr(registry, "_added", {})
+    yield
+    if "tones" in vars(annotate.Study):
+        del annotate.Study.tones
+
+
+@pytest.fixture
+def letters(db):
+    register_benchmark(COURTESY)
+    return imported(db, LETTERS, "letters")
 
 
 def test_one_registration_gives_a_benchmark_its_files_metrics_plots_exports_and_runs(db, tmp_path):
@@ -57,6 +70,59 @@ def test_one_registration_gives_a_benchmark_its_files_metrics_plots_exports_and_
     with ScriptedServer(lambda _: "Dear reader") as server:
         run = run_here(db, WriteJob(study=study.name, model=server.model())).run
     assert (run.kind, run.message) == ("letter", "Dear reader")
+
+
+def test_a_benchmark_brings_a_method(db, letters):
+    study = annotate.Workspace(db).study("letters")
+    assert study.tones() == {"warm": 4}
+    assert "tones" in dir(study)
+
+
+def test_a_benchmark_brings_a_command_which_help_lists_at_its_stage(cli, letters):
+    assert json.loads(cli("tones", "letters", "--json").out) == {"warm": 4}
+    report = cli("--help").out.partition("Report:")[2].partition("\n\n")[0]
+    assert "tones       Count a study's letters by their tone." in report
+
+
+def test_a_benchmark_brings_a_page_which_ends_its_section(open_page, letters, monkeypatch):
+    monkeypatch.setattr(navigation, "PAGES", navigation.all_pages())
+    assert [page.title for page in navigation.PAGES if page.section == "Analyse"][-1] == "Tones"
+    assert [text.value for text in open_page("tones", "letters").text] == ["4 warm"]
+
+
+@pytest.mark.parametrize(
+    ("taken", "listing"),
+    [
+        ({"commands": (Command("judge", "a:b"),)}, commands.stages),
+        ({"pages": (Page("", "Mine", "label", "mail", place="a:b"),)}, navigation.all_pages),
+    ],
+)
+def test_a_benchmark_cannot_replace_a_command_or_a_page_of_the_app(taken, listing):
+    register_benchmark(replace(COURTESY, **taken))
+    with pytest.raises(ValueError, match="already"):
+        listing()
+
+
+def _loaded_by(code):
+    script = f"import sys\n{code}\nprint(*sys.modules)"
+    ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    return set(ran.stdout.split())
+
+
+def test_help_reads_the_records_without_loading_any_benchmark():
+    loaded = _loaded_by("from annotate import cli; cli.overview()")
+    assert "annotate.suites.chat.benchmark" in loaded
+    assert not loaded & {"pydantic", "pandas", "annotate.tasks", "annotate.api"}
+
+
+@pytest.mark.slow
+def test_a_worker_loads_no_method_command_or_page_of_a_benchmark():
+    loaded = _loaded_by(
+        "import pkgutil; from annotate.registry import benchmarks\n"
+        "[pkgutil.resolve_name(job) for each in benchmarks() for job in each.runs.values()]"
+    )
+    assert "annotate.suites.chat.replying" in loaded
+    assert not loaded & {"annotate.api", "annotate.cli", "annotate.web", "streamlit"}
 
 
 @pytest.mark.slow
@@ -83,9 +149,14 @@ def test_an_installed_benchmark_reaches_commands_and_their_workers(db, tmp_path)
 
 @pytest.mark.parametrize(
     "taken",
-    [{"name": "recovery"}, {"runs": {"respond": "a:B"}}, {"exports": {"dialogues": "a:B"}}],
+    [
+        {"name": "recovery"},
+        {"runs": {"respond": "a:B"}},
+        {"exports": {"dialogues": "a:B"}},
+        {"commands": (Command("respond", "a:b"),)},
+    ],
 )
-def test_a_benchmark_cannot_take_a_name_that_stored_runs_and_exports_rely_on(taken):
+def test_a_benchmark_cannot_take_a_name_that_another_has(taken):
     with pytest.raises(ValueError, match="already"):
         register_benchmark(replace(COURTESY, **taken))
 
@@ -93,7 +164,10 @@ def test_a_benchmark_cannot_take_a_name_that_stored_runs_and_exports_rely_on(tak
 def test_every_part_of_the_built_in_records_loads():
     for each in benchmarks():
         places = [each.metrics, each.plots, each.schemas, *each.dialects]
-        places += [*each.exports.values(), *each.runs.values()]
+        places += [*each.exports.values(), *each.runs.values(), *each.panels.values()]
+        places += [each.routes, each.demo, *each.study_parts, *each.workspace_parts]
+        places += [part.place for part in (*each.commands, *each.pages)]
+        places += [page.when for page in each.pages]
         assert all(resolve_name(place) for place in places if place)
 
 

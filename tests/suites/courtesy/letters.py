@@ -1,4 +1,4 @@
-"""A benchmark from outside the package, with one of each part."""
+"""Its task, metrics, file dialect, plot, export and run."""
 
 import altair as alt
 import numpy as np
@@ -7,7 +7,6 @@ from annotate.formats.reading import Reading
 from annotate.formats.writing.writers import Sheet
 from annotate.llm.models import Model
 from annotate.metrics.model import Metric, Observed, Units, asks
-from annotate.registry import Benchmark, TaskKind
 from annotate.reports.layout.document import Figure
 from annotate.runs.job import Job, Unit
 from annotate.studies.exports import Export
@@ -77,13 +76,3 @@ class WriteJob(Job):
 
 
 EXPORT = Export("Letters", "Each letter.", letters, ("csv",), ("courtesy",))
-COURTESY = Benchmark(
-    "courtesy",
-    tasks=(TaskKind("courtesy", Courtesy.fits),),
-    metrics=f"{__name__}:Courtesy",
-    breakdowns=(("polite_rate", "tone"),),
-    plots=f"{__name__}:plots",
-    dialects=(f"{__name__}:read",),
-    exports={"letters": f"{__name__}:EXPORT"},
-    runs={"letter": f"{__name__}:WriteJob"},
-)
