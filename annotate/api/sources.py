@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 from annotate.api.analysis import Labels, labels_in
 from annotate.api.parts import AnyStudy, StudyPart, WorkspacePart
-from annotate.api.reading import ColumnOptions, Data, TaskChoice, columns_of, contents
+from annotate.api.reading import ColumnOptions, Data, TaskChoice, columns_of
 from annotate.errors import UserError
 from annotate.options import option
 from annotate.wording import in_words
-
-if TYPE_CHECKING:
-    from annotate.runs.sources import RunSource
 
 
 class Sources(WorkspacePart):
@@ -28,7 +25,8 @@ class Sources(WorkspacePart):
         Args:
             source: A study or its name, a DataFrame, a path, a URL or a binary file.
             task: For a file: the task that its labels answer, as a built-in name or a task file.
-            **options: The options for reading a file. A study takes only `relabel` here.
+            **options: The options for reading a file. A study takes only `relabel`. To group
+                the figures or choose questions, give `by` or `question` to the analysis too.
 
         Returns:
             An object with `agreement`, `audit`, `metrics` and `compare`.
@@ -58,21 +56,6 @@ class Sources(WorkspacePart):
                 )
             return study.view(relabel=columns.relabel) if columns.relabel else study
         return labels_in(source, task, columns, self.feedback)  # type: ignore[arg-type]
-
-    def _source(self, source: StudyPart | Data | RunSource) -> RunSource:
-        """What a run starts from. A file's run may be the first thing in a new database."""
-        import pandas as pd
-
-        from annotate.runs.sources import RunSource, file_source, frame_source, study_source
-
-        if isinstance(source, RunSource):
-            return source
-        if study := self._study_named_by(source):
-            return study_source(study.opened)
-        is_frame = isinstance(source, pd.DataFrame)
-        found = frame_source(source) if is_frame else file_source(*contents(source))  # type: ignore[arg-type]
-        self.context.open(create=True)
-        return found
 
     def _study_named_by(self, source: StudyPart | Data) -> AnyStudy | None:
         """Return the study that `source` names, or None if it means a file.

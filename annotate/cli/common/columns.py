@@ -1,14 +1,11 @@
 """Turn the flags that describe a table into the keywords that the API takes."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import wraps
-from inspect import signature
 from typing import Any, cast
 
-from annotate.api.reading import ColumnOptions, ProposalError, columns_of
-from annotate.cli.common.declared import with_options
+from annotate.api.reading import ColumnOptions, ProposalError
 from annotate.errors import UserError
 from annotate.options import declared
 
@@ -51,17 +48,3 @@ def _without_reading_options(arguments: list[str]) -> Iterator[str]:
             yield word
         elif options[name].type is not bool and not has_value:
             next(words, None)
-
-
-def with_columns(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command `ColumnOptions`, and pass them to it as `columns`."""
-
-    @wraps(command)
-    def wrapped(**given: Any) -> None:
-        with reading(given.pop("columns")) as options:
-            command(**given, columns=columns_of(options))
-
-    own = signature(command).parameters.values()
-    shown = [p.replace(annotation=ColumnOptions) if p.name == "columns" else p for p in own]
-    wrapped.__signature__ = signature(command).replace(parameters=shown)  # type: ignore[attr-defined]
-    return with_options(wrapped)
