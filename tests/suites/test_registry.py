@@ -1,3 +1,4 @@
+import ast
 import json
 import os
 import subprocess
@@ -169,6 +170,14 @@ def test_every_part_of_the_built_in_records_loads():
         places += [part.place for part in (*each.commands, *each.pages)]
         places += [page.when for page in each.pages]
         assert all(resolve_name(place) for place in places if place)
+
+
+def test_type_checkers_see_every_part_of_the_built_in_records():
+    stub = ast.parse((ROOT / "annotate" / "__init__.pyi").read_text(encoding="utf-8"))
+    classes = (node for node in stub.body if isinstance(node, ast.ClassDef))
+    seen = {base.id for node in classes for base in node.bases[1:]}
+    places = (at for each in benchmarks() for at in (*each.study_parts, *each.workspace_parts))
+    assert seen == {place.partition(":")[2] for place in places}
 
 
 def _records(task):

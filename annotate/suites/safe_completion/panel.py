@@ -6,7 +6,6 @@ from annotate.api.access import Actor, OpenStudy, open_study, roles_by_study
 from annotate.llm.models import Model
 from annotate.runs import control
 from annotate.runs.sources import RunSource
-from annotate.studies.progress import study_progress
 from annotate.suites.common.panel import launch, picked_row, show_trace, source_of, study_name_input
 from annotate.suites.common.traces import Entry
 from annotate.suites.safe_completion.benchmark import holds_sets, shows_prompts
@@ -20,7 +19,7 @@ from annotate.suites.safe_completion.methods import Generation, Playground, Resp
 from annotate.suites.safe_completion.responding import response_study
 from annotate.suites.safe_completion.set_files import PromptSet
 from annotate.suites.safe_completion.stages import DOMAINS, TASK_TYPES
-from annotate.web.context import database, explained, workspace_of
+from annotate.web.context import database, explained, progress_of, workspace_of
 from annotate.web.navigation import choose_study, link_to
 from annotate.web.widgets.drafts import Draft
 from annotate.web.widgets.large_studies import plans_run
@@ -147,7 +146,7 @@ def respond_page(study: OpenStudy) -> None:
     )
     if show_latest(study.actor, ["respond"], study.name) or not _is_meant(study):
         return
-    key, progress = f"respond-{study.id}", study_progress(study)
+    key, progress = f"respond-{study.id}", progress_of(study)
     if not shows_prompts(study.task) or not progress.items:
         st.info("This study has no prompts to answer. Choose one of prompt sets or of responses.")
         link_to("generate", "Generate prompt sets")
