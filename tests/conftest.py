@@ -1,3 +1,4 @@
+import gc
 import random
 import re
 from contextlib import ExitStack, closing
@@ -35,6 +36,15 @@ def pytest_addoption(parser):
         default=6,
         help="How many histories the state machine tries.",
     )
+
+
+def pytest_configure():
+    """Collect garbage as seldom as the `annotate` command does."""
+    gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The modules stay to the end, so no collection need walk them.
 
 
 def pytest_report_header():
@@ -153,11 +163,14 @@ def cli(tmp_path, monkeypatch, capsys):
 @pytest.fixture
 def open_page(db, monkeypatch):
     """Run one page in this process, as the owner or as the holder of a sign-in token."""
+    from streamlit import config
     from streamlit.components.v2.component_manager import BidiComponentManager
     from streamlit.testing.v1 import AppTest
 
     from annotate.web.site import Site, set_site
 
+    # As in the server. Otherwise each run of a page ends by walking every object in the process.
+    config.set_option("runner.postScriptGC", False)
     # Each new AppTest would read every installed package's metadata, looking for components.
     monkeypatch.setattr(
         BidiComponentManager, "discover_and_register_components", lambda *_, **__: None
