@@ -1,6 +1,7 @@
 import gc
 import random
 import re
+import shutil
 from contextlib import ExitStack, closing
 from types import SimpleNamespace
 
@@ -132,14 +133,24 @@ def empty_location(database_kind, tmp_path, postgres):
             yield url
 
 
+@pytest.fixture(scope="session")
+def sqlite_template(tmp_path_factory):
+    """A file with empty tables, which is quicker to copy than to make."""
+    path = tmp_path_factory.mktemp("template") / "annotate.db"
+    Database(path).close()
+    return path
+
+
 @pytest.fixture
-def db(database_kind, tmp_path, postgres, monkeypatch):
+def db(database_kind, tmp_path, postgres, sqlite_template, monkeypatch):
     """It is also the database that `cli` opens by default."""
     with ExitStack() as stack:
         location = tmp_path / "annotate.db"
         if database_kind == "postgresql":
             location = stack.enter_context(postgres.temporary())
             monkeypatch.setenv("ANNOTATE_DB", location)
+        elif not location.exists():
+            shutil.copy(sqlite_template, location)
         yield stack.enter_context(closing(Database(location)))
 
 
