@@ -4,6 +4,7 @@ import re
 import shutil
 from contextlib import ExitStack, closing
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -12,6 +13,7 @@ from annotate.cli import main
 from annotate.store import Database
 from annotate.studies.people.sign_in import owner_link, redeem
 from tests.store.postgres import TEST_SERVER, Databases
+from tests.store.quick import quick_engine
 from tests.support import ROOT, SHARED_DATA
 
 ON_BOTH_DATABASES = [ROOT / "tests" / name for name in ("store", "studies", "live", "access")]
@@ -109,6 +111,12 @@ def _seeded_by_the_tests_name(request, monkeypatch):
     drawn = SimpleNamespace(token_hex=lambda size: generator.randbytes(size).hex())
     monkeypatch.setattr("annotate.studies.manage.secrets", drawn)
     random.seed(seed)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _quick_engines():
+    with patch("annotate.store.database.make_engine", quick_engine):
+        yield
 
 
 @pytest.fixture
