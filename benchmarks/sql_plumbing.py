@@ -16,15 +16,15 @@ from typing import Any
 from unittest.mock import patch
 
 import pandas as pd
-from sqlalchemy import BindParameter, bindparam, insert
+from sqlalchemy import BindParameter, bindparam, insert, update
 from sqlalchemy.sql import visitors
 from sqlmodel import Session, col, select
 
 from annotate.store import Database
 from annotate.store.sql import prepared
-from annotate.store.sql.bulk import insert_rows
+from annotate.store.sql.bulk import fetch_rows, insert_rows
 from annotate.store.sql.frames import fetch_frame
-from annotate.store.sql.prepared import Prepared
+from annotate.store.sql.prepared import Prepared, given
 from annotate.store.tables.studies import Item, Rating
 from annotate.studies.access import OpenStudy
 from annotate.studies.raters import ensure_rater
@@ -75,10 +75,9 @@ def _look_up_in_a_session(db: Database, query: Prepared, **values: Any) -> Any:
 
 
 SESSIONS = [(Database, "look_up", _look_up_in_a_session)]
-NEW_CURSORS = [(prepared, "_kept_cursor", lambda connection, sql: connection.cursor())]
 SQLALCHEMY = [
     *SESSIONS,
-    (Prepared, "rows", lambda query, session, **given: _execute(query, session, [given]).all()),
+    (Prepared, "rows", lambda query, session, **row: _execute(query, session, [row]).all()),
     (Prepared, "run_each", lambda query, session, rows: _execute(query, session, list(rows))),
 ]
 
@@ -93,7 +92,7 @@ def labelling(study: OpenStudy) -> dict[str, str]:
             for card in person.cards():
                 person.save(card, "A1", 1, 0)
 
-    ways = {"Prepared": SQLALCHEMY, "its look_up": SESSIONS, "its kept cursors": NEW_CURSORS}
+    ways = {"Prepared": SQLALCHEMY, "its look_up": SESSIONS}
     each = len(person.cards())
     return {
         f"A label: {name}": compare(
@@ -123,6 +122,12 @@ def in_bulk(study: OpenStudy) -> dict[str, str]:
             attempt.rollback()
 
     figures = {"Insert ratings: insert_rows": compare(lambda: undone(ours), lambda: undone(plain))}
+    move = update(Item).filter_by(id=given("item")).values(position=given("place"))
+    moves, places = Prepared(move), [{"item": item, "place": -item} for item in items]
+    figures["Update items: Prepared"] = compare(
+        lambda: undone(lambda session: moves.run_each(session, places)),
+        lambda: undone(lambda session: session.connection().execute(move, places)),
+    )
     with study.write() as session:
         ours(session)
     ratings = select(Rating.item_id, Rating.rater_id, Rating.part, Rating.question).add_columns(
@@ -132,6 +137,9 @@ def in_bulk(study: OpenStudy) -> dict[str, str]:
         connection = session.connection()
         figures["Load ratings: fetch_frame"] = compare(
             lambda: fetch_frame(session, ratings), lambda: pd.read_sql(ratings, connection)
+        )
+        figures["Load ratings: fetch_rows"] = compare(
+            lambda: fetch_rows(session, ratings), lambda: session.exec(ratings).all()
         )
     return figures
 

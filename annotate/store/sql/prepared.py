@@ -7,6 +7,7 @@ cast JSON to text, and expect SQLite's 0 and 1 for a boolean.
 
 import json
 from collections.abc import Iterable, Mapping
+from contextlib import closing
 from typing import Any
 
 from sqlalchemy import BindParameter, ClauseElement, Dialect, Select, bindparam, literal_column
@@ -15,9 +16,6 @@ from sqlalchemy.pool import PoolProxiedConnection
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 from sqlmodel import Session
-
-_KEPT_ROWS = 1000
-"""A kept cursor holds on to its last result, so one with more rows than this is let go."""
 
 
 class Prepared:
@@ -32,12 +30,9 @@ class Prepared:
         self, connection: PoolProxiedConnection, dialect: Dialect, values: Mapping[str, Any]
     ) -> list[Any]:
         sql, constants = self._compile(dialect)
-        cursor = _kept_cursor(connection, sql)
-        cursor.execute(sql, constants | _for_driver(dialect, values))
-        rows = list(cursor.fetchall())
-        if len(rows) > _KEPT_ROWS:
-            connection.info.pop(sql).close()
-        return rows
+        with closing(connection.cursor()) as cursor:
+            cursor.execute(sql, constants | _for_driver(dialect, values))
+            return list(cursor.fetchall())
 
     def first(self, session: Session, **values: Any) -> Any:
         return next(iter(self.rows(session, **values)), None)
@@ -51,12 +46,12 @@ class Prepared:
     def run_each(self, session: Session, rows: Iterable[Mapping[str, Any]]) -> None:
         connection, dialect = _connection_of(session)
         sql, constants = self._compile(dialect)
-        cursor = _kept_cursor(connection, sql)
         values = [constants | _for_driver(dialect, row) for row in rows]
-        if len(values) == 1:
-            cursor.execute(sql, values[0])
-        elif values:
-            cursor.executemany(sql, values)
+        with closing(connection.cursor()) as cursor:
+            if len(values) == 1:
+                cursor.execute(sql, values[0])
+            elif values:
+                cursor.executemany(sql, values)
 
     def _compile(self, dialect: Dialect) -> tuple[str, dict[str, Any]]:
         if dialect.name not in self._compiled:
@@ -111,13 +106,6 @@ def _connection_of(session: Session) -> tuple[PoolProxiedConnection, Dialect]:
     session.flush()
     connection = session.connection()
     return connection.connection, connection.dialect
-
-
-def _kept_cursor(connection: PoolProxiedConnection, sql: str) -> Any:
-    """psycopg sets up its converters once for a cursor that keeps to one statement."""
-    if sql not in connection.info:
-        connection.info[sql] = connection.cursor()
-    return connection.info[sql]
 
 
 def _for_driver(dialect: Dialect, values: Mapping[str, Any]) -> dict[str, Any]:
