@@ -1,6 +1,7 @@
 """A real server and a real Chromium, for tests, benchmarks and screenshots."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -12,6 +13,8 @@ from annotate.studies.people.members import invite
 from annotate.studies.people.sign_in import link_url
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+ADDRESS_BAR_POPUPS = "WebUIOmniboxPopup,WebUIOmniboxAimPopup"
+"""Chromium loads these as pages in each new window, though a headless one never shows them."""
 SCREEN = {"width": 1366, "height": 768}
 
 
@@ -27,7 +30,15 @@ def find_chromium(playwright):
 
 
 def launch(playwright):
-    return playwright.chromium.launch(executable_path=find_chromium(playwright), args=QUIET)
+    def start(*flags):
+        path = find_chromium(playwright)
+        return playwright.chromium.launch(executable_path=path, args=[*QUIET, *flags])
+
+    # Only the last --disable-features counts, so ours must repeat Playwright's own.
+    with start() as usual:
+        command = usual.new_browser_cdp_session().send("SystemInfo.getInfo")["commandLine"]
+    disabled = [*re.findall(r"--disable-features=(\S+)", command), ADDRESS_BAR_POPUPS]
+    return start(f"--disable-features={','.join(disabled)}")
 
 
 def free_port():
