@@ -1,14 +1,17 @@
-"""Extensions written as the manual of release 0.2.0 said, each run by the real command."""
+"""What the manual of release 0.2.0 shows still works: its commands, and its extensions."""
 
 import os
 import subprocess
 import sys
 
 import pytest
+from typer.main import get_command
 
+from annotate.cli import build_app
 from annotate.runs.saved_models import save_model
 from annotate.studies.access import COMMAND_LINE
 from annotate.suites.demo.studies import load_demo
+from docs import make_commands
 from tests.live.making import items
 from tests.live.scripted import ScriptedServer, obey
 from tests.support import ROOT
@@ -111,3 +114,11 @@ def test_a_job_added_as_the_manual_says_is_estimated_and_run(tmp_path):
         printed = python(tmp_path, "-c", MY_SCRIPT, server.url).splitlines()
     assert "2 items: about 2 calls" in printed[0]
     assert printed[-4:] == ["saved a", "saved b", "saved c", "A B C"]
+
+
+def test_every_command_and_option_of_the_released_manual_is_still_there():
+    commands = dict(make_commands.commands(get_command(build_app())))
+    for line in (ROOT / "tests/compat/commands-0.2.0.txt").read_text().splitlines():
+        name, _, flags = line.partition(":")
+        known = {flag for each in commands[name].params for flag in each.opts + each.secondary_opts}
+        assert set(flags.split()) <= known, name
