@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from contextlib import closing
 
-from annotate.api.lifecycle import Backups
 from annotate.api.models import Models
-from annotate.api.serving import Serving
+from annotate.api.parts import WorkspacePart
 from annotate.api.summary import Summary
 from annotate.api.text import printable
 from annotate.doctor import Finding, database, installation
@@ -14,7 +13,7 @@ from annotate.options import command
 from annotate.store import Database
 
 
-class Installation(Models, Serving, Backups):
+class Installation(WorkspacePart):
     """Find what is wrong with an installation."""
 
     def doctor(self, *, calls: bool = True, repair: bool = False) -> Summary:

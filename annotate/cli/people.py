@@ -21,7 +21,6 @@ from annotate.cli.common.options import (
 from annotate.errors import UserError
 from annotate.options import refuse
 
-LOCAL_URL = "http://127.0.0.1:8501"
 Name = Annotated[str, typer.Argument(help="What the person is called in the study.")]
 Role = Literal["annotator", "adjudicator", "researcher"]
 

@@ -25,21 +25,6 @@ ICON = (
     '<path d="M8 17l6 6 10-13" fill="none" stroke="#fff" stroke-width="4"/></svg>'
 )
 
-PAGE_STYLE = """<style>
-[data-testid="stSidebarHeader"] { height: 2.6rem; margin-bottom: 0; }
-[data-testid="stSidebarUserContent"] { padding-bottom: 1rem; }
-[data-testid="stCaptionContainer"] { opacity: 0.75; }
-.st-key-menu [data-testid="stElementContainer"] { margin: 0; }
-.st-key-menu [data-testid="stPageLink-NavLink"] { margin: 0; line-height: 1.8; }
-.st-key-menu [data-testid="stCaptionContainer"] { margin: 0.5rem 0 0; opacity: 0.8; }
-.st-key-menu [data-testid="stCaptionContainer"] p { margin: 0; font-weight: 600; }
-.st-key-menu [class*="st-key-under-"] { padding-left: 1.1rem; }
-[data-testid="stMainBlockContainer"] { padding: 3.6rem 2rem 3rem; }
-[data-testid="stMain"] [data-testid="stPageLink-NavLink"] :is(span, p) {
-  color: light-dark(#0b6a6f, #6fd0d6); font-weight: 600; }
-.verbatim { white-space: pre-wrap; overflow-wrap: anywhere; unicode-bidi: plaintext; }
-</style>"""
-
 
 def table_height(rows: int, most: int) -> int | Literal["content"]:
     """Return a height that shows `most` rows and half of the next, as a hint to scroll."""

@@ -18,7 +18,7 @@ from annotate.studies.review.reasons import list_reasons
 from annotate.studies.review.remarks import add_remark, list_remarks
 from annotate.studies.submissions import submit
 from annotate.tasks import load_task
-from annotate.web.briefing import safe_html
+from annotate.web.widgets.text import safe_html
 from tests.studies.making import Labeller, response_item
 
 HARM = {"ann@example.org": "000000", "bo": "013000", "llm": "000310"}
