@@ -123,8 +123,9 @@ def _thresholds(study: OpenStudy) -> dict[str, float]:
     chosen = {}
     with st.popover("Failure-mode thresholds", icon=":material/tune:"):
         for one, default in defaults.items():
-            number = type(one.step)
-            chosen[one.name] = st.slider(one.label, *map(number, (0, one.most, default, one.step)))
+            # A slider's numbers must all have one type, which is that of the step.
+            least, most, start = map(type(one.step), (0, one.most, default))
+            chosen[one.name] = st.slider(one.label, least, most, start, one.step)
     return chosen
 
 
