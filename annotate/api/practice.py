@@ -87,13 +87,11 @@ class Practice(StudyPart):
                 f"{option('expect')} and {option('explanation')} are for practice items named by "
                 "their keys."
             )
-        # The study's task fixes each scale, and practice items enter no figure.
-        unused = {name: getattr(columns, name) for name in ("sample", "by", "level", "values")}
-        refuse("practice items", **unused)
+        refuse("practice items, which enter no figure", sample=columns.sample, by=columns.by)
         if file is not None:
             data, name = (file, "The table") if isinstance(file, pd.DataFrame) else contents(file)
             return practice.import_practice(
-                study, data, name, purpose, columns, questions=questions
+                study, data, name, purpose, columns, questions=questions, warn=self.feedback.warn_of
             )
         refuse("items that the study has", **options_of(columns))
         if draw is not None:

@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -14,6 +14,7 @@ from annotate.errors import UserError
 from annotate.formats import Batch, Columns, read_batch, read_frame
 from annotate.formats.mapping.layouts import GOLD_RATER
 from annotate.formats.mapping.names import snake
+from annotate.options import refuse
 from annotate.stats.core.coding import measurable
 from annotate.stats.dataset import Dataset
 from annotate.stats.gold import derive_gold
@@ -45,7 +46,7 @@ PURPOSES = ("training", "qualification", "check")
 _FIRM = ("unanimous", "adjudicated", "imported")
 _OURS = ("expected", "explanation")
 _DISPLACED = "displaced"
-"""Holds a file's own values under those two names, which no annotator may be shown."""
+"""The key that keeps a file's own `expected` and `explanation`, which no annotator may see."""
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ def choose_practice(
     expected: Ratings | None = None,
     explanation: str | None = None,
 ) -> list[str]:
-    """People are expected to give the item's gold on `questions`, overridden by `expected`.
+    """Set these items aside, expecting their gold on `questions`, or else `expected`.
 
     An item that is set aside already keeps the answers and the explanation that it has.
     """
@@ -119,7 +120,7 @@ def choose_practice(
 def draw_practice(
     study: OpenStudy, count: int, purpose: str, *, questions: Collection[str] = ()
 ) -> list[str]:
-    """At random among the items with gold, taking those whose gold is firm first."""
+    """Set aside a random draw of the items with gold, taking those with firm gold first."""
     known, doubtful = gold_answers(load_dataset(study), questions)
     with study.read() as session:
         free = select(Item.key).filter_by(study_id=study.id, has_text=True).where(IS_STUDY_ITEM)
@@ -143,6 +144,7 @@ def import_practice(
     columns: Columns | None = None,
     *,
     questions: Collection[str] = (),
+    warn: Callable[[list[str]], object] = lambda warnings: None,
 ) -> list[str]:
     """Add a file's items, in one transaction, so that none is ever handed out as a study item."""
     batch = _read(study.task, data, name, columns or Columns())
@@ -167,29 +169,32 @@ def import_practice(
             )
             for item in batch.items
         ]
-        return _set(session, study, items, new=set(ids.values()) - known_before)
+        keys = _set(session, study, items, new=set(ids.values()) - known_before)
+    warn([*batch.warnings, *result.warnings])
+    return keys
 
 
 def _read(task: Task, data: bytes | pd.DataFrame, name: str, columns: Columns) -> Batch:
-    """Where a file has no labels of another kind, columns named after questions are its gold."""
+    """Read a file. If it has no other labels, the columns named after questions are its gold."""
     read = partial(read_batch, data, name) if isinstance(data, bytes) else partial(read_frame, data)
     batch = read(task, columns, purpose="items")
     others = {column for item in batch.items for column in (*item.metadata, *item.hidden)}
     named = tuple(question for question in task.by_name if snake(question) in others)
     if named and batch.ratings.empty:
-        batch = read(task, replace(columns, human=named, rater=GOLD_RATER))
+        refuse("columns named after questions, which are gold", kind=columns.kinds)
+        batch = read(task, replace(columns, human=named, rater=columns.rater or GOLD_RATER))
         batch.ratings = batch.ratings.assign(kind="gold")
     return batch
 
 
 def set_practice(study: OpenStudy, items: Sequence[PracticeItem]) -> list[str]:
-    """All or none. Returns the items' keys."""
+    """Set all of these items aside, or none if one cannot be. Return their keys."""
     with study.write() as session:
         return _set(session, study, items)
 
 
 def end_practice(study: OpenStudy, keys: Sequence[str]) -> list[str]:
-    """Make them study items again. What people answered as practice still is no rating."""
+    """Return practice items to the study. Practice answers do not become ratings."""
     with study.write() as session:
         stored = _stored(session, study, keys)
         ended = [key for key, (item, _) in stored.items() if item.purpose != "study"]
@@ -204,7 +209,7 @@ def end_practice(study: OpenStudy, keys: Sequence[str]) -> list[str]:
 
 
 def _retire_answers(session: Session, study: OpenStudy, item: Item) -> None:
-    """An empty answer replaces each one, so that whoever practised on it is not asked again."""
+    """Replace each practice answer by an empty one, so that its author is not asked again."""
     practised = (
         select(Submission.rater_id, func.max(Submission.person_id))
         .where(Submission.item_id == item.id, Rater.id == Submission.rater_id)
