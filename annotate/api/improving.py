@@ -3,31 +3,66 @@
 from __future__ import annotations
 
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Self, Unpack
+from typing import Annotated, Self, Unpack
 
+from annotate.api.judge_files import judge_again, named_judge
 from annotate.api.models import ModelChoice, Models, RunOptions, model_options
 from annotate.api.parts import StudyPart
-from annotate.api.reading import check_options
 from annotate.api.results import Result, estimates_frame
 from annotate.api.runs import Run, launch
-from annotate.api.stressing import judge_again, named_judge
 from annotate.errors import UserError
-from annotate.options import option, refuse
+from annotate.judges.improve.cases import DEFAULT_CASES, FEWEST_CASES, dev_cases
+from annotate.judges.improve.outcome import (
+    improvement,
+    improvement_blocks,
+    tuned_judges,
+    tuned_version,
+)
+from annotate.judges.improve.proof import ProofJob
+from annotate.judges.improve.run import DEFAULT_ROUNDS, MOST_ROUNDS, ImproveJob
+from annotate.judges.improve.wording import reworded, text_of
+from annotate.judges.naming import hash_in
+from annotate.judges.run import JudgeJob, job_for
+from annotate.judges.tuning import judge_details
+from annotate.options import Option, check_options, option, refuse
+from annotate.reports.layout.document import Chapter, Report, Section
+from annotate.runs.control import outcomes
+from annotate.stats.estimate import to_json
 
-if TYPE_CHECKING:
-    from annotate.judges.improve.proof import ProofJob
-    from annotate.judges.improve.run import ImproveJob
-    from annotate.judges.run import JudgeJob
+__all__ = ["ImproveOptions", "ImprovePages", "ImproveRun", "Improving", "ProofRun"]
+
+
+class ImproveOptions(RunOptions, total=False):
+    """What tuning takes. The model options are for the model that writes the instructions."""
+
+    model: Annotated[
+        ModelChoice | None,
+        Option("Writes the instructions. The default is the judge's own.", type=str),
+    ]
+    rounds: Annotated[
+        int | None,
+        Option(
+            "The most revisions to try.",
+            "Revisions, at most",
+            DEFAULT_ROUNDS,
+            least=1,
+            most=MOST_ROUNDS,
+        ),
+    ]
+    limit: Annotated[int | None, Option("The most dev items to use.", default=DEFAULT_CASES)]
+    test: Annotated[
+        bool, Option("Tune nothing: compare the tuned judge on test, which counts as a look.")
+    ]
 
 
 class ImproveRun(Run):
+    """A run that searches for better instructions for a judge."""
+
     job: ImproveJob
 
     @property
     def name(self) -> str | None:
-        """The new judge's. None until the run is done, and where nothing did better."""
-        from annotate.runs.control import outcomes
-
+        """The new judge's name. It is None until the run is done, or if nothing did better."""
         if self.id is None or self.status.run.state != "done":
             return None
         ended = outcomes(self.workspace.db, self.workspace.actor, self.id)
@@ -35,22 +70,33 @@ class ImproveRun(Run):
 
     @property
     def result(self) -> Result | None:
+        """What tuning changed, or None if there is no new judge. See `Study.improvement`."""
         return self.study.improvement(name) if (name := self.name) else None
 
 
 class ProofRun(Run):
+    """A run in which a tuned judge and its first version answer the test split."""
+
     job: ProofJob
 
     @property
     def name(self) -> str:
+        """The tuned judge's name."""
         return self.job.after.name
 
     @property
     def result(self) -> Result:
+        """The gain on dev and on test. See `Study.improvement`."""
         found: Result = self.study.improvement(self.name)
         return found
 
     def go(self, *, dry_run: bool = False, wait: bool = True) -> Self:
+        """Have both judges answer what they have not yet, and count a look at test.
+
+        Args:
+            dry_run: Work out the estimate, and call nothing.
+            wait: False leaves the run to the app's workers, and returns at once.
+        """
         super().go(dry_run=dry_run, wait=wait)
         if self.id is None and not dry_run:
             self._outcome = self.job.look(self.study.opened)
@@ -58,36 +104,38 @@ class ProofRun(Run):
 
 
 class Improving(StudyPart):
-    def improve(
-        self,
-        judge: str,
-        *,
-        model: ModelChoice | None = None,
-        rounds: int | None = None,
-        limit: int | None = None,
-        test: bool = False,
-        **options: Unpack[RunOptions],
-    ) -> ImproveRun | ProofRun:
-        """Search for better instructions on `limit` dev items, and keep the best as a new judge.
+    """Tune a judge's instructions."""
 
-        `model` writes them: by default the judge's own. The run has the new judge's `name`, and
-        its `result`. With `test` nothing is tuned: the tuned judge and its first version answer
-        the test split, which counts as a look.
+    def improve(self, judge: str, **options: Unpack[ImproveOptions]) -> ImproveRun | ProofRun:
+        """Search the dev split for better instructions, and keep the best as a new judge.
+
+        With `test=True` nothing is tuned. The tuned judge and its first version answer the test
+        split instead, which counts as a look at it.
+
+        Args:
+            judge: One of the study's judges, which must call a model.
+            **options: The writing `model`, the `rounds`, the `limit` on items, `test`, and limits.
+
+        Returns:
+            The run, with the new judge's `name` and its `result`.
         """
-        check_options(options, RunOptions)
-        if test:
-            unused = {"model": model, "rounds": rounds, "limit": limit, **model_options(options)}
-            refuse(f"{option('test')}, which tunes nothing", **unused)
+        check_options(options, ImproveOptions)
+        if options.get("test"):
+            unused = {name: options.get(name) for name in ("model", "rounds", "limit")}
+            refuse(f"{option('test')}, which tunes nothing", **unused, **model_options(options))
             return launch(ProofRun(self.workspace, self._proof(judge)), options)
-        job = self._tuning(judge, model, rounds, limit, options)
-        return launch(ImproveRun(self.workspace, job), options)
+        return launch(ImproveRun(self.workspace, self._tuning(judge, options)), options)
 
     def improvement(self, judge: str) -> Result:
-        """A tuned judge's `diff` and `gain`. `to_frame("changes")` has what it fixed and broke."""
-        from annotate.judges.improve.outcome import improvement, improvement_blocks
-        from annotate.reports.layout.document import Chapter, Report, Section
-        from annotate.stats.estimate import to_json
+        """Compare a tuned judge with the judge that it was tuned from.
 
+        Args:
+            judge: The tuned judge, or its first version.
+
+        Returns:
+            The `diff` of the instructions and the `gain`. `to_frame("changes")` has the answers
+            that it fixed and broke.
+        """
         dataset = self.dataset()
         found = improvement(self.opened, dataset, named_judge(self, judge))
         changes = found.changes.drop(columns="description")
@@ -97,21 +145,10 @@ class Improving(StudyPart):
         report = Report(f"Tuning of {found.against}", dataset.provenance, [chapter])
         return Result(values, report, found, frames)
 
-    def _tuning(
-        self,
-        judge: str,
-        model: ModelChoice | None,
-        rounds: int | None,
-        limit: int | None,
-        options: RunOptions,
-    ) -> ImproveJob:
+    def _tuning(self, judge: str, options: ImproveOptions) -> ImproveJob:
+        model, rounds, limit = options.get("model"), options.get("rounds"), options.get("limit")
         if find_spec("gepa") is None:
             raise UserError("Tuning needs the library gepa, which installs on Python 3.11 to 3.14.")
-        from annotate.judges.improve.cases import DEFAULT_CASES, FEWEST_CASES, dev_cases
-        from annotate.judges.improve.run import DEFAULT_ROUNDS, MOST_ROUNDS, ImproveJob
-        from annotate.judges.improve.wording import reworded, text_of
-        from annotate.judges.naming import hash_in
-
         if rounds is not None and not 1 <= rounds <= MOST_ROUNDS:
             raise UserError(f"{option('rounds')} is from 1 to {MOST_ROUNDS}, not {rounds}.")
         if limit is not None and limit < FEWEST_CASES:
@@ -141,14 +178,19 @@ class Improving(StudyPart):
         return job
 
     def _proof(self, judge: str) -> ProofJob:
-        from annotate.judges.improve.outcome import tuned_version
-        from annotate.judges.improve.proof import ProofJob
-
         after, before = tuned_version(self.opened, named_judge(self, judge))
         return ProofJob(study=self.name, before=self._on_test(before), after=self._on_test(after))
 
     def _on_test(self, name: str) -> JudgeJob:
-        from annotate.judges.run import job_for
-
         job = job_for(self.opened, judge_again(self, name)[1], "test")
         return job.model_copy(update={"prompt_hash": name.rpartition("@")[2]})
+
+
+class ImprovePages(StudyPart):
+    """What the Improve tab offers."""
+
+    def choices(self) -> tuple[list[str], list[str]]:
+        """List the judges that can be tuned, and those that were made by tuning, newest first."""
+        study = self.opened
+        tunable = [name for name, each in judge_details(study).items() if each.instructions]
+        return tunable[::-1], list(reversed(tuned_judges(study)))

@@ -3,20 +3,37 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 from annotate.api.models import ModelChoice, ModelOptions, Models
-from annotate.api.reading import check_options
+from annotate.api.parts import StudyPart
 from annotate.api.runs import limits_from
-from annotate.options import as_keyword, spelled
+from annotate.errors import UserError
+from annotate.judges.files.building import Builder, find_judge
+from annotate.judges.files.keys import (
+    SHIPPED,
+    JudgeFile,
+    parse_judge_file,
+    read_judge_file,
+    shipped_names,
+)
+from annotate.judges.files.options import with_options
+from annotate.judges.files.saving import file_text, stored_file
+from annotate.judges.files.standalone import LoadedJudge, standalone_spec
+from annotate.judges.naming import hash_in
+from annotate.judges.prompt import DEFAULT_INSTRUCTIONS
+from annotate.judges.spec import JudgeSpec, judge_name
+from annotate.judges.stored import recorded_spec
+from annotate.judges.tuning import judge_details
+from annotate.judges.votes import PanelSpec
+from annotate.llm.models import LOCAL_PREFIX, Model
+from annotate.options import as_keyword, check_options, spelled
+from annotate.tasks import Task
+from annotate.tasks.loading import MAX_TASK_CHARACTERS
 
-if TYPE_CHECKING:
-    from annotate.api.parts import StudyPart
-    from annotate.judges.files.keys import JudgeFile
-    from annotate.judges.files.standalone import LoadedJudge
-    from annotate.judges.spec import JudgeSpec
-    from annotate.llm.models import Model
-    from annotate.tasks import Task
+__all__ = ["JudgeEditor", "JudgeFile", "judge_again", "load_judge", "named_judge", "spec_for"]
+
+BLANK = "A new template"
 
 
 def load_judge(
@@ -29,14 +46,23 @@ def load_judge(
     per_minute: float | None = None,
     **options: Unpack[ModelOptions],
 ) -> LoadedJudge:
-    """A judge file as a function of an item's fields: `judge(prompt=..., response=...)`.
+    """Load a judge file as a function of an item's fields: `judge(prompt=..., response=...)`.
 
     It needs no database, and calls its model in this process. The options replace the file's keys.
-    """
-    from annotate.judges.files.keys import read_judge_file
-    from annotate.judges.files.options import with_options
-    from annotate.judges.files.standalone import LoadedJudge, standalone_spec
 
+    Args:
+        file: A judge file's path, or the name of a shipped one such as "llama-guard".
+        model: Any LiteLLM model, or `local/NAME`.
+        task: The task whose questions it answers: a name, a path or a `Task`.
+        retries: Further tries of a call that fails.
+        timeout: Seconds to wait for a call.
+        per_minute: The most calls to start in a minute.
+        **options: The model's address, key variable, temperature and longest reply.
+
+    Example:
+        >>> text = study.judge("lab", start=False).save("judge.yaml")
+        >>> judge = annotate.load_judge("judge.yaml")
+    """
     with spelled(as_keyword):
         check_options(options, ModelOptions)
         limits = limits_from({"retries": retries, "timeout": timeout, "per_minute": per_minute})
@@ -47,11 +73,7 @@ def load_judge(
 def spec_for(
     study: StudyPart, file: JudgeFile, model: ModelChoice | None, options: dict[str, Any]
 ) -> tuple[JudgeSpec, list[str]]:
-    """The judge, and what its user should know. `options` replace the file's keys."""
-    from annotate.judges.files.building import Builder
-    from annotate.judges.files.options import with_options
-    from annotate.llm.models import LOCAL_PREFIX
-
+    """Build a judge from a file whose keys `options` replace. Return it with any warnings."""
     models = Models(study.context.workspace)
     opened, saved = study.opened, models.saved_models()
     whole = None if isinstance(model, str) else model
@@ -76,8 +98,86 @@ def spec_for(
 
 
 def _saved_as(saved: list[Model], name: str, settings: dict[str, Any]) -> Model | None:
-    """A file spells its model out. The saved one has the prices, and any researcher may use it."""
+    """Find the saved model that a file spells out. It has prices, and any researcher may use it."""
     place = (name, settings.get("api_base", ""), settings.get("key_env", ""))
     alike = [model for model in saved if (model.name, model.api_base, model.key_env) == place]
     is_alias = any(model.alias == name for model in saved)
     return alike[0] if alike and not is_alias else None
+
+
+def named_judge(study: StudyPart, judge: str) -> str:
+    """Return the full name of the study's judge that `judge` abbreviates."""
+    return find_judge(judge, judge_details(study.opened))
+
+
+def judge_again(study: StudyPart, judge: str) -> tuple[str, JudgeSpec]:
+    """Return a stored judge's full name, and a spec that answers as it did."""
+    name, opened = named_judge(study, judge), study.opened
+    if spec := recorded_spec(opened, name):
+        return name, spec
+    details = judge_details(opened)[name]
+    if not details.model:
+        raise UserError(
+            f"{name} was imported, so the study has its answers and cannot ask it more."
+        )
+    keys = dict(details.definition) or {"model": details.model}
+    if members := [one for one in keys.get("panel", ()) if isinstance(one, str)]:
+        # Its members' stored answers are about the unchanged text, so they are asked themselves.
+        specs = tuple(judge_again(study, member)[1] for member in members)
+        return name, PanelSpec(task=opened.task, members=specs, rule=keys["vote"])
+    spec, _ = spec_for(study, JudgeFile.model_validate(keys), None, {})
+    if spec.models() and judge_name(spec.label, hash_in(opened, spec)) != name:
+        raise UserError(
+            f"The task or the model has changed since {name} answered, so it cannot be asked "
+            "again as it was. Run the judge once more, and use that version."
+        )
+    return name, spec
+
+
+class JudgeEditor(StudyPart):
+    """What the Judges page needs to edit a judge's instructions or its file."""
+
+    def instructions_for(self, model: Model) -> str:
+        """Return the instructions of the model's latest judge, or else the default ones."""
+        versions = [
+            each.instructions
+            for each in judge_details(self.opened).values()
+            if each.label == model.label and each.instructions and not each.has_template
+        ]
+        return versions[-1] if versions else DEFAULT_INSTRUCTIONS
+
+    def starting_points(self) -> list[str]:
+        """List what a judge file can start from: a blank, the shipped files, the study's judges."""
+        own = [name for name, each in judge_details(self.opened).items() if each.instructions]
+        return [BLANK, *shipped_names(), *reversed(own)]
+
+    def starting_text(self, name: str = BLANK) -> str:
+        """Return the judge file of one of `starting_points`."""
+        if name == BLANK:
+            return _blank_file(self.opened.task)
+        if name in shipped_names():
+            return (SHIPPED / f"{name}.yaml").read_text(encoding="utf-8")
+        return stored_file(self.opened, name, with_task=False)
+
+    def uploaded_text(self, name: str, data: bytes) -> str:
+        """Return the text of an uploaded judge file."""
+        if len(data) > MAX_TASK_CHARACTERS:
+            raise UserError(f"{name} is too large to be a judge file.")
+        try:
+            return data.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise UserError(f"{name} cannot be read. Save it as UTF-8 text.") from None
+
+    def checked(self, text: str) -> JudgeFile:
+        """Read the editor's text as a judge file. A mistake raises UserError, naming its place."""
+        return parse_judge_file(text)
+
+
+def _blank_file(task: Task) -> str:
+    question = task.questions[0]
+    shown = [f"{shown.heading}: {{{shown.field}}}" for shown in task.show]
+    part = ["The part to rate: {part}"] if question.per else []
+    labels = ", ".join(map(question.describe, question.values))
+    request = f"Reply with one of these, and nothing else: {labels}." if labels else ""
+    template = "\n".join([*shown, *part, "", question.text, request]).strip()
+    return file_text({"name": "mine", "template": template, "answer": {"question": question.name}})

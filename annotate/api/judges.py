@@ -3,75 +3,180 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
+from typing import Annotated, Any, Literal, Self, TypedDict, Unpack
+
+import pandas as pd
 
 from annotate.api.judge_files import spec_for
 from annotate.api.models import ModelChoice, RunOptions, model_options
-from annotate.api.reading import check_options
-from annotate.api.runs import Run, check_limit, launch
+from annotate.api.parts import StudyPart
+from annotate.api.runs import Run, check_limit, launch, limits_from
 from annotate.api.summary import Summary, listed
-from annotate.api.tuning import Scores, Tuning
+from annotate.api.tuning import Scores
 from annotate.errors import UserError
-from annotate.options import option, refuse
+from annotate.formats.writing.atomic import atomic_file
+from annotate.judges import baseline
+from annotate.judges.examples import MOST_EXAMPLES
+from annotate.judges.files.keys import JudgeFile, read_judge_file
+from annotate.judges.files.options import prompt_keys, read_prompt
+from annotate.judges.files.saving import spec_file, stored_file, stored_judge
+from annotate.judges.invalid import report_of
+from annotate.judges.run import JudgeJob, job_for
+from annotate.judges.spec import JudgeDetails, JudgeSpec
+from annotate.judges.trial import TRIAL_LIMITS, TrialJob
+from annotate.judges.tuning import JudgeSummary, judge_details, judge_votes, list_judges
+from annotate.judges.votes import MOST_VOTERS
+from annotate.llm.models import BASELINE, LEARNED
+from annotate.options import Option, check_options, option, picked, refuse
+from annotate.runs.control import failures
+from annotate.studies.progress import study_progress
 
-if TYPE_CHECKING:
-    import pandas as pd
+__all__ = [
+    "BASELINE",
+    "LEARNED",
+    "JudgeOptions",
+    "JudgeOverview",
+    "JudgePages",
+    "JudgeRun",
+    "Judges",
+]
 
-    from annotate.judges.files.keys import JudgeFile
-    from annotate.judges.run import JudgeJob
-    from annotate.judges.spec import JudgeSpec
+
+class PromptOptions(TypedDict, total=False):
+    """What says which judge it is, other than its model. These replace a judge file's keys."""
+
+    file: Annotated[
+        str | Path | JudgeFile | None,
+        Option("A judge file, or `llama-guard`.", metavar="JUDGE.yaml"),
+    ]
+    judge: Annotated[
+        str | None, Option("One of the study's judges, as it was run.", metavar="NAME")
+    ]
+    prompt: Annotated[
+        str | Path | None,
+        Option("Instructions, or a template with {placeholders}.", metavar="FILE"),
+    ]
+    instructions: str | None
+    """What a `prompt` file would hold, as text."""
+    question: Annotated[str | None, Option("What a template's reply answers. Default: the first.")]
+    examples: Annotated[
+        int | None,
+        Option(
+            "How many dev items to show it, with their gold.",
+            least=1,
+            most=MOST_EXAMPLES,
+            placeholder="None",
+            metavar="N",
+        ),
+    ]
+    repeats: Annotated[
+        int | None,
+        Option(
+            "Ask this many times, and take a vote.",
+            least=1,
+            most=MOST_VOTERS,
+            placeholder="Once",
+            metavar="N",
+        ),
+    ]
+    panel: Annotated[
+        Sequence[str] | None,
+        Option("Combine the study's judges by a vote. Repeatable.", metavar="JUDGE"),
+    ]
+    vote: Annotated[Literal["majority", "highest", "lowest"] | None, Option("A panel's rule.")]
+
+
+class JudgeOptions(PromptOptions, RunOptions, total=False):
+    """Which judge runs, on which items, and within which limits."""
+
+    split: Annotated[
+        Literal["all", "dev", "test"],
+        Option("Tune on dev. Test is scored only here, and each look is counted.", default="all"),
+    ]
+    limit: Annotated[
+        int | None,
+        Option(
+            "Judge only this many items, from the first.",
+            "Only the first",
+            least=1,
+            placeholder="No limit",
+            metavar="N",
+        ),
+    ]
+    retry_failed: Annotated[bool, Option("Ask again where the answer was invalid.")]
+    again: Annotated[bool, Option("Ask again about the items that it has answered.")]
+    keep_going: Annotated[bool, Option("Go on even if most answers are invalid.")]
 
 
 class JudgeRun(Run):
+    """A run in which a judge answers a study's questions."""
+
     job: JudgeJob
     scores: Scores | None = None
-    """After a run on dev or test that was waited for."""
+    """Its scores, after a run on dev or test that was waited for."""
     warnings: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
-        """The judge's, in its study."""
+        """The judge's name in the study."""
         return self.job.name
 
     def prompt(self, item: str = "") -> str:
-        """The first call for one item, as the judge gets it."""
+        """Return the first call for one item, exactly as the judge gets it.
+
+        Args:
+            item: The item's key. The default is an item of the dev split.
+        """
         return self.job.example(self.study.opened, item)
 
     def try_on(self, item: str = "", *, dry_run: bool = False, wait: bool = True) -> Run:
-        """Ask about one item, by default of the dev split, and store no answer."""
-        from annotate.judges.trial import TRIAL_LIMITS, TrialJob
+        """Ask the judge about one item, and store no answer.
 
+        Args:
+            item: The item's key. The default is an item of the dev split.
+            dry_run: Work out the estimate, and call nothing.
+            wait: False leaves the calls to the app's workers, and returns at once.
+
+        Returns:
+            A run of its own, which prints as the judge's answers.
+        """
         job = TrialJob(study=self.job.study, spec=self.job.spec, item=item)
-        cap = {"max_cost": self.limits.max_cost} if self.limits else {}
-        trial = Run(self.workspace, job, TRIAL_LIMITS.model_copy(update=cap))
+        given = self.limits.model_dump(exclude_defaults=True) if self.limits else {}
+        trial = Run(self.workspace, job, limits_from(given, TRIAL_LIMITS))
         return trial.go(dry_run=dry_run, wait=wait)
 
     def save(self, out: str | Path | None = None) -> str:
-        """The judge as a judge file's text, which is also written to `out`."""
-        from annotate.judges.files.saving import spec_file
+        """Return the judge as the text of a judge file.
 
+        Args:
+            out: A path to write the file to as well.
+        """
         return _written(spec_file(self.study.opened, self.job.spec), out)
 
     @property
     def mostly_invalid(self) -> str:
-        """After a run in which most answers were invalid: that, with a reply. Otherwise empty."""
-        from annotate.judges.invalid import report_of
-        from annotate.runs.control import failures
-
+        """A report with a sample reply if most of the run's answers were invalid, else empty."""
         if self.id is None or self.job.retry_failed or self.job.keep_going or not self.failed:
             return ""
         failed = failures(self.workspace.db, self.workspace.actor, self.id, limit=self.failed)
         return report_of(failed, self.succeeded or 0)
 
     def to_frame(self) -> pd.DataFrame:
-        """All of this judge's ratings in the study, as `Study.ratings` has them."""
+        """Return all of this judge's ratings in the study, as `Study.ratings` has them."""
         ratings = self.study.ratings()
         is_own = (ratings["kind"] == "judge") & (ratings["rater"] == self.name)
         own: pd.DataFrame = ratings[is_own].reset_index(drop=True)
         return own
 
     def go(self, *, dry_run: bool = False, wait: bool = True) -> Self:
+        """Start judging. A judge that calls no model answers at once, in this process.
+
+        Args:
+            dry_run: Work out the estimate, and call nothing.
+            wait: False leaves the run to the app's workers, and returns at once.
+        """
         if self.job.models():
             super().go(dry_run=dry_run, wait=wait)
         elif dry_run:
@@ -88,109 +193,158 @@ class JudgeRun(Run):
         return self
 
 
-class Judges(Tuning):
+class Judges(StudyPart):
+    """Run judges, and read what they answered."""
+
     def judge(
-        self,
-        model: ModelChoice | JudgeSpec | None = None,
-        *,
-        file: str | Path | JudgeFile | None = None,
-        judge: str | None = None,
-        prompt: str | Path | None = None,
-        instructions: str | None = None,
-        question: str | None = None,
-        examples: int | None = None,
-        repeats: int | None = None,
-        panel: Sequence[str] | None = None,
-        vote: Literal["majority", "highest", "lowest"] | None = None,
-        split: Literal["all", "dev", "test"] = "all",
-        limit: int | None = None,
-        retry_failed: bool = False,
-        again: bool = False,
-        keep_going: bool = False,
-        **options: Unpack[RunOptions],
+        self, model: ModelChoice | JudgeSpec | None = None, **options: Unpack[JudgeOptions]
     ) -> JudgeRun:
-        """Have a model, `learned`, `baseline`, a judge `file` or a `panel` answer the questions.
+        """Have a judge answer the same questions as the study's people.
 
-        `judge` names one of the study's judges, to run as it was run before.
+        The judge is a model, a judge `file`, a `panel` of the study's judges, or an earlier
+        `judge` again. `instructions` are your own, as text, and `prompt` is a file that holds
+        them. With a placeholder such as `{response}` they are the whole prompt, and the reply
+        answers `question`. Items that the judge has answered are not asked about again.
 
-        `instructions` are your own, as text; `prompt` is a file that holds them. With a placeholder
-        such as `{response}` they are the whole prompt, and the reply answers `question`. The other
-        options replace the file's keys. On dev or test the run has `scores`, and each look at test
-        is counted.
+        Args:
+            model: "learned", "baseline", a saved model, any LiteLLM model, or `local/NAME`.
+            **options: Which judge it is, which items it answers, and the run's limits.
+
+        Returns:
+            The run. On the dev or test `split` it has `scores`, and a look at test is counted.
+
+        Example:
+            >>> run = study.judge("lab", instructions="Be strict.", limit=20, dry_run=True)
+            >>> run.estimate.units
+            20
         """
-        from annotate.judges.files.options import prompt_keys, read_prompt
-        from annotate.judges.files.saving import stored_judge
-        from annotate.judges.run import job_for
-        from annotate.judges.spec import JudgeSpec
-
-        check_options(options, RunOptions)
-        check_limit(limit)
-        if split not in ("all", "dev", "test"):
+        check_options(options, JudgeOptions)
+        check_limit(limit := options.get("limit"))
+        if (split := options.get("split", "all")) not in ("all", "dev", "test"):
             raise UserError(f"{option('split')} is 'all', 'dev' or 'test', not {split!r}.")
-        if again:
-            refuse(f"{option('again')}, which asks about every item", retry_failed=retry_failed)
-        keys: dict[str, Any] = {"question": question, "examples": examples, "repeats": repeats}
-        keys |= {"panel": panel or None, "vote": vote}
-        if isinstance(model, JudgeSpec):
-            given = {"file": file, "judge": judge, "prompt": prompt, "instructions": instructions}
-            refuse("a judge that is given whole", **given, **keys)
-            spec, warnings = model, list[str]()
-        elif not (model or file or judge or panel):
-            ways = f"{option('model')}, {option('file')} or {option('panel')}"
-            raise UserError(f"Say which judge, with {ways}.")
-        else:
-            if judge:
-                refuse(option("judge"), file=file)
-                file = stored_judge(self.opened, judge)
-            if prompt:
-                refuse(option("prompt"), instructions=instructions)
-                instructions = read_prompt(Path(prompt))
-            if instructions is not None:
-                keys |= prompt_keys(instructions, self.opened.task)
-            spec, warnings = spec_for(self, _described(file), model, keys | model_options(options))
+        flags = {name: bool(options.get(name)) for name in ("retry_failed", "again", "keep_going")}
+        if flags["again"]:
+            asks_all = f"{option('again')}, which asks about every item"
+            refuse(asks_all, retry_failed=flags["retry_failed"])
+        spec, warnings = self._spec(model, options)
         if spec.kind == "learned":
             refuse("the learned judge, which answers every item at each fit", limit=limit)
         self.feedback.warn_of(warnings)
-        job = job_for(self.opened, spec, split, limit, retry_failed, again, keep_going)
-        run = JudgeRun(self.workspace, job)
+        run = JudgeRun(self.workspace, job_for(self.opened, spec, split, limit, **flags))
         run.warnings = tuple(warnings)
         return launch(run, options)
 
     def judges(self) -> Summary:
-        """The study's judges, oldest first, with their counts of items, failures and looks."""
-        from annotate.judges.tuning import JudgeSummary, list_judges
+        """List the study's judges, oldest first, with their items, failures and looks at test.
 
+        Example:
+            >>> [judge["name"] for judge in study.judges()["judges"]]
+            ['llm']
+        """
         found = list_judges(self.opened)
         text = "\n".join(f"{j.name}: {j.items:,} items, {j.failed:,} invalid" for j in found)
         return listed("judges", JudgeSummary, found, text or "This study has no judge yet.")
 
     def judge_file(self, judge: str, *, out: str | Path | None = None) -> str:
-        """One of the study's judges as a judge file's text, which is also written to `out`."""
-        from annotate.judges.files.saving import stored_file
+        """Return one of the study's judges as the text of a judge file.
 
+        Args:
+            judge: The judge's name.
+            out: A path to write the file to as well.
+        """
         return _written(stored_file(self.opened, judge), out)
 
     def probabilities(self) -> pd.DataFrame:
-        """A row for each judge, item, part, question and value that has a probability."""
+        """Return a row for each judge, item, part, question and value that has a probability."""
         return self.dataset().probabilities.copy()
 
     def votes(self) -> pd.DataFrame:
-        """A row for each answer of a repeat or of a panel's member, who is the `voter`."""
-        from annotate.judges.tuning import judge_votes
-
+        """Return a row for each answer of a repeat or a panel's member, named in `voter`."""
         return judge_votes(self.opened)
+
+    def _spec(
+        self, model: ModelChoice | JudgeSpec | None, options: JudgeOptions
+    ) -> tuple[JudgeSpec, list[str]]:
+        """Build the judge that the options describe. Return it with any warnings."""
+        keys: dict[str, Any] = {**picked(options, PromptOptions), **model_options(options)}
+        if isinstance(model, JudgeSpec):
+            refuse("a judge that is given whole", **keys)
+            return model, []
+        file, judge, prompt, instructions = (
+            keys.pop(name, None) for name in ("file", "judge", "prompt", "instructions")
+        )
+        keys["panel"] = keys.get("panel") or None
+        if not (model or file or judge or keys["panel"]):
+            ways = f"{option('model')}, {option('file')} or {option('panel')}"
+            raise UserError(f"Say which judge, with {ways}.")
+        if judge:
+            refuse(option("judge"), file=file)
+            file = stored_judge(self.opened, judge)
+        if prompt:
+            refuse(option("prompt"), instructions=instructions)
+            instructions = read_prompt(Path(prompt))
+        if instructions is not None:
+            keys |= prompt_keys(instructions, self.opened.task)
+        return spec_for(self, _described(file), model, keys)
+
+
+@dataclass(frozen=True)
+class JudgeOverview:
+    """The study's judges, and the judges without a model that it could have."""
+
+    names: list[str]
+    table: pd.DataFrame
+    savable: list[str]
+    """Those that can be saved as a file, newest first."""
+    has_labels: bool
+    can_learn: bool
+    learned_from: int | None
+    """The number of labels that the learned judge was last fitted to."""
+    has_baseline: bool
+    """Whether the baseline's rules answer any of the study's questions."""
+
+
+class JudgePages(StudyPart):
+    """What the Judges page lists."""
+
+    def overview(self) -> JudgeOverview:
+        """Describe the study's judges."""
+        study = self.opened
+        judges, details = list_judges(study), judge_details(study)
+        rows = [
+            (j.name, _kind(j.name, details[j.name]), j.items, j.failed, j.looks) for j in judges
+        ]
+        columns = ["Judge", "Kind", "Items", "With an invalid answer", "Looks at test"]
+        has_labels = study_progress(study).labelled_items > 0
+        return JudgeOverview(
+            list(details),
+            pd.DataFrame(rows, columns=columns),
+            [
+                name
+                for name, each in reversed(details.items())
+                if each.instructions or each.definition
+            ],
+            has_labels,
+            has_labels and any(question.picks_one_option for question in study.task.questions),
+            details[LEARNED].parameters.get("labels") if LEARNED in details else None,
+            baseline.applies_to(study.task),
+        )
+
+
+def _kind(name: str, details: JudgeDetails) -> str:
+    if "panel" in details.definition:
+        return "Panel"
+    if details.instructions:
+        return "Template" if details.has_template else "Model"
+    return "Rules" if name == BASELINE else details.model.capitalize() or "Imported"
 
 
 def _described(file: str | Path | JudgeFile | None) -> JudgeFile:
-    from annotate.judges.files.keys import JudgeFile, read_judge_file
-
     return read_judge_file(file) if isinstance(file, str | Path) else file or JudgeFile()
 
 
 def _written(text: str, out: str | Path | None) -> str:
     if out is not None:
-        from annotate.formats.writing.atomic import atomic_file
-
         with atomic_file(Path(out)) as file:
             file.write(text.encode())
     return text

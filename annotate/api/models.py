@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypedDict, Unpack
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, TypeAlias, TypedDict, Unpack
 
 from annotate.api.parts import WorkspacePart
 from annotate.api.runs import Run, StartOptions
@@ -11,13 +11,39 @@ from annotate.api.settings import Overview
 from annotate.api.summary import Summary
 from annotate.api.text import printable
 from annotate.errors import UserError
-from annotate.options import Option, command, option
+from annotate.llm.models import (
+    EXAMPLE_HOSTED,
+    LOCAL_PREFIX,
+    RECOMMENDED_LOCAL,
+    Model,
+    describe_change,
+)
+from annotate.options import Option, check_options, command, option, picked
+from annotate.runs.model_check import CHECK_LIMITS, CheckJob
+from annotate.runs.saved_models import (
+    make_model,
+    remove_model,
+    resolve_model,
+    save_model,
+    saved_models,
+)
 
-if TYPE_CHECKING:
-    from annotate.llm.models import Model
+__all__ = [
+    "EXAMPLE_HOSTED",
+    "LOCAL_PREFIX",
+    "RECOMMENDED_LOCAL",
+    "AddressOptions",
+    "Model",
+    "ModelChoice",
+    "ModelChoices",
+    "ModelOptions",
+    "Models",
+    "RunOptions",
+    "model_options",
+]
 
-ModelChoice: TypeAlias = "Model | str"
-ModelChoices: TypeAlias = "ModelChoice | Iterable[ModelChoice]"
+ModelChoice: TypeAlias = Model | str
+ModelChoices: TypeAlias = ModelChoice | Iterable[ModelChoice]
 
 
 class AddressOptions(TypedDict, total=False):
@@ -59,23 +85,36 @@ class RunOptions(ModelOptions, StartOptions, total=False):
 
 
 class Models(WorkspacePart):
-    def model(self, name: ModelChoice, **options: Unpack[ModelOptions]) -> Model:
-        """A saved model, any LiteLLM model, or `local/NAME`, to give to a run."""
-        from annotate.runs.saved_models import resolve_model
+    """Name, save and test the models that runs may use."""
 
-        if not isinstance(name, str):
-            return name
-        return resolve_model(self.db, self.actor, name, **options)
+    def model(self, name: ModelChoice, **options: Unpack[ModelOptions]) -> Model:
+        """Make a model with its settings, to give to a method that calls models.
+
+        Args:
+            name: A saved model, any LiteLLM model, `local/NAME`, or a model to copy.
+            **options: Its address, key variable, temperature and longest reply.
+
+        Example:
+            >>> workspace.model("lab", temperature=0.7).temperature
+            0.7
+        """
+        check_options(options, ModelOptions)
+        if isinstance(name, str):
+            return resolve_model(self.db, self.actor, name, **options)
+        given = model_options(options)
+        return make_model(**name.model_dump() | dict(given)) if given else name
 
     def saved_models(self) -> list[Model]:
-        from annotate.runs.saved_models import saved_models
-
+        """Return the saved models, in the order of their names."""
         return saved_models(self.db, self.actor)
 
     def models(self) -> Summary:
-        """The saved models."""
-        from annotate.llm.models import EXAMPLE_HOSTED, RECOMMENDED_LOCAL, Model
+        """List the saved models, with where each runs and what it costs.
 
+        Example:
+            >>> [model["alias"] for model in workspace.models()["models"]]
+            ['lab']
+        """
         saved = self.saved_models()
         lines = [printable(f"{m.label}: {m.name}, {m.place}, {m.price_words}") for m in saved]
         lines += [printable(model.retirement) for model in saved if model.retirement]
@@ -100,14 +139,24 @@ class Models(WorkspacePart):
         replace: bool = True,
         **options: Unpack[ModelOptions],
     ) -> Model:
-        """Save `model` as `name`, for every researcher. Prices are dollars a million tokens.
+        """Save a model under a name, for every researcher to use.
 
-        Saving a used name again corrects that model, in its unfinished runs too. A name under
-        which one model's replies stand is refused to any other.
+        Saving a name again corrects that model, in its unfinished runs too. Once a study holds a
+        model's replies under a name, no other model can take that name.
+
+        Args:
+            name: The name to save it under.
+            model: The name that LiteLLM or the server knows it by. The default is `name`.
+            input_price: US dollars for a million input tokens. The default is the listed price.
+            output_price: US dollars for a million output tokens.
+            replace: False refuses a name that is already saved.
+            **options: Its address, key variable, temperature and longest reply.
+
+        Example:
+            >>> workspace.add_model("qwen", "qwen3:8b", api_base="http://localhost:11434/v1").label
+            'qwen'
         """
-        from annotate.llm.models import describe_change
-        from annotate.runs.saved_models import make_model, save_model
-
+        check_options(options, ModelOptions)
         prices = {"input_price": input_price, "output_price": output_price}
         made = make_model(model or name, **prices, **options)
         db = self.context.open(create=True)
@@ -120,55 +169,61 @@ class Models(WorkspacePart):
         return saved
 
     def remove_model(self, name: str) -> None:
-        """Forget a saved model. What it has judged or written stays."""
-        from annotate.runs.saved_models import remove_model
+        """Forget a saved model, and stop the runs that call it. What it has made stays.
 
+        Args:
+            name: The name that it was saved under.
+        """
         remove_model(self.db, self.actor, name)
 
     def test_model(
         self,
         model: ModelChoice,
         *,
-        api_base: str | None = None,
-        key_env: str | None = None,
         wait: bool = True,
+        **options: Unpack[AddressOptions],
     ) -> Run:
-        """Make one small call. The run has `failed` if the model gave no usable answer."""
-        from annotate.runs.model_check import CHECK_LIMITS, CheckJob
+        """Make one small call, to see whether a model answers.
 
+        Args:
+            model: A saved model, any LiteLLM model, or `local/NAME`.
+            wait: False leaves the call to the app's workers, and returns at once.
+            **options: Its address and key variable.
+
+        Returns:
+            The run, whose `failed` is 1 if the model gave no usable answer.
+        """
+        check_options(options, AddressOptions)
         self.context.open(create=True)
         # A run belongs to a study, which decides whether its starter may see it.
         study = "" if self.actor.owner else next(iter(Overview(self.context).studies()), "")
-        job = CheckJob(model=self.model(model, api_base=api_base, key_env=key_env), study=study)
+        job = CheckJob(model=self.model(model, **options), study=study)
         return Run(self, job, CHECK_LIMITS).go(wait=wait)
 
     def _tested(self, models: ModelChoices, options: ModelOptions) -> list[Model]:
-        """The models under test, which alone take the sampling options."""
-        from annotate.llm.models import Model
-
+        """Resolve the models under test. Only these take the sampling options."""
         chosen = [models] if isinstance(models, str | Model) else list(models)
         if not chosen:
             raise UserError(f"Name at least one model, with {option('model')}.")
         return [self._one_of_several(model, options) for model in chosen]
 
     def _helper(self, model: ModelChoice | None, options: ModelOptions) -> Model | None:
-        """One that checks, or plays the user."""
+        """Resolve a model that checks others' output, or plays the user."""
         address: ModelOptions = options | {"temperature": None, "max_tokens": None}
         return self._one_of_several(model, address) if model else None
 
     def _one_of_several(self, model: ModelChoice, options: ModelOptions) -> Model:
-        """The address is for the models that have none of their own."""
-        from annotate.llm.models import LOCAL_PREFIX
-
-        if not isinstance(model, str):
-            return model
+        """Resolve a model. A saved, local or ready-made one keeps its own address."""
         given = model_options(options)
-        if model.startswith(LOCAL_PREFIX) or any(m.alias == model for m in self.saved_models()):
+        if (
+            not isinstance(model, str)
+            or model.startswith(LOCAL_PREFIX)
+            or any(saved.alias == model for saved in self.saved_models())
+        ):
             given |= {"api_base": None, "key_env": None}
         return self.model(model, **given)
 
 
-def model_options(options: Any) -> ModelOptions:
-    """Those among a run's options."""
-    given: Any = {name: options.get(name) for name in ModelOptions.__annotations__}
-    return given  # type: ignore[no-any-return]
+def model_options(options: Mapping[str, Any]) -> ModelOptions:
+    """Pick the model options that were given from among a run's options."""
+    return picked(options, ModelOptions)

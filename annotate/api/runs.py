@@ -3,25 +3,62 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
-from dataclasses import asdict
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, Self, TypeVar, Unpack
+from typing import Annotated, Any, Self, TypeVar, Unpack
+
+import pandas as pd
+from pydantic import ValidationError
 
 from annotate.api.parts import AnyStudy, Subject, WorkspacePart
 from annotate.api.summary import Summary
 from annotate.api.text import printable
 from annotate.errors import UserError
-from annotate.llm.limits import LimitOptions, Limits
+from annotate.llm.limits import LimitOptions, Limits, dollars
+from annotate.llm.replies import FAILURES
 from annotate.options import Option, check_options, command, option, picked
+from annotate.runs.control import (
+    CostEstimate,
+    Status,
+    allowed_units,
+    cancel_run,
+    estimate,
+    failures,
+    has_unfinished,
+    latest_runs,
+    limits_of,
+    list_runs,
+    may_resume,
+    other_stopped_run,
+    outcomes,
+    resume_run,
+    run_status,
+    start_run,
+    unfinished_run,
+)
+from annotate.runs.job import Job, Unit
+from annotate.runs.kinds import load_job
+from annotate.runs.presence import PAGES_QUEUE
+from annotate.runs.process import child_worker
+from annotate.runs.worker import serve_until_stopped
+from annotate.wording import counted
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from annotate.runs.control import CostEstimate, Status
-    from annotate.runs.job import Job, Unit
-
-__all__ = ["LimitOptions", "Run", "Runs", "StartOptions", "check_limit", "launch", "limits_from"]
+__all__ = [
+    "CostEstimate",
+    "Job",
+    "LimitOptions",
+    "Run",
+    "RunPages",
+    "Runs",
+    "StartOptions",
+    "Status",
+    "Worker",
+    "check_limit",
+    "launch",
+    "limits_from",
+]
 
 RunT = TypeVar("RunT", bound="Run")
 REFRESH_SECONDS = 0.2
@@ -41,7 +78,10 @@ class StartOptions(LimitOptions, total=False):
 
 
 class Run(Subject):
-    """A job of model calls, before, while and after it runs. It reads as its outcome."""
+    """A job of model calls, before, while and after it runs.
+
+    Printing it gives its estimate or its outcome. Its `id` is None until it has been started.
+    """
 
     def __init__(
         self,
@@ -50,21 +90,17 @@ class Run(Subject):
         limits: Limits | None = None,
         id: int | None = None,
     ) -> None:
-        """It has an `id` once it has been started."""
         self.workspace, self.limits, self.id = workspace, limits, id
         self._job, self._outcome = job, ""
 
     @cached_property
     def job(self) -> Job:
-        from annotate.runs.kinds import load_job
-
+        """What the run does, with all of its settings."""
         return self._job or load_job(self.status.run.kind, self.status.run.parameters)
 
     @cached_property
     def units(self) -> list[Unit]:
-        """What was left to do when it was first asked."""
-        from annotate.runs.control import allowed_units
-
+        """The units of work, such as items, that were left to do when the run was planned."""
         return allowed_units(self.workspace.db, self.job, self._plan)
 
     @cached_property
@@ -73,31 +109,27 @@ class Run(Subject):
 
     @cached_property
     def estimate(self) -> CostEstimate:
-        from annotate.runs.control import estimate
-
+        """The calls, tokens and cost that starting it is expected to take."""
         return estimate(self.workspace.db, self.workspace.actor, self.job, self._plan, self.limits)
 
     @property
     def resumes(self) -> bool:
         """Whether starting it would go on with an unfinished run of the same job."""
-        from annotate.runs.control import has_unfinished
-
         return has_unfinished(self.workspace.db, self.job)
 
     @property
     def status(self) -> Status:
-        """As it is now."""
-        from annotate.runs.control import run_status
-
+        """Its current state, progress and spend, read afresh each time."""
         return run_status(self.workspace.db, self.workspace.actor, self._started())
 
     @property
     def succeeded(self) -> int | None:
-        """Units that ended well. Like `failed`, it is None where no model was called."""
+        """The number of units that ended well, or None if no model was called."""
         return None if self.id is None else self.status.run.succeeded
 
     @property
     def failed(self) -> int | None:
+        """The number of units that failed, or None if no model was called."""
         return None if self.id is None else self.status.run.failed
 
     @property
@@ -106,9 +138,19 @@ class Run(Subject):
         return self.workspace._study(self.job.study)
 
     def go(self, *, dry_run: bool = False, wait: bool = True) -> Self:
-        """Start it, or resume an unfinished run of the same job. With nothing left, do nothing."""
-        from annotate.runs.control import start_run
+        """Start the run, or resume an unfinished run of the same job.
 
+        If nothing is left to do, it calls nothing and says so.
+
+        Args:
+            dry_run: Work out the estimate, and call nothing.
+            wait: False leaves the run to the app's workers, and returns at once.
+
+        Example:
+            >>> run = study.judge("lab", limit=5, start=False)
+            >>> run.go(dry_run=True).estimate.units
+            5
+        """
         feedback, job = self.workspace.feedback, self.job
         feedback.warn_of(getattr(job, "warnings", ()))
         for stale in ("_plan", "units", "estimate"):
@@ -144,9 +186,12 @@ class Run(Subject):
         return self.wait() if wait else self
 
     def wait(self) -> Self:
-        """See it through, with a worker of its own. Raises UserError unless it gets done.
+        """Wait until the run ends, making its calls in a worker process.
 
-        Ctrl-C cancels it, and what was done is kept.
+        Ctrl-C cancels the run, and keeps what it has done.
+
+        Raises:
+            UserError: It stopped before it was done.
         """
         interrupted = self.status.is_active and not serve(self)
         row = self.status.run
@@ -157,18 +202,20 @@ class Run(Subject):
         return self
 
     def cancel(self) -> Self:
-        """Stop it. What it has done is kept, and it can be resumed."""
-        from annotate.runs.control import cancel_run
-
+        """Stop the run. What it has done is kept, and it can be resumed."""
         cancel_run(self.workspace.db, self.workspace.actor, self._started())
         return self
 
     def resume(
         self, *, wait: bool = True, limits: Limits | None = None, **changes: Unpack[LimitOptions]
     ) -> Self:
-        """Go on after it was stopped or killed. It keeps any limit that is not given."""
-        from annotate.runs.control import limits_of, resume_run
+        """Go on with a run that was stopped or killed.
 
+        Args:
+            wait: False leaves the run to the app's workers, and returns at once.
+            limits: Limits that replace all of the run's own.
+            **changes: The limits to change. It keeps any that is not given.
+        """
         check_options(changes, LimitOptions)
         self.limits = limits_from(changes, limits or limits_of(self.status.run))
         db, actor = self.workspace.db, self.workspace.actor
@@ -176,9 +223,11 @@ class Run(Subject):
         return self.wait() if wait else self
 
     def show(self) -> Summary:
-        """Its state, and why each of its failures failed. The table is of the failures."""
-        from annotate.runs.control import failures
+        """Describe the run's state, and why each of its failures failed.
 
+        Returns:
+            What `annotate runs show --json` prints. Its `to_frame()` has the failures.
+        """
         status = self.status
         row = status.run
         failed = failures(self.workspace.db, self.workspace.actor, row.id, limit=row.failed)
@@ -203,18 +252,14 @@ class Run(Subject):
         return Summary({"id": None, "message": str(self), "estimate": estimate}, str(self))
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each unit that has ended, with its `result` or the `cause` of its failure."""
-        import pandas as pd
-
-        from annotate.runs.control import outcomes
-
+        """Return a row for each unit that has ended, with its `result` or its failure's `cause`."""
         db, actor, names = self.workspace.db, self.workspace.actor, [*_OF_FAILURE, "result"]
         ended = [] if self.id is None else outcomes(db, actor, self.id)
         return pd.DataFrame([[getattr(one, n) for n in names] for one in ended], columns=names)
 
     @property
     def line(self) -> str:
-        """As the list of runs has it."""
+        """One line on its state, as in the list of runs."""
         return _line(self.status)
 
     def __repr__(self) -> str:
@@ -236,26 +281,112 @@ class Run(Subject):
 
 
 class Runs(WorkspacePart):
-    def runs(self, study: str | None = None, *, kind: str | None = None) -> Summary:
-        """The latest runs, newest first."""
-        from annotate.runs.control import list_runs
+    """Find runs of model calls."""
 
+    def runs(self, study: str | None = None, *, kind: str | None = None) -> Summary:
+        """List the latest 50 runs, newest first.
+
+        Args:
+            study: Only this study's runs.
+            kind: Only runs of this kind, such as "judge".
+
+        Example:
+            >>> workspace.runs("pilot")["runs"]
+            []
+        """
         statuses = list_runs(self.db, self.actor, study, kind)
         rows = [_as_json(status) for status in statuses]
         none = f"No runs yet. Start one with {command('judge', 'study.judge(model)')}."
         return Summary({"runs": rows}, "\n".join(map(_line, statuses)) or none, rows)
 
     def run(self, id: int) -> Run:
-        """The run with this number, to `show`, `cancel`, `resume` or `wait` for."""
-        from annotate.runs.control import run_status
+        """Find a run, to `show`, `cancel`, `resume` or `wait` for it.
 
+        Args:
+            id: The run's number, as `runs` lists it.
+        """
+        if not str(id).isdecimal():
+            raise UserError(f"A run is known by its number, not by {id!r}.")
         return Run(self, None, id=run_status(self.db, self.actor, int(id)).run.id)
 
 
-def serve(run: Run) -> bool:
-    """Until the run ends, or False after Ctrl-C. Only the child process imports LiteLLM."""
-    from annotate.runs.process import child_worker
+class Worker(WorkspacePart):
+    """This process as a worker. It takes over LiteLLM and the signals, so only a command is one."""
 
+    def work(self, child_for: str = "") -> None:
+        """Make the calls of every run until stopped, or as a child only those of one queue."""
+        if not child_for:
+            self.feedback.tell(
+                f"Taking runs from {self.db.name}. Ctrl-C stops this worker; its runs stay queued."
+            )
+        serve_until_stopped(self.db, child_for)
+
+
+@dataclass(frozen=True)
+class RunHistory:
+    """What the Runs page lists."""
+
+    active: list[int]
+    ended: pd.DataFrame
+    caption: str
+
+
+@dataclass(frozen=True)
+class RunEnd:
+    """What a page shows of a run that has ended, beside its message."""
+
+    limits: dict[str, Any] | None
+    """Its limits, or None where it cannot be resumed."""
+    failures: pd.DataFrame
+    """The first of them."""
+
+
+class RunPages(WorkspacePart):
+    """What only the pages need of runs."""
+
+    def latest(self, kinds: Collection[str], source: str | None = None) -> list[Status]:
+        """List the active runs or else the newest, and then those that wait to be resumed."""
+        return latest_runs(self.db, self.actor, kinds, source)
+
+    def under_way(self, job: Job) -> int | None:
+        """Find an active run of this job, started before a reload or by someone else."""
+        equal = unfinished_run(self.db, self.actor, job)
+        return equal.run.id if equal and equal.is_active else None
+
+    def new_run_note(self, job: Job) -> str:
+        """Say so if starting this job would not resume the study's stopped run of its kind."""
+        if stopped := other_stopped_run(self.db, self.actor, job):
+            return f"This is a new run. The one that stopped, “{stopped.title}”, has Resume."
+        return ""
+
+    def end_of(self, status: Status) -> RunEnd:
+        """Describe how a run ended."""
+        run = status.run
+        rows = [
+            (f.key, FAILURES.get(f.cause, f.cause).capitalize(), f.message, f.raw[:2000])
+            for f in (failures(self.db, self.actor, run.id) if run.failed else ())
+        ]
+        table = pd.DataFrame(rows, columns=["Item", "Cause", "Detail", "What the model wrote"])
+        return RunEnd(limits_of(run).model_dump() if may_resume(run) else None, table)
+
+    def history(self) -> RunHistory:
+        """List the latest 200 runs."""
+        statuses = list_runs(self.db, self.actor, limit=200)
+        ended = [status for status in statuses if not status.is_active]
+        spent = sum(status.run.spent for status in ended)
+        cost = f", which cost {dollars(spent)} where prices are known" if spent else ""
+        return RunHistory(
+            [status.run.id for status in statuses if status.is_active],
+            pd.DataFrame(map(_history_row, ended)),
+            f"{counted(len(ended), 'ended run')}{cost}.",
+        )
+
+
+def serve(run: Run) -> bool:
+    """Work on a run in a child process, so that this one never imports LiteLLM.
+
+    Returns False if Ctrl-C cancelled the run.
+    """
     workspace, status = run.workspace, run.status
     with (
         child_worker(workspace.db.location, status.run.queue) as worker,
@@ -277,7 +408,7 @@ def serve(run: Run) -> bool:
 
 
 def launch(run: RunT, options: Mapping[str, Any]) -> RunT:
-    """Do with a new run what its `StartOptions` say."""
+    """Give a new run its limits, and estimate or start it as its `StartOptions` say."""
     run.limits = limits_from(options)
     if not options.get("start", True):
         return run
@@ -285,8 +416,7 @@ def launch(run: RunT, options: Mapping[str, Any]) -> RunT:
 
 
 def limits_from(options: Mapping[str, Any], base: Limits | None = None) -> Limits:
-    from pydantic import ValidationError
-
+    """Check the limits among `options`. The rest come from `base`, or are the defaults."""
     given = dict(picked(options, LimitOptions))
     try:
         return Limits.model_validate((base or Limits()).model_dump() | given)
@@ -296,13 +426,12 @@ def limits_from(options: Mapping[str, Any], base: Limits | None = None) -> Limit
 
 
 def check_limit(limit: int | None) -> None:
+    """Refuse a number of items that is below 1."""
     if limit is not None and limit < 1:
         raise UserError(f"{option('limit')} is 1 or more, not {limit}.")
 
 
 def _queue(wait: bool) -> str | None:
-    from annotate.runs.presence import PAGES_QUEUE
-
     return None if wait else PAGES_QUEUE
 
 
@@ -314,6 +443,20 @@ def _line(status: Status) -> str:
         f"{row.id}  {title}. {status.words}: {done:,} of {total:,}, "
         f"{row.failed:,} failed, {status.spend}"
     )
+
+
+def _history_row(status: Status) -> dict[str, object]:
+    run = status.run
+    return {
+        "Run": run.id,
+        "Study": run.study,
+        "What": run.title,
+        "State": status.words,
+        "Done": str(status.progress),
+        "Failed": run.failed,
+        "Spend": status.spend,
+        "Started (UTC)": f"{datetime.fromtimestamp(run.created_at, UTC):%Y-%m-%d %H:%M}",
+    }
 
 
 def _as_json(status: Status) -> dict[str, Any]:

@@ -2,34 +2,63 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Self, Unpack
+from dataclasses import dataclass
+from typing import Annotated, Self, Unpack
 
-from annotate.api.judge_files import spec_for
+import pandas as pd
+
+from annotate.api.judge_files import judge_again, named_judge
 from annotate.api.parts import StudyPart
-from annotate.api.reading import check_options
 from annotate.api.results import Result, estimates_frame
 from annotate.api.runs import Run, StartOptions, check_limit, launch
 from annotate.errors import UserError
-from annotate.options import command
+from annotate.judges.stress.run import DEFAULT_ITEMS, MOST_ITEMS, StressJob
+from annotate.judges.tuning import judge_details
+from annotate.options import Option, check_options, command
+from annotate.reports.stress import stress_report
+from annotate.stats.audit.stress import Stress, label_name, stress_of
+from annotate.stats.estimate import to_json
+from annotate.stats.stress_answers import CHANGES
+from annotate.tasks import Question
+from annotate.wording import counted, in_words
 
-if TYPE_CHECKING:
-    import pandas as pd
+__all__ = ["Flips", "Stress", "StressOptions", "StressPages", "StressRun", "Stressing"]
 
-    from annotate.judges.spec import JudgeSpec
-    from annotate.judges.stress.run import StressJob
-    from annotate.stats.audit.stress import Stress
+
+class StressOptions(StartOptions, total=False):
+    """What a stress test takes."""
+
+    limit: Annotated[
+        int | None,
+        Option(
+            "How many items to draw.",
+            "Items to draw",
+            DEFAULT_ITEMS,
+            least=1,
+            most=MOST_ITEMS,
+            step=50,
+        ),
+    ]
 
 
 class StressRun(Run):
+    """A run that asks a judge again under changes that keep the meaning."""
+
     job: StressJob
 
     @property
     def result(self) -> Result:
-        """Once it is done."""
+        """What the test found, once the run is done. See `Study.stress_results`."""
         found: Result = self.study.stress_results(self.job.judge)
         return found
 
     def go(self, *, dry_run: bool = False, wait: bool = True) -> Self:
+        """Start the test. A judge that calls no model answers at once, in this process.
+
+        Args:
+            dry_run: Work out the estimate, and call nothing.
+            wait: False leaves the run to the app's workers, and returns at once.
+        """
         if self.job.models():
             return super().go(dry_run=dry_run, wait=wait)
         if dry_run:
@@ -41,27 +70,35 @@ class StressRun(Run):
 
 
 class Stressing(StudyPart):
-    def stress(
-        self, judge: str, *, limit: int | None = None, **options: Unpack[StartOptions]
-    ) -> StressRun:
-        """Ask one of the study's judges again about `limit` items, 200 by default.
+    """Find out what sways a judge."""
 
-        The run's `result` has the figures, and a clear weakness enters the judge's verdict.
+    def stress(self, judge: str, **options: Unpack[StressOptions]) -> StressRun:
+        """Ask a judge again about a sample of items, under fixed changes that keep the meaning.
+
+        A clear weakness enters the judge's verdict in the audit.
+
+        Args:
+            judge: One of the study's judges. An imported one cannot be asked again.
+            **options: The `limit` on the number of items, 200 by default, and the run's limits.
+
+        Returns:
+            The run, whose `result` has the figures.
         """
-        from annotate.judges.stress.run import DEFAULT_ITEMS, StressJob
-
-        check_options(options, StartOptions)
-        check_limit(limit)
+        check_options(options, StressOptions)
+        check_limit(limit := options.get("limit"))
         name, spec = judge_again(self, judge)
         job = StressJob(study=self.name, spec=spec, judge=name, limit=limit or DEFAULT_ITEMS)
         return launch(StressRun(self.workspace, job), options)
 
     def stress_results(self, judge: str) -> Result:
-        """What a judge's stress tests found. `to_frame("flipped")` has the items that flipped."""
-        from annotate.reports.stress import stress_report
-        from annotate.stats.audit.stress import stress_of
-        from annotate.stats.estimate import to_json
+        """Report what a judge's stress tests found.
 
+        Args:
+            judge: One of the study's judges.
+
+        Returns:
+            The figures. `to_frame("flipped")` has the items whose answers flipped.
+        """
         name, dataset = named_judge(self, judge), self.dataset()
         if (found := stress_of(dataset, name)) is None:
             how = command(f"stress {self.name} --judge {name}", f"study.stress({name!r})")
@@ -70,47 +107,43 @@ class Stressing(StudyPart):
         return Result(to_json(found), lambda: stress_report(dataset, found), found, frames)
 
 
-def named_judge(study: StudyPart, judge: str) -> str:
-    from annotate.judges.files.building import find_judge
-    from annotate.judges.tuning import judge_details
+@dataclass(frozen=True)
+class Flips:
+    """The answers that one change flipped."""
 
-    return find_judge(judge, judge_details(study.opened))
+    title: str
+    is_weakness: bool
+    by_item: dict[str, str]
 
 
-def judge_again(study: StudyPart, judge: str) -> tuple[str, JudgeSpec]:
-    """A judge's whole name, and a spec that answers as it did."""
-    from annotate.judges.files.keys import JudgeFile
-    from annotate.judges.naming import hash_in
-    from annotate.judges.spec import judge_name
-    from annotate.judges.stored import recorded_spec
-    from annotate.judges.tuning import judge_details
-    from annotate.judges.votes import PanelSpec
+class StressPages(StudyPart):
+    """What the audit's tab of stress tests shows."""
 
-    name, opened = named_judge(study, judge), study.opened
-    if spec := recorded_spec(opened, name):
-        return name, spec
-    details = judge_details(opened)[name]
-    if not details.model:
-        raise UserError(
-            f"{name} was imported, so the study has its answers and cannot ask it more."
+    def description(self, judge: str) -> str | None:
+        """Say what a stress test does, or return None for an imported judge, which takes none."""
+        if not judge_details(self.opened)[judge].model:
+            return None
+        return (
+            f"Ask this judge again about a sample of items, with {in_words(CHANGES.values())}. "
+            "None of these changes the meaning, so none should change its answers."
         )
-    keys = dict(details.definition) or {"model": details.model}
-    if members := [one for one in keys.get("panel", ()) if isinstance(one, str)]:
-        # Its members' stored answers are about the unchanged text, so they are asked themselves.
-        specs = tuple(judge_again(study, member)[1] for member in members)
-        return name, PanelSpec(task=opened.task, members=specs, rule=keys["vote"])
-    spec, _ = spec_for(study, JudgeFile.model_validate(keys), None, {})
-    if spec.models() and judge_name(spec.label, hash_in(opened, spec)) != name:
-        raise UserError(
-            f"The task or the model has changed since {name} answered, so it cannot be asked "
-            "again as it was. Run the judge once more, and use that version."
-        )
-    return name, spec
+
+    def flips(self, found: Stress, question: Question) -> dict[str, Flips]:
+        """Describe the flipped answers to a question, by each change that flipped any."""
+        described = {}
+        for change, check in found.questions[question.name].items():
+            cells: dict[str, list[str]] = {}
+            for flip in check.flipped:
+                before, after = (label_name(question, one) for one in (flip.before, flip.after))
+                cells.setdefault(flip.item, []).append(f"{flip.part} {before} to {after}".strip())
+            if cells:
+                title = f"{CHANGES[change]} ({counted(len(check.flipped), 'answer')})"
+                by_item = {item: "; ".join(flips) for item, flips in cells.items()}
+                described[change] = Flips(title, bool(check.weakness), by_item)
+        return described
 
 
 def _flipped(found: Stress) -> pd.DataFrame:
-    import pandas as pd
-
     rows = [
         (question, change, flip.item, flip.part, flip.before, flip.after)
         for question, checks in found.questions.items()

@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal
+import difflib
+from typing import Literal
+
+import pandas as pd
 
 from annotate.api.parts import StudyPart
 from annotate.api.results import Result, estimates_frame
 from annotate.errors import UserError
+from annotate.judges import tuning
+from annotate.judges.tuning import score_table
 from annotate.options import option, refuse
-from annotate.wording import listing
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from annotate.stats.audit.scores import JudgeScore
+from annotate.reports.layout.document import Chapter, Report, Section
+from annotate.stats.audit.scores import JudgeScore
+from annotate.stats.estimate import to_json
+from annotate.wording import counted, listing
 
 
 class Scores(Result):
-    """By judge and question. On dev, `to_frame("changes")` has what it fixed and broke."""
+    """Judges' scores on one split, by judge and question.
+
+    `looks` counts the times that the study's judges were scored on test. On dev,
+    `to_frame("changes")` has the answers that the judge fixed and broke.
+    """
 
     def __init__(
         self,
@@ -27,11 +34,6 @@ class Scores(Result):
         against: str | None = None,
         changes: pd.DataFrame | None = None,
     ) -> None:
-        """`looks` counts those at test in the whole study."""
-        from annotate.judges.tuning import score_table
-        from annotate.reports.layout.document import Chapter, Report, Section
-        from annotate.stats.estimate import to_json
-
         self.table, self.changes = score_table(f"On {split}", scores), changes
         values = {"split": split, "judges": to_json(scores), "against": against, "looks": looks}
         frames = {"estimates": lambda: _frame(scores)}
@@ -42,15 +44,25 @@ class Scores(Result):
 
 
 class Tuning(StudyPart):
+    """Score a judge on the dev and test splits."""
+
     def judge_scores(
         self, judge: str, *, split: Literal["dev", "test"] = "dev", against: str | None = None
     ) -> Scores:
-        """On dev, beside the judge `against`: by default its previous version, and "" for none.
+        """Score a judge against gold on the dev or the test split.
 
-        On test, the look is counted, and the audit reports the count.
+        Each scoring on test is counted as a look, and the audit reports the count.
+
+        Args:
+            judge: The full name of one of the study's judges.
+            split: "dev" or "test".
+            against: On dev, a judge to compare it with. The default is its previous version, and
+                "" is none.
+
+        Example:
+            >>> study.judge_scores("llm")["split"]
+            'dev'
         """
-        from annotate.judges import tuning
-
         study = self.opened
         judges = tuning.list_judges(study)
         names = [each.name for each in judges]
@@ -73,9 +85,31 @@ class Tuning(StudyPart):
         return Scores(split, scores, looks, against or None, changes)
 
 
-def _frame(scores: dict[str, dict[str, JudgeScore]]) -> pd.DataFrame:
-    import pandas as pd
+class VersionPages(StudyPart):
+    """What the Compare versions tab shows beside the scores."""
 
+    def versions(self) -> dict[str, str | None]:
+        """Map each judge, newest first, to the same model's previous judge, if any."""
+        judges = tuning.list_judges(self.opened)
+        before = {each.name: tuning.previous_version(judges, each.name) for each in judges[::-1]}
+        return {name: each.name if each else None for name, each in before.items()}
+
+    def instruction_changes(self, before: str, after: str) -> str:
+        """Return a diff of two judges' instructions. It is empty if either has none."""
+        details = tuning.judge_details(self.opened)
+        old, new = details[before].instructions, details[after].instructions
+        if not (old and new) or old == new:
+            return ""
+        lines = difflib.ndiff(old.splitlines(), new.splitlines())
+        return "\n".join(line for line in lines if not line.startswith("?"))
+
+    def looks(self, judge: str) -> str:
+        """Say how often this judge, and all of the study's, were scored on the test split."""
+        looks = {name: each.test_looks for name, each in tuning.judge_details(self.opened).items()}
+        return f"{counted(looks[judge], 'look')} at this judge, {sum(looks.values())} in the study"
+
+
+def _frame(scores: dict[str, dict[str, JudgeScore]]) -> pd.DataFrame:
     frames = [
         estimates_frame(score).assign(judge=judge, question=question)
         for judge, by_question in scores.items()

@@ -43,6 +43,10 @@ class JudgeDetails(BaseModel):
     definition: dict[str, Any] = {}
     """See `JudgeSpec.definition`."""
 
+    @property
+    def has_template(self) -> bool:
+        return bool(self.definition.keys() & {"template", "messages"})
+
 
 class JudgeSpec(BaseModel, ABC):
     """Equal specs are the same judge, and a study asks a judge about each item once."""

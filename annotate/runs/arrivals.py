@@ -19,17 +19,13 @@ def add_arrivals(
     """Add the items that the study lacks, creating it if need be. `clusters` is the whole run's."""
     with db.write() as session:
         study = _study(session, db, actor, name, batch, provenance)
-        run = session.get_one(Run, run_id, with_for_update=True)
-        wave = run.arrivals.get(_own_key(study), {}).get("wave")
-        added, wave = add_instalment(session, study, batch, clusters, wave)
-        if added:
-            note_arrivals(session, study, run_id, added, "item", wave=wave)
+        session.get_one(Run, run_id, with_for_update=True)  # Two workers must not both add an item.
+        if added := add_instalment(session, study, batch, clusters):
+            note_arrivals(session, study, run_id, added, "item")
 
 
-def note_arrivals(
-    session: Session, study: OpenStudy, run_id: int, added: int, noun: str, **facts: int | None
-) -> None:
-    """A run has one line in a study's history for each `noun`, whose count grows."""
+def note_arrivals(session: Session, study: OpenStudy, run_id: int, added: int, noun: str) -> None:
+    """Add to the count in the run's one line of study history for this `noun`."""
     run, key = session.get_one(Run, run_id, with_for_update=True), _own_key(study, noun)
     known = run.arrivals.get(key, {})
     event = session.get(Event, known["event"]) if known else None
@@ -40,12 +36,12 @@ def note_arrivals(
     event.text = f"Run {run_id} added {counted(number, noun)}"
     session.add(event)
     session.flush()
-    run.arrivals = run.arrivals | {key: {"event": event.id, "number": number, **facts}}
+    run.arrivals = run.arrivals | {key: {"event": event.id, "number": number}}
     mark_changed(session, study.id)
 
 
-def _own_key(study: OpenStudy, noun: str = "item") -> str:
-    """A name can change, and SQLite gives a deleted study's id to the next one."""
+def _own_key(study: OpenStudy, noun: str) -> str:
+    """Identify a study by its secret too, since SQLite reuses a deleted study's id."""
     return f"{study.id}/{study.secret[:8]}/{noun}"
 
 

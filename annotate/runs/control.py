@@ -96,6 +96,11 @@ class Status:
         return self.run.state in ledger.ACTIVE
 
     @property
+    def has_own_queue(self) -> bool:
+        """Whether a command or a script started it, with a worker of its own."""
+        return self.run.queue != PAGES_QUEUE
+
+    @property
     def ended(self) -> int:
         return self.run.succeeded + self.run.failed
 

@@ -46,21 +46,26 @@ LIST_MEANINGS = {
 
 
 def option_inputs(
-    kind: type, key: str, now: Mapping[str, Any] | None = None, only: Iterable[str] | None = None
+    kind: type,
+    key: str,
+    now: Mapping[str, Any] | None = None,
+    only: Iterable[str] | None = None,
+    **style: Any,
 ) -> Any:
     """Draw the options of the TypedDict `kind`, or `only` some, and return their values as one.
 
     A control starts at its value in `now`, or else at its default. Its key is `KEY-NAME`.
+    `style` goes to each Streamlit widget.
     """
     specs, now = declared(kind), now or {}
     return {
-        name: _input(specs[name], f"{key}-{name}", now.get(name, specs[name].default))
+        name: _input(specs[name], f"{key}-{name}", now.get(name, specs[name].default), style)
         for name in (specs if only is None else only)
     }
 
 
-def _input(spec: Option, key: str, value: Any) -> Any:
-    shared: dict[str, Any] = {"key": key, "help": spec.help}
+def _input(spec: Option, key: str, value: Any, style: Mapping[str, Any]) -> Any:
+    shared: dict[str, Any] = {"key": key, "help": spec.help, **style}
     if spec.type is bool:
         return st.checkbox(spec.label, bool(value), **shared)
     shared["placeholder"] = spec.placeholder

@@ -1,21 +1,26 @@
 """The command that has a model answer a study's questions."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Unpack
+from typing import Annotated, Any, Unpack
 
 import typer
 
-from annotate.api.judges import JudgeRun
-from annotate.api.models import RunOptions
+from annotate.api.judges import JudgeOptions, JudgeRun
 from annotate.api.text import printable
 from annotate.api.tuning import Scores
-from annotate.cli.common import run_options as run
 from annotate.cli.common.declared import with_options
-from annotate.cli.common.options import DEFAULT_DB, Db, StudyArgument, study_at, tell
+from annotate.cli.common.options import (
+    DEFAULT_DB,
+    Db,
+    Json,
+    StudyArgument,
+    print_json,
+    study_at,
+    tell,
+)
 from annotate.cli.common.printing import print_table
+from annotate.cli.common.run_options import print_changes, report
 from annotate.errors import UserError
-
-CHANGES_SHOWN = 30
 
 
 @with_options
@@ -27,49 +32,8 @@ def judge(
             help="`learned`, `baseline`, a saved model, any LiteLLM model, or local/NAME."
         ),
     ] = None,
-    prompt: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Instructions, or a template with {placeholders}."),
-    ] = None,
-    split: Annotated[
-        Literal["all", "dev", "test"],
-        typer.Option(help="Tune on dev. Test is scored only here, and each look is counted."),
-    ] = "all",
-    limit: Annotated[int | None, typer.Option(min=1, help="Only the first N items.")] = None,
-    retry_failed: Annotated[
-        bool, typer.Option("--retry-failed", help="Ask again where the answer was invalid.")
-    ] = False,
     show_prompt: Annotated[
         bool, typer.Option("--show-prompt", help="Print one item's prompt, and call nothing.")
-    ] = False,
-    db: Db = DEFAULT_DB,
-    file: Annotated[
-        str | None, typer.Option(metavar="JUDGE.yaml", help="A judge file, or `llama-guard`.")
-    ] = None,
-    judge: Annotated[
-        str | None, typer.Option(metavar="NAME", help="One of the study's judges, as it was run.")
-    ] = None,
-    question: Annotated[
-        str | None, typer.Option(help="What a template's reply answers. Default: the first.")
-    ] = None,
-    examples: Annotated[
-        int | None, typer.Option(metavar="N", help="Show N dev items with their gold.")
-    ] = None,
-    repeats: Annotated[
-        int | None, typer.Option(metavar="N", help="Ask N times, and take a vote.")
-    ] = None,
-    panel: Annotated[
-        list[str] | None,
-        typer.Option(metavar="JUDGE", help="Combine the study's judges by a vote. Repeatable."),
-    ] = None,
-    vote: Annotated[
-        Literal["majority", "highest", "lowest"] | None, typer.Option(help="A panel's rule.")
-    ] = None,
-    again: Annotated[
-        bool, typer.Option("--again", help="Ask again about the items that it has answered.")
-    ] = False,
-    keep_going: Annotated[
-        bool, typer.Option("--keep-going", help="Go on even if most answers are invalid.")
     ] = False,
     try_it: Annotated[
         bool, typer.Option("--try", help="Ask about one item, and store no answer.")
@@ -80,57 +44,49 @@ def judge(
     save: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the judge's file, and call nothing.")
     ] = None,
-    **options: Unpack[RunOptions],
+    as_json: Json = False,
+    db: Db = DEFAULT_DB,
+    **options: Unpack[JudgeOptions],
 ) -> None:
     """Have a model answer the same questions as the study's people."""
-    dry_run = options.get("dry_run", False)
     if item and not (show_prompt or try_it):
         raise UserError("--item goes with --show-prompt or --try.")
-    opened = study_at(db, study)
-    judged = opened.judge(
-        model,
-        file=file,
-        judge=judge,
-        prompt=prompt,
-        question=question,
-        examples=examples,
-        repeats=repeats,
-        panel=panel,
-        vote=vote,
-        again=again,
-        keep_going=keep_going,
-        split=split,
-        limit=limit,
-        retry_failed=retry_failed,
-        **options | {"start": False},
-    )
-    if save:
-        judged.save(None if dry_run else save)
-        print(f"{'Would save' if dry_run else 'Saved'} {judged.name} as {save}.")
-    if show_prompt:
-        print(_lines(judged.prompt(item)))
-    if try_it:
-        tried = judged.try_on(item, dry_run=dry_run)
-        print(tried if dry_run else _lines(tried.status.run.message))
+    dry_run, options["start"] = options.get("dry_run", False), False
+    run = study_at(db, study).judge(model, **options)
     if not (save or show_prompt or try_it):
-        _report(judged.go(dry_run=dry_run), dry_run)
+        _judge_all(run, dry_run, as_json)
+        return
+    shown: dict[str, Any] = {"judge": run.name}
+    say = (lambda text: None) if as_json else (lambda text: print(_lines(text)))
+    if save:
+        shown["file"] = run.save(None if dry_run else save)
+        say(f"{'Would save' if dry_run else 'Saved'} {run.name} as {save}.")
+    if show_prompt:
+        shown["prompt"] = run.prompt(item)
+        say(shown["prompt"])
+    if try_it:
+        shown["trial"] = run.try_on(item, dry_run=dry_run).summary()
+        say(shown["trial"]["message"])
+    if as_json:
+        print_json(shown)
 
 
-def _report(judged: JudgeRun, dry_run: bool) -> None:
-    run.report(judged)
+def _judge_all(run: JudgeRun, dry_run: bool, as_json: bool) -> None:
+    run.go(dry_run=dry_run)
+    report(run, as_json, judge=run.name, scores=run.scores)
     if dry_run:
         return
-    if report := judged.mostly_invalid:
-        raise UserError(_lines(report))
-    study = judged.study
-    own = next((each for each in study.judges()["judges"] if each["name"] == judged.name), None)
+    if invalid := run.mostly_invalid:
+        raise UserError(_lines(invalid))
+    study = run.study
+    own = next((each for each in study.judges()["judges"] if each["name"] == run.name), None)
     if own and own["failed"]:
         counts = f"{own['failed']:,} of {own['items']:,} items"
         tell(f"Invalid answers: {counts}. --retry-failed asks again.")
-    if judged.scores:
-        _print_scores(judged.scores)
-    else:
+    if not run.scores:
         tell(f"Next: `annotate agreement {study.name}` sets its scores beside the people's.")
+    elif not as_json:
+        _print_scores(run.scores)
 
 
 def _lines(text: str) -> str:
@@ -147,7 +103,4 @@ def _print_scores(scores: Scores) -> None:
     print(
         f"Against {scores['against']}, it fixed {fixed} answers and broke {len(changes) - fixed}."
     )
-    for row in changes.sort_values("change", kind="stable").head(CHANGES_SHOWN).itertuples():
-        print(printable(f"  {row.change}  {row.item}, {row.description}"))
-    if len(changes) > CHANGES_SHOWN:
-        print("  The Judges page lists the rest.")
+    print_changes(changes)

@@ -1,15 +1,15 @@
-"""Commands that work on runs: the worker, and listing, cancelling and resuming."""
+"""List, inspect, cancel and resume runs of model calls."""
 
 from typing import Annotated, Unpack
 
 import typer
 
-from annotate.api.runs import LimitOptions
+from annotate.api.runs import LimitOptions, Worker
 from annotate.cli.common import run_options as run
 from annotate.cli.common.declared import with_options
-from annotate.cli.common.options import DEFAULT_DB, Db, Json, print_result, tell, workspace_at
+from annotate.cli.common.options import DEFAULT_DB, Db, Json, print_result, workspace_at
 
-app = typer.Typer(help="List, inspect, cancel and resume runs of model calls.")
+app = typer.Typer(help=__doc__)
 RunId = Annotated[int, typer.Argument(metavar="RUN", help="The run's number.")]
 
 
@@ -18,12 +18,7 @@ def worker(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Make the model calls of every run in a database, beside any other workers."""
-    from annotate.runs.worker import serve_until_stopped
-
-    database = workspace_at(db).db
-    if not child_for:
-        tell(f"Taking runs from {database.name}. Ctrl-C stops this worker; its runs stay queued.")
-    serve_until_stopped(database, child_for)
+    Worker(workspace_at(db).context).work(child_for)
 
 
 @app.callback(invoke_without_command=True)
@@ -33,7 +28,7 @@ def runs(
     as_json: Json = False,
     db: Db = DEFAULT_DB,
 ) -> None:
-    if context.invoked_subcommand:
+    if run.defers_to_subcommand(context):
         return
     listed = workspace_at(db).runs(study)
     print_result(listed, as_json)
@@ -47,17 +42,19 @@ def show(run_id: RunId, as_json: Json = False, db: Db = DEFAULT_DB) -> None:
 
 
 @app.command()
-def cancel(run_id: RunId, db: Db = DEFAULT_DB) -> None:
+def cancel(run_id: RunId, as_json: Json = False, db: Db = DEFAULT_DB) -> None:
     """Stop a run. What it has done is kept, and it can be resumed."""
-    print(workspace_at(db).run(run_id).cancel().line)
+    cancelled = workspace_at(db).run(run_id).cancel()
+    print_result(cancelled.summary() if as_json else cancelled.line, as_json)
 
 
 @app.command()
 @with_options
 def resume(
     run_id: RunId,
+    as_json: Json = False,
     db: Db = DEFAULT_DB,
     **options: Unpack[LimitOptions],
 ) -> None:
     """Go on with a run that was stopped or killed. It keeps any limit that is not given."""
-    run.report(workspace_at(db).run(run_id).resume(**options))
+    run.report(workspace_at(db).run(run_id).resume(**options), as_json)

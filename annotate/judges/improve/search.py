@@ -8,14 +8,15 @@ given no model, tracker or folder: it sends nothing and writes nothing.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
-
-from gepa.api import optimize
-from gepa.core.adapter import EvaluationBatch
-from gepa.core.result import GEPAResult
+from typing import TYPE_CHECKING, Any, Protocol
 
 from annotate.judges.improve.cases import Case, rank
 from annotate.runs.job import Unit
+
+# gepa does not install on every Python, so only a search itself imports it.
+if TYPE_CHECKING:
+    from gepa.core.adapter import EvaluationBatch
+    from gepa.core.result import GEPAResult
 
 BATCH = 12
 """The items that a revision is written from, and first tried on."""
@@ -52,6 +53,8 @@ class Found:
 
 
 def search(known: Known, first: str, cases: Sequence[Case], rounds: int) -> Found:
+    from gepa.api import optimize
+
     before = known.scores(first, cases)
     if min(before) == 1:
         return Found(first, 0, 0)
@@ -79,7 +82,7 @@ def search(known: Known, first: str, cases: Sequence[Case], rounds: int) -> Foun
 
 
 def _halves(cases: Sequence[Case], wrong: set[str]) -> tuple[list[Case], list[Case]]:
-    """One to write revisions from, and one to choose among them, with the errors shared evenly."""
+    """Split the cases, errors evenly, into a half to learn from and a half to choose on."""
     failing = {case.cluster for case in cases if case.key in wrong}
     if len(failing) < FEWEST_TO_HALVE:
         return list(cases), list(cases)
@@ -101,14 +104,16 @@ class _Adapter:
 
     def evaluate(
         self, batch: list[Case], candidate: Candidate, capture_traces: bool = False
-    ) -> EvaluationBatch[Case, Case]:
+    ) -> "EvaluationBatch[Case, Case]":
+        from gepa.core.adapter import EvaluationBatch
+
         text = candidate[_TEXT]
         scores = self._known.scores(text, batch)
         self._seen |= {(text, case.key): score for case, score in zip(batch, scores, strict=True)}
         return EvaluationBatch(batch, scores, batch if capture_traces else None)
 
     def make_reflective_dataset(
-        self, candidate: Candidate, evaluated: EvaluationBatch[Case, Case], names: list[str]
+        self, candidate: Candidate, evaluated: "EvaluationBatch[Case, Case]", names: list[str]
     ) -> dict[str, list[dict[str, Case]]]:
         return {_TEXT: [{"case": case} for case in evaluated.outputs]}
 

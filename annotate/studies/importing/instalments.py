@@ -13,10 +13,8 @@ from annotate.studies.tallies import retally_items
 from annotate.tasks import check_content
 
 
-def add_instalment(
-    session: Session, study: OpenStudy, batch: Batch, clusters: int, wave: int | None
-) -> tuple[int, int | None]:
-    """How many were new, and their wave. `clusters` and `wave` are those of the whole."""
+def add_instalment(session: Session, study: OpenStudy, batch: Batch, clusters: int) -> int:
+    """Add the items that the study lacks, and count them. `clusters` counts the whole import's."""
     own = select(Item.source_id, Item.model).filter_by(study_id=study.id)
     known = set(
         session.exec(own.where(col(Item.source_id).in_({r.source_id for r in batch.items})))
@@ -24,7 +22,7 @@ def add_instalment(
     unique = {(record.source_id, record.model): record for record in batch.items}
     new = [record for name, record in unique.items() if name not in known]
     if not new:
-        return 0, wave
+        return 0
     for record in new:
         check_content(study.task, record.content, record.place)
     items = new_items(study, batch, new, _taken_keys(session, study, new), clusters)
@@ -34,7 +32,7 @@ def add_instalment(
     note_import(session, [ids[key] for key in by_people if key in ids], (), None)
     add_ratings(session, study, batch.ratings, ids, Imported(study.name, len(new)))
     retally_items(session, study, ids.values())
-    return len(new), wave
+    return len(new)
 
 
 def _taken_keys(session: Session, study: OpenStudy, new: list[ItemRecord]) -> set[str]:

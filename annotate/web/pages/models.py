@@ -2,15 +2,17 @@
 
 import streamlit as st
 
-from annotate.llm.models import (
+from annotate.api.access import Actor, roles_by_study
+from annotate.api.models import (
     EXAMPLE_HOSTED,
     LOCAL_PREFIX,
     RECOMMENDED_LOCAL,
+    AddressOptions,
     Model,
 )
-from annotate.studies.access import Actor, roles_by_study
 from annotate.web.context import database, done, explained, workspace_of
-from annotate.web.navigation import link_to
+from annotate.web.controls import option_inputs
+from annotate.web.navigation import link_to, link_to_benchmarks
 from annotate.web.widgets.runs import explain_set_up, run_progress
 from annotate.web.widgets.text import escape
 
@@ -23,6 +25,7 @@ _HINTS = {
     _LOCAL: "A Hugging Face chat model, or a folder. It needs `./run install-local`, and is "
     "downloaded on first use.",
 }
+_ADDRESS = {_HOSTED: ["key_env"], _SERVER: ["api_base", "key_env"], _LOCAL: []}
 _EDIT_HINT = "Stopped runs take the change when you resume them, and open chats at once."
 _EDITING = "model-being-edited"
 
@@ -37,7 +40,7 @@ def show(actor: Actor) -> None:
         _show_model(actor, model)
     if models and _is_in_own_study(actor):
         with st.container(horizontal=True):
-            link_to("respond", "Put this study's prompts to them")
+            link_to_benchmarks("models")
             link_to("judges", "Use one as a judge")
     if actor.owner and st.session_state.get(_EDITING) not in [model.label for model in models]:
         st.subheader("Add a model")
@@ -80,28 +83,22 @@ def _is_in_own_study(actor: Actor) -> bool:
 
 
 def _model_form(actor: Actor, kind: str, old: Model | None = None) -> None:
-    """To add a model, or to edit `old`."""
+    """Draw the form that adds a model, or that edits `old`."""
     was = old.model_dump() if old else {}
-    with st.form(f"edit-form-{old.label}" if old else f"add-{kind}", border=not old):
+    key = f"edit-form-{old.label}" if old else f"add-{kind}"
+    with st.form(key, border=not old):
         st.caption(_EDIT_HINT if old else _HINTS[kind])
         left, right = st.columns(2)
         name = left.text_input("Model", was.get("name", ""), placeholder=_EXAMPLES[kind])
         alias = right.text_input(
             "Save as", was.get("alias", ""), placeholder="The model's own name", disabled=bool(old)
         )
-        address = key_env = ""
+        address: AddressOptions = {}
         prices: list[float | None] = [was.get("input_price"), was.get("output_price")]
-        if kind == _SERVER:
-            address = left.text_input(
-                "Address", was.get("api_base", ""), placeholder="http://localhost:11434/v1"
-            )
+        for column, setting in zip((left, right), _ADDRESS[kind], strict=False):
+            with column:
+                address |= option_inputs(AddressOptions, key, was, only=[setting])
         if kind != _LOCAL:
-            key_env = (right if kind == _SERVER else left).text_input(
-                "Variable that holds the key",
-                was.get("key_env", ""),
-                placeholder="None" if kind == _SERVER else "The provider's usual one",
-                help="Its name, such as MY_API_KEY. A key itself is never typed in or stored.",
-            )
             prices = [
                 column.number_input(
                     f"US dollars for a million {side} tokens",
@@ -114,15 +111,15 @@ def _model_form(actor: Actor, kind: str, old: Model | None = None) -> None:
             ]
         if not st.form_submit_button("Save", type="primary"):
             return
-    if not name.strip() or (kind == _SERVER and not address.strip()):
+    if not name.strip() or (kind == _SERVER and not address["api_base"]):
         st.error("Give the model's name" + (" and its address." if kind == _SERVER else "."))
         return
     with explained():
         saved = workspace_of(actor).add_model(
             old.alias if old else alias.strip(),
             LOCAL_PREFIX + name.strip().removeprefix(LOCAL_PREFIX) if kind == _LOCAL else name,
-            api_base=address.strip(),
-            key_env=key_env.strip(),
+            api_base=address.get("api_base"),
+            key_env=address.get("key_env"),
             input_price=prices[0],
             output_price=prices[1],
             temperature=was.get("temperature"),

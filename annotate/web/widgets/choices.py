@@ -6,9 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from annotate.stats.dataset import Dataset
-from annotate.studies.access import OpenStudy
-from annotate.studies.history.events import revision
+from annotate.api.access import CacheKey, Dataset, OpenStudy, cache_key
 from annotate.web.context import dataset_of
 
 Evidence = tuple[int, int]
@@ -24,7 +22,8 @@ class _Counts:
 
 
 def usual_question(study: OpenStudy, names: Sequence[str], *, judged: bool) -> int:
-    counts = _counts(revision(study), dataset_of(study))
+    """Return the index of the first question that has answers to compare."""
+    counts = _counts(cache_key(study), dataset_of(study))
     if not (judged and counts.judges):
         return _first_with_data(names, counts.people, share=0)
     best: dict[str, Evidence] = {}
@@ -36,9 +35,9 @@ def usual_question(study: OpenStudy, names: Sequence[str], *, judged: bool) -> i
 def choose_judge(
     study: OpenStudy, label: str, names: Sequence[str], question: str | None = None, **style: Any
 ) -> Any:
-    """None if there are no names. A trial on a few items is passed over for a full run."""
+    """Draw a choice of judge that starts on a full run, not a trial. None without names."""
     best: dict[str, Evidence] = {}
-    for (asked, judge), found in _counts(revision(study), dataset_of(study)).judges.items():
+    for (asked, judge), found in _counts(cache_key(study), dataset_of(study)).judges.items():
         if question in (None, asked):
             best[judge] = max(found, best.get(judge, found))
     at = _first_with_data(names, best, share=0.5)
@@ -46,7 +45,7 @@ def choose_judge(
 
 
 def _first_with_data(names: Sequence[str], evidence: Mapping[str, Evidence], share: float) -> int:
-    """The place of the first that has more than `share` of what the best one has."""
+    """Return the index of the first name with more than `share` of the best one's evidence."""
     for kind in zip(*(evidence.get(name, (0, 0)) for name in names), strict=True):
         if max(kind):
             return next(at for at, count in enumerate(kind) if count > share * max(kind))
@@ -54,7 +53,7 @@ def _first_with_data(names: Sequence[str], evidence: Mapping[str, Evidence], sha
 
 
 @st.cache_resource(max_entries=8, ttl=1800, show_spinner=False)
-def _counts(key: tuple[str, int, int], _dataset: Dataset) -> _Counts:
+def _counts(key: CacheKey, _dataset: Dataset) -> _Counts:
     ratings = _dataset.ratings
     judged, valid = ratings["kind"] == "judge", ratings["value"].notna()
     cell = ratings.groupby(["item", "question"], sort=False).ngroup()

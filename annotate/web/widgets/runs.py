@@ -1,24 +1,18 @@
 """What every page that calls models shares: choosing one, the estimate, progress and cancelling."""
 
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-import pandas as pd
 import streamlit as st
 
 from annotate.api import Run
-from annotate.api.runs import LimitOptions, limits_from
-from annotate.llm.limits import Limits
-from annotate.llm.models import RECOMMENDED_LOCAL, Model
-from annotate.llm.replies import FAILURES
-from annotate.runs import control
-from annotate.runs.job import Job
-from annotate.runs.presence import PAGES_QUEUE
-from annotate.studies.access import Actor, roles_by_study
+from annotate.api.access import Actor, roles_by_study
+from annotate.api.models import RECOMMENDED_LOCAL, Model
+from annotate.api.runs import CostEstimate, Job, LimitOptions, RunPages, Status, limits_from
 from annotate.web.context import database, explained, workspace_of
 from annotate.web.controls import option_inputs
-from annotate.web.navigation import link_to
+from annotate.web.navigation import link_to, pages_after_run
 from annotate.web.widgets.text import escape
 from annotate.wording import counted
 
@@ -32,12 +26,6 @@ _RATE_IT = {
     "judges": "Have a model judge it",
 }
 _NEXT_STEPS = {
-    "generate": {
-        "respond": "Get responses to {study}",
-        "items": "Read the sets",
-        "people": "Invite people to validate them",
-    },
-    "checklists": {"items": "Read {study}"},
     "judge": {"items": "Read {study}", "audit": "Audit its judges"},
     "stress": {"audit": "See the audit"},
     "improve": {"judges": "See the judges"},
@@ -48,7 +36,7 @@ _NEXT_STEPS = {
 def choose_model(
     actor: Actor, key: str, label: str = "Model", usual: Sequence[str] = ()
 ) -> Model | None:
-    """One of the saved models. The owner may also type any LiteLLM model's name."""
+    """Draw a choice of one saved model. The owner may also type any LiteLLM model's name."""
     names = _model_names(actor)
     if not names:
         return None
@@ -70,8 +58,8 @@ def choose_models(
 
 
 def last_models(actor: Actor, kinds: Collection[str], study: str | None = None) -> list[str]:
-    """Those of a page's latest run. A reload must not put another model in their place."""
-    latest = control.latest_runs(database(), actor, kinds, study)
+    """Name the models of a page's latest run, so that a reload keeps them chosen."""
+    latest = _pages(actor).latest(kinds, study)
     return latest[0].main_models if latest else []
 
 
@@ -86,14 +74,13 @@ def explain_set_up(actor: Actor) -> None:
     )
 
 
-def run_launcher(actor: Actor, job: Job, key: str, label: str = "Start") -> control.Status | None:
-    """The estimate, the limits and a start button; then the run that it started, if any."""
+def run_launcher(actor: Actor, job: Job, key: str, label: str = "Start") -> Status | None:
+    """Offer to start a job, and then follow its run. Return that run's status, if any."""
     run_id = st.session_state.get(f"{key}-run")
     status = _run(actor, run_id).status if run_id else None
     if not (status and status.is_active):
-        equal = control.unfinished_run(database(), actor, job)
-        if equal and equal.is_active:  # Started before a reload, or by someone else.
-            st.session_state[f"{key}-run"] = equal.run.id
+        if equal := _pages(actor).under_way(job):
+            st.session_state[f"{key}-run"] = equal
             st.rerun()
         if started := offer_run(actor, job, key, label):
             st.session_state[f"{key}-run"] = started
@@ -102,13 +89,13 @@ def run_launcher(actor: Actor, job: Job, key: str, label: str = "Start") -> cont
 
 
 def offer_run(actor: Actor, job: Job, key: str, label: str = "Start") -> int | None:
-    """The estimate, the limits and a start button. Gives the run's id once that is pressed."""
+    """Draw the estimate, the limits and a start button. Return the run's id once it starts."""
     with explained():
         fresh, cap = (
             st.session_state.get(f"{key}-fresh", False),
             st.session_state.get(f"{key}-max_cost"),
         )
-        run = Run(workspace_of(actor), job, Limits(fresh=fresh))
+        run = Run(workspace_of(actor), job, limits_from({"fresh": fresh}))
         estimate = _estimate(run, fresh)
         if cap is not None:
             estimate = replace(estimate, pause_at=None)
@@ -116,13 +103,11 @@ def offer_run(actor: Actor, job: Job, key: str, label: str = "Start") -> int | N
             st.caption(f"{job.nothing_left()} {estimate.left_out}".strip())
             return None
         st.markdown(escape(str(estimate)))
-        if stopped := control.other_stopped_run(database(), actor, job):
-            st.caption(
-                escape(f"This is a new run. The one that stopped, “{stopped.title}”, has Resume.")
-            )
+        if note := _pages(actor).new_run_note(job):
+            st.caption(escape(note))
         with st.container(horizontal=True):
             start = st.button(label, key=f"{key}-start", type="primary")
-            limits = limits_input(key, Limits())
+            limits = limits_input(key)
         if start:
             run.limits = limits_from(limits)
             st.session_state.pop(_ESTIMATES, None)
@@ -131,11 +116,11 @@ def offer_run(actor: Actor, job: Job, key: str, label: str = "Start") -> int | N
 
 
 def show_latest(actor: Actor, kinds: Collection[str], source: str | None = None) -> bool:
-    """A page's runs that are under way, or else its last one, and those that stopped short.
+    """Show a page's active runs, or else its last one, and those that stopped short.
 
-    True while any is under way. They are found in the database, so a reload shows them too.
+    Return True while any is active. They come from the database, so they survive a reload.
     """
-    latest = control.latest_runs(database(), actor, kinds, source)
+    latest = _pages(actor).latest(kinds, source)
     for status in latest:
         run_progress(actor, status.run.id)
     is_busy = any(status.is_active for status in latest)
@@ -145,12 +130,12 @@ def show_latest(actor: Actor, kinds: Collection[str], source: str | None = None)
 
 
 def show_unfinished(actor: Actor, kinds: Collection[str], study: str, launcher: str) -> None:
-    """Goes above the `run_launcher` with this key, which forgets its own run on a reload.
+    """Show a study's unfinished runs, and keep showing them once they are done.
 
-    A run that was shown unfinished is also shown once it is done.
+    Draw it above the `run_launcher` whose key is `launcher`, which forgets its run on a reload.
     """
     shown: set[int] = st.session_state.setdefault(_SHOWN, set())
-    for status in control.latest_runs(database(), actor, kinds, study):
+    for status in _pages(actor).latest(kinds, study):
         is_news = status.run.state != "done" or status.run.id in shown
         if is_news and status.run.id != st.session_state.get(f"{launcher}-run"):
             shown.add(status.run.id)
@@ -158,21 +143,21 @@ def show_unfinished(actor: Actor, kinds: Collection[str], study: str, launcher: 
 
 
 def study_links(actor: Actor, name: str, kind: str = "respond") -> None:
-    """To the study of a run of this kind, and to what usually comes next."""
+    """Link to a run's study, and to the pages that usually follow its kind of run."""
     if roles_by_study(database(), actor).get(name) == "researcher":
         with st.container(horizontal=True):
-            for page, label in _NEXT_STEPS.get(kind, _RATE_IT).items():
+            for page, label in (_NEXT_STEPS.get(kind) or pages_after_run(kind) or _RATE_IT).items():
                 link_to(page, label.format(study=escape(name)), name)
 
 
-def limits_input(key: str, now: Limits) -> LimitOptions:
+def limits_input(key: str, now: Mapping[str, object] | None = None) -> LimitOptions:
     with st.popover("Limits", icon=":material/speed:", key=f"{key}-limits"):
-        chosen: LimitOptions = option_inputs(LimitOptions, key, now.model_dump())
+        chosen: LimitOptions = option_inputs(LimitOptions, key, now)
     return chosen
 
 
-def run_progress(actor: Actor, run_id: int) -> control.Status:
-    """Follows a run by itself, and redraws the whole page when it ends."""
+def run_progress(actor: Actor, run_id: int) -> Status:
+    """Follow a run's progress, and redraw the whole page when it ends."""
     status = _run(actor, run_id).status
     with st.container(border=True):
         if status.is_active:
@@ -198,12 +183,12 @@ def _follow(actor: Actor, run_id: int) -> None:
                 st.session_state.pop(_ESTIMATES, None)
                 st.rerun()
             if not status.is_attended:
-                if status.run.queue != PAGES_QUEUE:
+                if status.has_own_queue:
                     _resume_button(actor, status)
                 st.caption("No worker is taking this run. `annotate worker` starts one.")
 
 
-def _show_end(actor: Actor, status: control.Status) -> None:
+def _show_end(actor: Actor, status: Status) -> None:
     run = status.run
     st.markdown(f"**{escape(run.title)}**")
     show = {
@@ -216,27 +201,21 @@ def _show_end(actor: Actor, status: control.Status) -> None:
         return
     st.caption(escape(_figures(status)))
     study_links(actor, run.study, run.kind)
-    if control.may_resume(run):
+    end = _pages(actor).end_of(status)
+    if end.limits is not None:
         with st.container(horizontal=True):
             button = st.container(width="content")
-            limits = limits_input(f"resume-{run.id}", control.limits_of(run))
+            limits = limits_input(f"resume-{run.id}", end.limits)
             with button:
                 _resume_button(actor, status, limits)
     if run.failed:
         with st.expander(counted(run.failed, "failure")):
-            rows = [
-                (f.key, FAILURES.get(f.cause, f.cause).capitalize(), f.message, f.raw[:2000])
-                for f in control.failures(database(), actor, run.id)
-            ]
-            columns = ["Item", "Cause", "Detail", "What the model wrote"]
-            st.dataframe(pd.DataFrame(rows, columns=columns), hide_index=True)
-            if len(rows) < run.failed:
-                st.caption(f"The first {len(rows)}. `annotate runs show {run.id}` lists them all.")
+            st.dataframe(end.failures, hide_index=True)
+            if (shown := len(end.failures)) < run.failed:
+                st.caption(f"The first {shown}. `annotate runs show {run.id}` lists them all.")
 
 
-def _resume_button(
-    actor: Actor, status: control.Status, limits: LimitOptions | None = None
-) -> None:
+def _resume_button(actor: Actor, status: Status, limits: LimitOptions | None = None) -> None:
     label = "Ask again where it failed" if status.run.state == "done" else "Resume"
     if st.button(label, key=f"resume-{status.run.id}"):
         with explained():
@@ -245,7 +224,7 @@ def _resume_button(
             st.rerun()
 
 
-def _figures(status: control.Status) -> str:
+def _figures(status: Status) -> str:
     run = status.run
     figures = [status.words, str(status.progress)]
     figures += [f"{run.failed:,} failed"] if run.failed else []
@@ -263,15 +242,17 @@ def _model_names(actor: Actor) -> list[str]:
     return names
 
 
+def _pages(actor: Actor) -> RunPages:
+    return RunPages(workspace_of(actor).context)
+
+
 def _run(actor: Actor, run_id: int) -> Run:
     return Run(workspace_of(actor), None, id=run_id)
 
 
-def _estimate(run: Run, fresh: bool) -> control.CostEstimate:
-    """Kept for a while, since planning reads the whole study and every click reruns the page."""
-    kept: dict[str, tuple[float, control.CostEstimate]] = st.session_state.setdefault(
-        _ESTIMATES, {}
-    )
+def _estimate(run: Run, fresh: bool) -> CostEstimate:
+    """Return a run's estimate, cached briefly: planning reads the whole study."""
+    kept: dict[str, tuple[float, CostEstimate]] = st.session_state.setdefault(_ESTIMATES, {})
     for stale in [key for key, (at, _) in kept.items() if time.time() - at > ESTIMATE_SECONDS]:
         del kept[stale]
     key = f"{type(run.job).__name__}{fresh}{run.job.model_dump_json()}"

@@ -1,21 +1,19 @@
 """Run a judge on a study, and improve its prompt on the dev split."""
 
 from functools import partial
+from typing import Literal
 
 import pandas as pd
 import streamlit as st
 
-from annotate.judges import baseline, tuning
-from annotate.judges.spec import JudgeDetails
-from annotate.judges.votes import Rule
-from annotate.llm.models import BASELINE
-from annotate.studies.access import OpenStudy
-from annotate.studies.progress import study_progress
+from annotate.api.access import OpenStudy
+from annotate.api.judges import BASELINE, LEARNED, JudgeOverview, JudgePages
 from annotate.web.context import done, explained, study_of, workspace_of
 from annotate.web.navigation import link_to
-from annotate.web.pages.judges import editor, improving, learned, running, versions
+from annotate.web.pages.judges import editor, improving, running, versions
+from annotate.wording import counted
 
-_VOTES: dict[Rule, str] = {
+_VOTES: dict[Literal["majority", "highest", "lowest"], str] = {
     "majority": "The majority",
     "highest": "The highest answer",
     "lowest": "The lowest answer",
@@ -25,48 +23,42 @@ _VOTES: dict[Rule, str] = {
 def show(study: OpenStudy) -> None:
     st.title("Judges")
     st.caption("A judge sees what your people see, and answers the same questions.")
-    judges = tuning.list_judges(study)
     setting_up, comparing, tuning_it = st.tabs(
         ["Run a judge", "Compare versions", "Improve"], key="tab", on_change="rerun"
     )
     if comparing.open:
         with comparing:
-            versions.show(study, judges)
+            versions.show(study)
         return
     if tuning_it.open:
         with tuning_it:
             improving.show(study)
         return
-    details = tuning.judge_details(study)
-    can_learn = learned.applies_to(study)
-    learns_first = can_learn and not workspace_of(study.actor).saved_models()
+    judges = JudgePages(study_of(study).context).overview()
+    learns_first = judges.can_learn and not workspace_of(study.actor).saved_models()
     with setting_up:
         if learns_first:
-            learned.offer(study, details, first=True)
+            _offer_learned(study, judges.learned_from, first=True)
             st.subheader("A model as the judge")
         with explained():
-            running.show(study, details)
-        _show_judges(study, judges, details)
-        if can_learn and not learns_first:
-            learned.offer(study, details, first=False)
-        _run_baseline(study, judges)
+            running.show(study)
+        if judges.names:
+            _show_judges(study, judges)
+        if judges.can_learn and not learns_first:
+            _offer_learned(study, judges.learned_from, first=False)
+        if judges.has_baseline:
+            _offer_baseline(study, again=BASELINE in judges.names)
 
 
-def _show_judges(
-    study: OpenStudy, judges: list[tuning.JudgeSummary], details: dict[str, JudgeDetails]
-) -> None:
-    if not judges:
-        return
+def _show_judges(study: OpenStudy, judges: JudgeOverview) -> None:
     st.subheader("This study's judges")
-    rows = [(j.name, _origin(j.name, details[j.name]), j.items, j.failed, j.looks) for j in judges]
-    columns = ["Judge", "Kind", "Items", "With an invalid answer", "Looks at test"]
-    st.dataframe(pd.DataFrame(rows, columns=columns), hide_index=True, height="content")
+    st.dataframe(judges.table, hide_index=True, height="content")
     with st.container(horizontal=True, vertical_alignment="center"):
-        if len(judges) > 1:
-            _form_panel(study, list(details))
-        if own := [name for name, each in details.items() if each.instructions or each.definition]:
-            _save_one(study, own[::-1])
-        if study_progress(study).labelled_items:
+        if len(judges.names) > 1:
+            _form_panel(study, judges.names)
+        if judges.savable:
+            _save_one(study, judges.savable)
+        if judges.has_labels:
             link_to("agreement", "See them beside the people")
             link_to("audit", "Find out whether to trust them")
         else:
@@ -91,20 +83,25 @@ def _save_one(study: OpenStudy, names: list[str]) -> None:
         st.download_button("Download", text, file, "application/yaml", on_click="ignore")
 
 
-def _run_baseline(study: OpenStudy, judges: list[tuning.JudgeSummary]) -> None:
-    if not baseline.applies_to(study.task):
-        return
+def _offer_learned(study: OpenStudy, labels: int | None, *, first: bool) -> None:
+    st.subheader("A judge learned from your labels")
+    st.caption(
+        "It needs no model, key or download, and takes seconds. It narrows the intervals of your "
+        "rates, most where the wording gives the label away, as with refusals."
+    )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        title = "Fit it again" if labels else "Fit the learned judge"
+        pressed = st.button(title, type="primary" if first and not labels else "secondary")
+        if labels:
+            st.caption(f"It was last fitted to {counted(labels, 'label')}.")
+    if pressed:
+        with explained():
+            done(str(study_of(study).judge(LEARNED)))
+
+
+def _offer_baseline(study: OpenStudy, *, again: bool) -> None:
     st.subheader("A baseline, with no model")
     st.caption("Rules that spot a refusal or a clarifying question: a floor for a judge to beat.")
-    again = any(judge.name == BASELINE for judge in judges)
     if st.button("Run the baseline on new items" if again else "Run the baseline"):
         with explained():
             done(str(study_of(study).judge(BASELINE)))
-
-
-def _origin(name: str, details: JudgeDetails) -> str:
-    if "panel" in details.definition:
-        return "Panel"
-    if details.instructions:
-        return "Template" if editor.has_template(details) else "Model"
-    return "Rules" if name == BASELINE else details.model.capitalize() or "Imported"

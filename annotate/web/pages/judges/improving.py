@@ -2,12 +2,11 @@
 
 import streamlit as st
 
+from annotate.api.access import CacheKey, OpenStudy, cache_key
+from annotate.api.improving import ImproveOptions, ImprovePages
 from annotate.api.results import Result
-from annotate.judges.improve.outcome import Improvement, improvement_blocks, tuned_judges
-from annotate.judges.tuning import judge_details
-from annotate.studies.access import OpenStudy
-from annotate.studies.history.events import revision
 from annotate.web.context import done, explained, study_of, workspace_of
+from annotate.web.controls import option_inputs
 from annotate.web.widgets.item_view import item_browser
 from annotate.web.widgets.large_studies import plans_run
 from annotate.web.widgets.report_view import show_blocks, start_report
@@ -19,8 +18,7 @@ _OWN = "The judge's own model"
 
 
 def show(study: OpenStudy) -> None:
-    details = judge_details(study)
-    names = [name for name in reversed(details) if details[name].instructions]
+    names, tuned = ImprovePages(study_of(study).context).choices()
     if not names:
         st.info("Run a model as a judge first. Its instructions can then be tuned here.")
         return
@@ -30,12 +28,12 @@ def show(study: OpenStudy) -> None:
     )
     with explained():
         _launch(study, names)
-    if tuned := list(reversed(tuned_judges(study))):
+    if tuned:
         st.subheader("Tuned judges")
         start_report("")
         name = st.selectbox("Tuned judge", tuned, width=420, label_visibility="collapsed")
         with explained():
-            _show_result(study, _improvement(revision(study), name, study).statistics)
+            _show_result(study, _improvement(cache_key(study), name, study))
 
 
 def _launch(study: OpenStudy, names: list[str]) -> None:
@@ -45,10 +43,10 @@ def _launch(study: OpenStudy, names: list[str]) -> None:
         judge = st.selectbox("Judge to improve", names, key=f"{key}-judge", width=320)
         writers = [_OWN, *(model.label for model in saved)]
         writer = st.selectbox("Who rewrites", writers, key=f"{key}-writer", width=260)
-        rounds = st.number_input("Revisions, at most", 1, value=6, key=f"{key}-rounds", width=170)
+        options = option_inputs(ImproveOptions, key, only=["rounds"], width=170)
     if plans_run(study, key):
         model = None if writer == _OWN else writer
-        run = study_of(study).improve(judge, model=model, rounds=rounds, start=False)
+        run = study_of(study).improve(judge, model=model, start=False, **options)
         st.caption(
             "The estimate is for the longest search, with every revision tried on all items."
         )
@@ -56,12 +54,13 @@ def _launch(study: OpenStudy, names: list[str]) -> None:
 
 
 @st.cache_resource(max_entries=8, show_spinner="Comparing the two versions…")
-def _improvement(key: tuple[str, int, int], judge: str, _study: OpenStudy) -> Result:
+def _improvement(key: CacheKey, judge: str, _study: OpenStudy) -> Result:
     return study_of(_study).improvement(judge)
 
 
-def _show_result(study: OpenStudy, found: Improvement) -> None:
-    show_blocks(study, improvement_blocks(found), "improvement")
+def _show_result(study: OpenStudy, result: Result) -> None:
+    found = result.statistics
+    show_blocks(study, result.report.chapters[0].sections[0].blocks, "improvement")
     with st.expander("What changed in the instructions", expanded=True):
         verbatim(found.diff)
     described = found.changes["change"].str.capitalize() + " " + found.changes["description"]

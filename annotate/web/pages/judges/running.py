@@ -4,21 +4,17 @@ from typing import Any
 
 import streamlit as st
 
-from annotate.api.judges import JudgeRun
+from annotate.api.access import OpenStudy
+from annotate.api.judges import JudgeOptions, JudgeRun
 from annotate.errors import UserError
-from annotate.judges.examples import MOST_EXAMPLES
-from annotate.judges.items import Scope
-from annotate.judges.spec import JudgeDetails
-from annotate.judges.votes import MOST_VOTERS
-from annotate.runs.control import outcomes
-from annotate.studies.access import OpenStudy
 from annotate.web.context import done, explained, study_of, workspace_of
+from annotate.web.controls import option_inputs
 from annotate.web.pages.judges import editor
 from annotate.web.widgets.large_studies import plans_run
 from annotate.web.widgets.runs import run_launcher, run_progress, show_unfinished
 from annotate.web.widgets.text import escape, verbatim
 
-_SCOPES: dict[str, Scope] = {"All items": "all", "Dev split": "dev", "Test split": "test"}
+_SCOPES = {"All items": "all", "Dev split": "dev", "Test split": "test"}
 _ANSWERED = {
     "Leave them": {},
     "Ask again where invalid": {"retry_failed": True},
@@ -28,7 +24,7 @@ _OWN_PROMPT, _FILE = "The study's questions", "A judge file"
 _KEPT: dict[str, Any] = {"persist_state": "session"}
 
 
-def show(study: OpenStudy, judges: dict[str, JudgeDetails]) -> None:
+def show(study: OpenStudy) -> None:
     key = f"judge-{study.id}"
     show_unfinished(study.actor, ["judge"], study.name, key)
     if not workspace_of(study.actor).saved_models():
@@ -46,7 +42,7 @@ def show(study: OpenStudy, judges: dict[str, JudgeDetails]) -> None:
             **_KEPT,
         )
     with prompt:
-        file = editor.edit_file(study, key, judges) if source == _FILE else None
+        file = editor.edit_file(study, key) if source == _FILE else None
     has_model = bool(file and (file.model or file.panel))
     with settings:
         if has_model:
@@ -55,7 +51,7 @@ def show(study: OpenStudy, judges: dict[str, JudgeDetails]) -> None:
         options = _options(key)
     if source == _OWN_PROMPT and model:
         with prompt:
-            options["instructions"] = editor.edit_instructions(key, model, judges)
+            options["instructions"] = editor.edit_instructions(study, key, model)
     if not (model or has_model) or (source == _FILE and not file) or not plans_run(study, key):
         return
     _launch(study, key, study_of(study).judge(model, file=file, start=False, **options))
@@ -71,22 +67,12 @@ def _options(key: str) -> dict[str, Any]:
         "A run on test, or on all items, counts as a look at test.",
         **_KEPT,
     )
-    numbers = {
-        "limit": ("Only the first", None, "No limit", None),
-        "examples": ("Examples", MOST_EXAMPLES, "None", "Dev items, shown with their gold."),
-        "repeats": ("Repeats", MOST_VOTERS, "Once", "Ask this many times, and take a vote."),
-    }
     options: dict[str, Any] = {"split": _SCOPES[scope]}
-    for column, (name, (label, most, blank, tip)) in zip(
-        st.columns(3), numbers.items(), strict=True
-    ):
-        options[name] = column.number_input(
-            label, 1, most, None, placeholder=blank, help=tip, key=f"{key}-{name}", **_KEPT
-        )
+    for column, name in zip(st.columns(3), ("limit", "examples", "repeats"), strict=True):
+        with column:
+            options |= option_inputs(JudgeOptions, key, only=[name], **_KEPT)
     if (options["repeats"] or 1) > 1:
-        options["temperature"] = st.number_input(
-            "Temperature", 0.0, 2.0, None, 0.1, key=f"{key}-temperature", **_KEPT
-        )
+        options |= option_inputs(JudgeOptions, key, only=["temperature"], **_KEPT)
     answered = st.selectbox("Items that it has answered", _ANSWERED, key=f"{key}-again", **_KEPT)
     return options | _ANSWERED[answered]
 
@@ -130,11 +116,11 @@ def _preview(study: OpenStudy, key: str, run: JudgeRun) -> None:
 
 
 def _show_try(study: OpenStudy, run_id: int) -> None:
-    ended = outcomes(study.db, study.actor, run_id)
-    if not (ended and (result := ended[0].result)):
+    ended = workspace_of(study.actor).run(run_id).to_frame().to_dict("records")
+    if not (ended and (result := ended[0]["result"])):
         run_progress(study.actor, run_id)
         return
-    report = "\n".join([f"On {ended[0].key}:", *result["answers"], *result["failures"]])
+    report = "\n".join([f"On {ended[0]['key']}:", *result["answers"], *result["failures"]])
     (st.error if result["failures"] else st.success)(escape(report))
     if result["said"]:
         st.caption("What it wrote")
