@@ -5,30 +5,13 @@ from typing import Any, Literal, get_args, get_origin
 
 import streamlit as st
 
+from annotate.api.reading import ColumnOptions
 from annotate.api.runs import LimitOptions
 from annotate.options import Option, declared
 
-_DECLARED = (LimitOptions,)
+_DECLARED = (ColumnOptions, LimitOptions)
 """The sets of options whose own labels messages use."""
 _LABELS = {
-    "item": "Item id",
-    "human": "People",
-    "judge": "Judges",
-    "level": "Level of measurement",
-    "values": "The scale, in order",
-    "question": "The question that the labels answer",
-    "model": "Model's name",
-    "relabel": "Label values",
-    "kind": "Who gave these labels?",
-    "rater": "Rater's name",
-    "header": "Names of the columns",
-    "lists": "A list in a cell is",
-    "records": "Where the records are",
-    "raters_as_rows": "A row for each rater",
-    "join_by_text": "Join items by their text",
-    "sample": "How were the labelled items picked?",
-    "duplicates": "Of a rater's repeated answers, keep",
-    "rename": "The same or different",
     "update": "Take the file over what is stored",
     "contact": "How participants can reach you",
     "agent": "ClarifyAgent",

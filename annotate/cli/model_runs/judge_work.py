@@ -21,7 +21,7 @@ from annotate.cli.common.options import (
     study_at,
     tell,
 )
-from annotate.cli.common.outputs import Outputs, with_outputs
+from annotate.cli.common.outputs import OutputOptions, Outputs
 from annotate.cli.common.printing import print_blocks
 from annotate.errors import UserError
 
@@ -30,17 +30,16 @@ JudgeName = Annotated[
 ]
 
 
-@with_outputs
 @with_options
 def stress(
     study: StudyArgument,
     judge: JudgeName,
-    outputs: Outputs,
+    output: OutputOptions,
     db: Db = DEFAULT_DB,
     **options: Unpack[StressOptions],
 ) -> None:
     """Ask a judge again under fixed changes that keep the meaning, and show what sways it."""
-    dry_run = options.get("dry_run", False)
+    outputs, dry_run = Outputs(study, output), options.get("dry_run", False)
     if dry_run and not outputs.only_prints:
         raise UserError(
             "--dry-run only prints an estimate, so there is no report to write or list."

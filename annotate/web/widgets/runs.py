@@ -219,7 +219,9 @@ def _resume_button(actor: Actor, status: Status, limits: LimitOptions | None = N
     label = "Ask again where it failed" if status.run.state == "done" else "Resume"
     if st.button(label, key=f"resume-{status.run.id}"):
         with explained():
-            _run(actor, status.run.id).resume(wait=False, limits=limits and limits_from(limits))
+            _run(actor, status.run.id).resume(
+                wait=False, limits=limits_from(limits) if limits else None
+            )
             st.session_state.pop(_ESTIMATES, None)
             st.rerun()
 

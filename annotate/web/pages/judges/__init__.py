@@ -3,14 +3,13 @@
 from functools import partial
 from typing import Literal
 
-import pandas as pd
 import streamlit as st
 
 from annotate.api.access import OpenStudy
 from annotate.api.judges import BASELINE, LEARNED, JudgeOverview, JudgePages
 from annotate.web.context import done, explained, study_of, workspace_of
 from annotate.web.navigation import link_to
-from annotate.web.pages.judges import editor, improving, running, versions
+from annotate.web.pages.judges import improving, running, versions
 from annotate.wording import counted
 
 _VOTES: dict[Literal["majority", "highest", "lowest"], str] = {
