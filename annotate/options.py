@@ -24,7 +24,7 @@ class Option:
 
     help: str
     label: str = ""
-    """Its control's label. Messages use the words before any comma. Default: its name."""
+    """Its control's label, by which a page's messages name it too. Default: its name."""
     default: Any = None
     """What applies when it is not given."""
     least: float | None = None
