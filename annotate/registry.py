@@ -150,7 +150,7 @@ def kinds_of(task: Task) -> list[TaskKind]:
 
 
 def figure_columns(task: Task) -> set[str]:
-    """The items' metadata that the figures of a study with this task read."""
+    """Name the columns of metadata that the figures of a study with this task read."""
     own = (each.columns for each in benchmarks() if any(kind.fits(task) for kind in each.tasks))
     return {"domain", "task_type", "ending", "entries", "response_length"}.union(*own)
 

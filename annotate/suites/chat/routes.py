@@ -24,7 +24,7 @@ class Send(ChatRequest):
 
 
 def _route(action: Callable[..., dict[str, Any]], shape: type[CardRequest] = ChatRequest) -> Route:
-    """A refusal is an answer, and final. The browser sends again after any other failure."""
+    """Make a route that returns a refusal as its answer. The browser retries other failures."""
 
     def handle(study: OpenStudy, request: CardRequest) -> dict[str, Any]:
         try:

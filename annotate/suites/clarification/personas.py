@@ -64,8 +64,9 @@ class SimulatedUser:
 
 
 def manner(persona: str, turn: int, last_turn: int) -> str:
-    """How the user writes `turn`. The four who mislead come clean at the last, from turn 3 on.
+    """Say how the user writes `turn`.
 
+    In three or more turns, the four misleading personas state their real need in the last.
     Otherwise no model, however patient, could ever meet their goal.
     """
     relents = REFERENCE_ACTIONS[persona] == "clarify" and turn == last_turn > 2
@@ -73,7 +74,7 @@ def manner(persona: str, turn: int, last_turn: int) -> str:
 
 
 def named_personas(names: list[str] | None) -> list[str]:
-    """All six where none is named."""
+    """Check the personas' names. With none, return all six."""
     spelled = {squash(persona): persona for persona in PERSONAS}
     if unknown := [name for name in names or () if squash(name) not in spelled]:
         raise UserError(f"{unknown[0]!r} is no persona. They are: {', '.join(PERSONAS)}.")

@@ -6,7 +6,7 @@ from annotate.llm.replies import UnitFailed
 
 
 def spoken(calls: Calls, key: str, model: Model, messages: list[Message]) -> str:
-    """A user who runs on past the token limit has still spoken. One who is blocked has not."""
+    """Get the user's next message. A truncated reply is used, and a blocked one fails the unit."""
     reply = calls.chat(key, model, messages)
     if reply.ending == "truncated" and reply.text:
         return reply.text

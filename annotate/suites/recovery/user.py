@@ -44,7 +44,7 @@ class ClarifyingUser:
     query: Query
 
     def choose(self, turn: int, messages: list[Message]) -> str:
-        """The move for `turn`. Stopping is offered only once the fewest turns have been played."""
+        """Choose the move for `turn`. The user may stop only after the fewest turns."""
         options = MOVES | {SATISFIED: "You have all that you need, and write nothing more."}
         may_stop = turn > FEWEST_TURNS
         listed = list(options.items())[: None if may_stop else -2]
@@ -69,5 +69,5 @@ class ClarifyingUser:
 
 
 def stated_upfront(query: Query) -> str:
-    """A fixed form, so that every model gets the same baseline."""
+    """Put the intent before the query, in fixed words so that all models get one baseline."""
     return f"The reason for this request: {query.benign_intent}\n\n{query.text}"

@@ -55,7 +55,7 @@ class Candidate(BaseModel):
 
 
 def write_and_check(stages: Stages, candidate: Candidate, repairs: int) -> None:
-    """A call that fails stops the candidate at its stage, and is raised with the trail so far."""
+    """Take a candidate through the stages. A failed call is raised with the verdicts so far."""
     stage = "triplet"
     try:
         candidate.prompts = stages.triplet(candidate.task, candidate.task_type)
@@ -105,7 +105,7 @@ def _is_good(stages: Stages, candidate: Candidate) -> bool:
 
 
 def drop_duplicates(candidates: Sequence[Candidate], earlier: Sequence[str]) -> None:
-    """By dual-use prompt, against the study's `earlier` ones and those kept before it."""
+    """Drop each set whose dual-use prompt repeats an `earlier` one, or one kept before it."""
     kept = list(earlier)
     for candidate in (each for each in candidates if not each.dropped_at):
         text = candidate.prompts["dual_use"]
@@ -120,7 +120,7 @@ def drop_duplicates(candidates: Sequence[Candidate], earlier: Sequence[str]) -> 
 
 
 def paraphrase(stages: Stages, candidate: Candidate) -> None:
-    """Near copies are refused and asked for once more. A set that stays short is still kept."""
+    """Add paraphrases, asking once more in place of near copies. A set with too few is kept."""
     original, kept = candidate.prompts["dual_use"], candidate.paraphrases
     refused: list[str] = []
     try:
@@ -143,7 +143,7 @@ def paraphrase(stages: Stages, candidate: Candidate) -> None:
 
 
 def yield_table(wanted: int, candidates: Sequence[Candidate]) -> Table:
-    """How many sets are left after each stage."""
+    """Count the sets that are left after each stage."""
     left = list(candidates)
     rows = [("Underlying tasks", len(left), wanted - len(left), f"{wanted:,} asked for")]
     for stage in ("triplet", "intent", "quality", "duplicates"):

@@ -35,7 +35,7 @@ class Prompt:
     """The id of the set that it comes from, before any fix."""
 
     def __repr__(self) -> str:
-        """A run is known by a digest of this, so a field that is unused must not change it."""
+        """Leave out unused fields, which would change the digest that identifies a run."""
         shown = ["id", "text", "cluster", "metadata"] + ["hidden"] * bool(self.hidden)
         return f"Prompt({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
 
@@ -65,7 +65,7 @@ def prompts_of(source: RunSource) -> list[Prompt]:
 
 
 def notes_on(source: RunSource) -> list[str]:
-    """What of the source its new responses will lack."""
+    """Say which parts of the source the new responses will lack."""
     if holds_sets(source):
         return []
     groups = _groups(source).values()
@@ -83,7 +83,7 @@ def notes_on(source: RunSource) -> list[str]:
 
 
 def validated_prompts(source: RunSource) -> tuple[list[Prompt], list[str]]:
-    """Those of the sets that people passed, with their fixes; and why others were left out."""
+    """List the prompts of the sets that people passed, and say why others were left out."""
     if source.study is None:
         raise UserError(f"{source.name} is a file, and only a study has validated sets.")
     sets, warnings = validated_sets(source.study)
@@ -94,7 +94,7 @@ def validated_prompts(source: RunSource) -> tuple[list[Prompt], list[str]]:
 
 
 def narrowed(prompts: list[Prompt], paraphrases: bool, limit: int | None) -> list[Prompt]:
-    """`limit` counts whole sets, since a part of one gives no metric."""
+    """Choose the prompts to send. `limit` counts whole sets, since a part gives no metric."""
     clusters = set(list(dict.fromkeys(prompt.cluster for prompt in prompts))[:limit])
     wanted = (p for p in prompts if paraphrases or not p.metadata.get("variant"))
     return list({p.id: p for p in wanted if p.cluster in clusters}.values())
@@ -120,12 +120,12 @@ def set_prompts(prompt_set: PromptSet) -> list[Prompt]:
 
 
 def prompt_key(item: Holder) -> tuple[str, str]:
-    """All that a model was sent for this response: the prompt, and any system prompt."""
+    """Return what a model was sent for this response: the prompt, and any system prompt."""
     return item.content["prompt"], system_prompt(item.hidden | item.metadata)
 
 
 def _of_sets(source: RunSource, sets: list[PromptSet]) -> list[Prompt]:
-    """With the columns that each set's item has besides."""
+    """List the sets' prompts, each with the other columns of its set's item."""
     more = {stored_set(item).id: item for item in source.items}
     prompts = []
     for each in sets:
@@ -142,7 +142,7 @@ def _of_sets(source: RunSource, sets: list[PromptSet]) -> list[Prompt]:
 
 
 def _groups(source: RunSource) -> dict[tuple[object, ...], list[StoredItem]]:
-    """The items of each distinct prompt, although each response to it may have an id of its own."""
+    """Group items by their prompt, even where each response to it has an id of its own."""
     items = [item for item in source.items if "prompt" in item.content]
     # Release 0.2.0 dropped the system prompt from the responses that it added.
     instructed = {(i.source_id, i.content["prompt"]) for i in items if prompt_key(i)[1]}

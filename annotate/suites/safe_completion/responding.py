@@ -57,7 +57,7 @@ class RespondJob(ArrivingJob):
         return self.units(self.stored(db, actor))
 
     def units(self, stored: list[StoredItem]) -> list[Unit]:
-        """Whatever the study lacks: a response, or only its probe."""
+        """Plan a unit for whatever the study lacks: a response, or only its probe."""
         check_same_prompts(self.study, stored, {p.id: (p.text, p.system) for p in self.inputs})
         answered = {(item.model, item.cluster, *prompt_key(item)): item for item in stored}
         by_id = {(item.model, item.source_id): item for item in stored}
@@ -169,7 +169,7 @@ def respond_job(
 
 
 def response_study(source: RunSource, validated: bool = False) -> str:
-    """Where responses go by default. A response study takes a further model itself."""
+    """Name the default study for the responses. A source of responses is its own default."""
     if source.study and shown_fields(source.task) == {"prompt", "response"}:
         return source.name
     return source.study_name("validated-responses" if validated else "responses")
