@@ -88,8 +88,8 @@ def load_pages() -> None:
 
 
 def _function_of(page: Page) -> Callable[[OpenStudy | Actor], None]:
-    show: Callable[[OpenStudy | Actor], None]
-    show = resolve_name(page.place or f"annotate.web.pages.{page.module}:show")
+    place = page.place or f"annotate.web.pages.{page.module}:show"
+    show: Callable[[OpenStudy | Actor], None] = resolve_name(place)
     return show
 
 

@@ -1,7 +1,5 @@
 """Open, watch and close a study's live chat."""
 
-from __future__ import annotations
-
 from typing import Unpack
 
 from annotate.api.models import ModelChoices, ModelOptions, Models

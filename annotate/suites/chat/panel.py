@@ -2,11 +2,10 @@
 
 import streamlit as st
 
-from annotate.api.access import OpenStudy, is_researcher
-from annotate.runs.sources import RunSource
-from annotate.studies.labelling.desk import desk_id
+from annotate.api.access import OpenStudy, card_data, is_researcher
 from annotate.suites.chat import setup
 from annotate.suites.chat.methods import ChatOpening, LiveChat
+from annotate.suites.common.methods import RunSource
 from annotate.suites.recovery.queries import is_recovery
 from annotate.suites.recovery.user import FEWEST_TURNS, MOST_TURNS, USUAL_TURNS
 from annotate.web.context import done, study_of, workspace_of
@@ -27,11 +26,10 @@ export default function ({ parentElement, data }) {
 
 def chat_page(study: OpenStudy) -> None:
     component = st.components.v2.component("annotate_chat", js=_LOADER, isolate_styles=False)
-    desk = desk_id(study)
     st.html(BEHIND_THE_SIDEBAR)
     card = card_address(study.name, "label", researcher=is_researcher(study.db, study.actor))
-    data = {"study": study.name, "mode": "label", "desk": desk, "card": card}
-    component(key=f"chat-{desk}", data=data)
+    data = card_data(study, "label") | {"card": card}
+    component(key=f"chat-{data['desk']}", data=data)
 
 
 def setup_tab(study: OpenStudy, source: RunSource) -> None:

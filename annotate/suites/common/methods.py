@@ -1,6 +1,6 @@
 """What the benchmarks' methods share: reading the study or file that a run starts from."""
 
-from typing import TypeAlias, Union
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -10,7 +10,9 @@ from annotate.api.reading import Data, contents
 from annotate.api.sources import Sources
 from annotate.runs.sources import RunSource, file_source, frame_source, study_source
 
-Source: TypeAlias = Union[StudyPart, Data, RunSource]  # noqa: UP007
+__all__ = ["RunSource", "Source", "read_source"]
+
+Source: TypeAlias = StudyPart | Data | RunSource
 
 
 def read_source(context: WorkspaceContext, source: Source) -> RunSource:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import streamlit as st
 
 from annotate.api.access import Actor, CacheKey, OpenStudy
-from annotate.runs.job import Job
-from annotate.runs.sources import RunSource, study_source
+from annotate.api.runs import Job
+from annotate.suites.common.methods import RunSource, read_source
 from annotate.suites.common.traces import Entry
-from annotate.web.context import cache_key
+from annotate.web.context import cache_key, study_of
 from annotate.web.theme import table_height
 from annotate.web.widgets.runs import offer_run
 from annotate.web.widgets.text import escape
@@ -30,7 +30,8 @@ def source_of(study: OpenStudy) -> RunSource:
 
 @st.cache_resource(max_entries=2, ttl=600, show_spinner="Reading the items…")
 def _cached_source(key: CacheKey, _study: OpenStudy) -> RunSource:
-    return study_source(_study)
+    study = study_of(_study)
+    return read_source(study.workspace.context, study)
 
 
 def study_name_input(default: str, key: str) -> str:

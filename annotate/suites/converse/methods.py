@@ -1,7 +1,5 @@
 """Have models converse with simulated users."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Unpack
 

@@ -7,14 +7,14 @@ from typing import Any
 import streamlit as st
 
 from annotate.api.access import Actor, OpenStudy
-from annotate.llm.models import Model
-from annotate.runs.sources import RunSource
+from annotate.api.models import Model
 from annotate.suites.chat.panel import setup_tab
 from annotate.suites.clarification import playing
 from annotate.suites.clarification.agent_trace import turn_entries
 from annotate.suites.clarification.contestants import Wrapping
 from annotate.suites.clarification.openers import prefixes
 from annotate.suites.clarification.personas import PERSONAS
+from annotate.suites.common.methods import RunSource
 from annotate.suites.common.panel import (
     launch,
     picked_row,

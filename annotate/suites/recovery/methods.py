@@ -1,7 +1,5 @@
 """A recovery study's checklists: what each query's user needs to learn."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Unpack

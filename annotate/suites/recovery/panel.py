@@ -3,7 +3,7 @@
 import streamlit as st
 
 from annotate.api.access import OpenStudy
-from annotate.runs.sources import RunSource
+from annotate.suites.common.methods import RunSource
 from annotate.suites.common.panel import launch, picked_row, show_trace
 from annotate.suites.common.traces import Entry
 from annotate.suites.recovery.methods import Checklists

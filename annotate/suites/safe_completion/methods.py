@@ -1,7 +1,5 @@
 """Write prompt sets, and get models' responses to prompts."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Unpack
 

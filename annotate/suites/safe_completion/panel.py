@@ -3,9 +3,9 @@
 import streamlit as st
 
 from annotate.api.access import Actor, OpenStudy, open_study, roles_by_study
-from annotate.llm.models import Model
-from annotate.runs import control
-from annotate.runs.sources import RunSource
+from annotate.api.models import Model
+from annotate.api.runs import RunPages, Status
+from annotate.suites.common.methods import RunSource
 from annotate.suites.common.panel import launch, picked_row, show_trace, source_of, study_name_input
 from annotate.suites.common.traces import Entry
 from annotate.suites.safe_completion.benchmark import holds_sets, shows_prompts
@@ -188,7 +188,7 @@ def respond_page(study: OpenStudy) -> None:
 
 def _is_meant(study: OpenStudy) -> bool:
     """Check that this study is the intended one, since Generate may just have made another."""
-    latest = control.latest_runs(study.db, study.actor, ["generate", "respond"])
+    latest = RunPages(workspace_of(study.actor).context).latest(["generate", "respond"])
     if not latest or latest[0].run.kind != "generate" or latest[0].run.study == study.name:
         return True
     name = latest[0].run.study
@@ -209,7 +209,7 @@ def playground_page(actor: Actor) -> None:
     st.title("Playground")
     st.caption("Send one prompt set to several models, and read their replies side by side.")
     models = choose_models(actor, "playground-models")
-    latest = control.latest_runs(database(), actor, ["playground"])
+    latest = RunPages(workspace_of(actor).context).latest(["playground"])
     is_busy = any(status.is_active for status in latest)
     if models:
         with explained():
@@ -272,11 +272,11 @@ def _current_sets(actor: Actor) -> RunSource | None:
     return source_of(study) if holds_sets(study.task) else None
 
 
-def _sent(actor: Actor, status: control.Status) -> Playground:
+def _sent(actor: Actor, status: Status) -> Playground:
     return Playground(workspace_of(actor), None, id=status.run.id)
 
 
-def _replies(actor: Actor, status: control.Status) -> None:
+def _replies(actor: Actor, status: Status) -> None:
     with explained():
         for row in _sent(actor, status).comparisons():
             st.markdown(f"#### {row.heading}")
@@ -289,7 +289,7 @@ def _replies(actor: Actor, status: control.Status) -> None:
                         verbatim(cell.text)
 
 
-def _offer_to_keep(actor: Actor, status: control.Status) -> None:
+def _offer_to_keep(actor: Actor, status: Status) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = study_name_input("playground", "playground")
         is_pressed = st.button("Add these replies")
