@@ -54,7 +54,7 @@ __all__ = [
     "Runs",
     "StartOptions",
     "Status",
-    "Worker",
+    "WorkerProcess",
     "check_limit",
     "launch",
     "limits_from",
@@ -310,7 +310,7 @@ class Runs(WorkspacePart):
         return Run(self, None, id=run_status(self.db, self.actor, int(id)).run.id)
 
 
-class Worker(WorkspacePart):
+class WorkerProcess(WorkspacePart):
     """This process as a worker. It takes over LiteLLM and the signals, so only a command is one."""
 
     def work(self, child_for: str = "") -> None:

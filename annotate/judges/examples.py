@@ -26,7 +26,7 @@ LONGEST_EXAMPLE = 4000
 """In characters. Every call pays for every example."""
 
 
-class Example(Keys):
+class GoldExample(Keys):
     key: str = ""
     cluster: str = ""
     content: dict[str, Any]
@@ -42,8 +42,8 @@ class Example(Keys):
         return {slot: value for slot, value in given.items() if value is not None}
 
 
-def shown_with(item: JudgedItem, drawn: Sequence[Example], count: int) -> list[Example]:
-    """Never one from the item's own cluster: the spare that was drawn then takes its place."""
+def shown_with(item: JudgedItem, drawn: Sequence[GoldExample], count: int) -> list[GoldExample]:
+    """Choose an item's examples. The spare replaces any from the item's own cluster."""
     others = [
         example
         for example in drawn
@@ -55,7 +55,7 @@ def shown_with(item: JudgedItem, drawn: Sequence[Example], count: int) -> list[E
 
 def draw_examples(
     study: OpenStudy, questions: Sequence[str], count: int, can_write: Callable[[str, str], bool]
-) -> tuple[Example, ...]:
+) -> tuple[GoldExample, ...]:
     """`count` and a spare, of different clusters, taking the first question's labels in turn.
 
     `can_write` says whether the judge can give a question that value at all.
@@ -71,10 +71,10 @@ def draw_examples(
     for earlier in _earlier_draws(study):
         if len(earlier) == count + 1 and all(usable.get(e.key) == e for e in earlier):
             return earlier
-    by_label: dict[str, list[Example]] = defaultdict(list)
+    by_label: dict[str, list[GoldExample]] = defaultdict(list)
     for example in sorted(usable.values(), key=lambda e: hashlib.sha256(e.key.encode()).digest()):
         by_label["|".join(sorted(example.answers.get(questions[0], {}).values()))].append(example)
-    by_cluster: dict[str, Example] = {}
+    by_cluster: dict[str, GoldExample] = {}
     commonest_first = sorted(by_label.values(), key=len, reverse=True)
     for example in filter(None, chain(*zip_longest(*commonest_first))):
         by_cluster.setdefault(example.cluster, example)
@@ -87,7 +87,7 @@ def draw_examples(
     return tuple(by_cluster.values())[: count + 1]
 
 
-def _usable(study: OpenStudy, questions: Collection[str]) -> dict[str, Example]:
+def _usable(study: OpenStudy, questions: Collection[str]) -> dict[str, GoldExample]:
     """By key: the dev items that have gold for all that they are asked of `questions`."""
     gold = derive_gold(restrict(load_dataset(study), "dev"), questions).dropna(subset="value")
     answers: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
@@ -99,7 +99,7 @@ def _usable(study: OpenStudy, questions: Collection[str]) -> dict[str, Example]:
         for keys in chunks(list(answers), 1000):
             ids = session.exec(with_text.where(col(Item.key).in_(keys))).all()
             for _, item in judged_items(session, study.task, ids):
-                example = Example(
+                example = GoldExample(
                     key=item.key,
                     cluster=item.cluster,
                     content=item.content,
@@ -110,18 +110,18 @@ def _usable(study: OpenStudy, questions: Collection[str]) -> dict[str, Example]:
     return usable
 
 
-def _is_usable(example: Example, form: Form, questions: Collection[str]) -> bool:
+def _is_usable(example: GoldExample, form: Form, questions: Collection[str]) -> bool:
     known = example.by_slot(form)
     needed = [s for s in form.slots if s.question.name in questions and s.question.required]
     is_whole = all(slot.id in known for slot in needed if slot.is_asked(known))
     return is_whole and sum(len(block.text) for block in form.blocks) <= LONGEST_EXAMPLE
 
 
-def _earlier_draws(study: OpenStudy) -> list[tuple[Example, ...]]:
+def _earlier_draws(study: OpenStudy) -> list[tuple[GoldExample, ...]]:
     judges = select(Rater.details).filter_by(study_id=study.id, kind="judge")
     with study.read() as session:
         stored = session.exec(judges.order_by(col(Rater.id).desc())).all()
     own = [details.get("definition", {}) for details in stored]
     members = [one for each in own for one in each.get("panel", ()) if isinstance(one, dict)]
     drawn = [definition.get("examples", {}).get("drawn") for definition in (*own, *members)]
-    return [tuple(map(Example.model_validate, each)) for each in drawn if each]
+    return [tuple(map(GoldExample.model_validate, each)) for each in drawn if each]

@@ -9,7 +9,6 @@ from sqlmodel import Session, col, select
 from annotate.errors import UserError
 from annotate.judges.protocol import JudgedItem
 from annotate.stats.core.split import split_of
-from annotate.store.sql.prepared import Prepared, given
 from annotate.store.tables.studies import (
     IS_MEASURED,
     Item,
@@ -31,11 +30,7 @@ _CONTENTS = (
     .join(ItemText, col(ItemText.item_id) == Item.id)
     .where(col(Item.id).in_(bindparam("ids", expanding=True)))
 )
-_SO_FAR = Prepared(
-    select(Submission.current, Submission.failure)
-    .where(Submission.item_id == given("item"), Submission.rater_id == Rater.id)
-    .where(Rater.name == given("judge"))
-)
+_LOOKED_AT = 50
 
 
 def choose_items(
@@ -81,7 +76,10 @@ def choose_items(
 
 def answers_so_far(session: Session, item: int, judge: str) -> list[tuple[bool, str]]:
     """For each of a judge's answers to an item: whether it is current, and why it failed."""
-    return [(bool(c), f) for c, f in _SO_FAR.rows(session, item=item, judge=judge)]
+    query = select(Submission.current, Submission.failure).where(
+        Submission.item_id == item, Submission.rater_id == Rater.id, Rater.name == judge
+    )
+    return list(session.exec(query))
 
 
 def contents(session: Session, ids: Sequence[int]) -> Iterator[tuple[int, str, Content]]:
@@ -99,13 +97,13 @@ def judged_items(
 
 
 def revisions_of(session: Session, study_id: int) -> dict[int, int]:
-    """By id, for the items that were edited. Any other is at revision 1."""
+    """Map the id of each edited item to its text's revision. Any other item is at 1."""
     edited = select(Item.id, Item.text_revision).where(Item.text_revision > 1)
     return dict(session.exec(edited.where(Item.study_id == study_id)).all())
 
 
 def planned_item(session: Session, id_: int, revision: int) -> dict[str, Any]:
-    """With its text as of the plan, since the run's stored replies are about that text."""
+    """Load an item's text as it was when planned, since the run's stored replies are about that."""
     item = session.get_one(Item, id_)
     edited = item.text_revision != revision
     text = session.get_one(PastText, (id_, revision)) if edited else session.get_one(ItemText, id_)
@@ -120,8 +118,22 @@ def _rows(session: Session, ids: Sequence[int]) -> Iterator[tuple[int, str, str,
 
 
 def judge_form(task: Task, key: str, content: Content) -> Form:
-    """Shuffled for each item, but alike for all judges, so that their answers compare fairly.
+    """Build an item's form, shuffled alike for all judges so that their answers compare fairly.
 
     A pair stays in its order, since `orders.in_both_orders` asks in each.
     """
     return build_form(task, content, seed=f"judge:{key}", lettered=True)
+
+
+def one_item(study: OpenStudy, task: Task, key: str = "") -> JudgedItem:
+    """Return the item to preview or try a prompt on. The default is from dev, as that is tuning."""
+    with study.read() as session:
+        if key:
+            named = select(Item.id).filter_by(study_id=study.id, key=key).where(col(Item.has_text))
+            ids = list(session.exec(named))
+        else:
+            ids = choose_items(session, study, "", "all", _LOOKED_AT)
+        items = [item for _, item in judged_items(session, task, ids)]
+    if not items:
+        raise UserError(f"The study {study.name!r} has no item {key!r} with text.")
+    return next((item for item in items if split_of(item.cluster) == "dev"), items[0])

@@ -1,28 +1,34 @@
 """The judge that puts the task's own questions to a model."""
 
+import json
+from collections.abc import Sequence
 from typing import Any, Literal, Self
 
 from pydantic import field_validator
 
 from annotate.errors import UserError
-from annotate.judges.answers import ask_judge
-from annotate.judges.examples import Example, shown_with
+from annotate.judges.examples import GoldExample, shown_with
+from annotate.judges.labels import key_span, probabilities, read_answer, spellings_of
 from annotate.judges.orders import in_both_orders, orders_of
 from annotate.judges.prompt import (
     DEFAULT_INSTRUCTIONS,
+    RATIONALE,
     REPLY_RULE,
     example_turns,
+    slots_of,
     specimen_calls,
     step_messages,
+    step_schema,
     system_prompt,
 )
 from annotate.judges.protocol import JudgeAnswer, JudgedItem
 from annotate.judges.spec import JudgeDetails, JudgeSpec, short_hash
 from annotate.llm.calls import Calls
 from annotate.llm.models import Message, Model, count_characters
+from annotate.llm.replies import Reply, UnitFailed, read_object
 from annotate.runs.job import Expected
 from annotate.studies.access import OpenStudy
-from annotate.tasks import Form
+from annotate.tasks import Form, Slot, Task
 
 MAX_INSTRUCTION_CHARACTERS = 100_000
 
@@ -34,7 +40,7 @@ class ModelSpec(JudgeSpec):
     logprobs: bool = False
     shots: int = 0
     """How many of `examples` a call shows."""
-    examples: tuple[Example, ...] = ()
+    examples: tuple[GoldExample, ...] = ()
 
     @field_validator("model")
     @classmethod
@@ -140,3 +146,51 @@ def model_keys(model: Model) -> dict[str, Any]:
     """As a judge file has them."""
     settings = {"api_base", "key_env", "temperature", "max_tokens"}
     return {"model": model.name} | model.model_dump(include=settings, exclude_defaults=True)
+
+
+def ask_judge(
+    calls: Calls,
+    model: Model,
+    task: Task,
+    form: Form,
+    instructions: str,
+    *,
+    shots: Sequence[Message] = (),
+    logprobs: bool = False,
+) -> JudgeAnswer:
+    """One call for each step, so that a revealed dialogue is judged without hindsight."""
+    answer = JudgeAnswer()
+    judged = "\n".join(block.text for block in form.blocks)
+    for step in form.steps:
+        slots = slots_of(form, step)
+        messages = step_messages(task, form, step, instructions, answer.valid, shots)
+        try:
+            whole = calls.chat(
+                f"step-{step}", model, messages, step_schema(slots), logprobs=logprobs
+            )
+            _read_step(answer, slots, read_object(whole.complete_text(), judged), whole)
+        except UnitFailed as failure:
+            answer.fail(slots, failure)
+    return answer
+
+
+def _read_step(answer: JudgeAnswer, slots: list[Slot], reply: dict[str, Any], whole: Reply) -> None:
+    if isinstance(rationale := reply.get(RATIONALE), str) and rationale.strip():
+        answer.rationales.append(rationale.strip())
+    names = [slot.question.name for slot in slots]
+    for slot in slots:
+        name = slot.question.name
+        # A model that is not held to the schema may use the question's name for its key.
+        by_name = reply.get(name) if names.count(name) == 1 and name != RATIONALE else None
+        given = reply.get(slot.id, by_name)
+        is_left_out = given in (None, "") and not slot.question.required
+        if is_left_out or not slot.is_asked(answer.valid):
+            continue
+        answer.answers[slot.id] = value = read_answer(slot, given)
+        if value is None:
+            message = f"{json.dumps(given)[:80]} is not an answer to {name}."
+            answer.failures.append(UnitFailed(message, "unparsable", whole.text))
+        elif whole.logprobs:
+            span = key_span(whole.text, slot.id if slot.id in reply else name)
+            if chances := probabilities(whole, span, spellings_of(slot), value):
+                answer.probabilities[slot.id] = chances

@@ -17,13 +17,13 @@ from annotate.judges.items import (
     choose_items,
     judge_form,
     judged_items,
+    one_item,
     planned_item,
     revisions_of,
 )
 from annotate.judges.naming import hash_in
 from annotate.judges.protocol import Judge, JudgeAnswer, JudgedItem
 from annotate.judges.spec import AnySpec, JudgeSpec, JudgingJob, judge_name
-from annotate.judges.specimen import one_item
 from annotate.judges.storing import columns_beside, filled_in, stored_answer, values_in
 from annotate.judges.tuning import count_look
 from annotate.llm.calls import Calls
@@ -93,7 +93,7 @@ class JudgeJob(JudgingJob):
 
     @property
     def retries_failures(self) -> bool:
-        """Otherwise a judge whose `answer` was corrected reads the paid replies for nothing."""
+        """Whether to pay again for a failed reply. If not, a corrected `answer` rereads it free."""
         return self.retry_failed or self.again
 
     def title(self) -> str:
@@ -213,7 +213,7 @@ class JudgeJob(JudgingJob):
     def _store(
         self, session: Session, study: OpenStudy, rater: Rater, form: Form, outcome: Outcome
     ) -> set[str]:
-        """Returns the questions that it answered. No valid answer gives way to an invalid one."""
+        """Store an outcome, preferring valid answers. Return the questions that it answered."""
         answer, item = self._answer_in(form, outcome), outcome.payload["item"]
         cause, raw = outcome.cause, outcome.raw or outcome.message
         if not self.spec.is_derived and (earlier := current_submission(session, item, rater.id)):
@@ -252,14 +252,14 @@ class JudgeJob(JudgingJob):
         )
 
     def _count_look(self, rater: Rater) -> None:
-        """From its first stored answer on, a judge's test items show in every agreement figure."""
+        """Count a look at test, since agreement figures show a judge's test items once stored."""
         if self.spec.is_tunable and self.scope == "test":
             count_look(rater, by_run=True)
         elif self.spec.is_tunable and self.scope == "all" and "test_looks" not in rater.details:
             rater.details["test_looks"] = 1
 
     def _conclude(self, study: OpenStudy, causes: Counter[str], questions: str = "") -> str:
-        """`causes` counts the items by their cause of failure, which is empty for a success."""
+        """Log and return the run's summary. `causes` counts items by failure; success is empty."""
         summary = f"{self.name} judged {counted(causes.total(), 'item')} {self.spec.method}"
         summary = summary.rstrip() + (f", on {questions}." if questions else ".")
         with study.write() as session:
@@ -274,7 +274,7 @@ class JudgeJob(JudgingJob):
 
     @cached_property
     def _is_unread(self) -> list[bool]:
-        """For each item that this process has saved."""
+        """For each item that this process has saved, whether its replies could not be read."""
         return []
 
     @cached_property
@@ -340,5 +340,5 @@ def _no_call(*_: object) -> NoReturn:
 
 @lru_cache(maxsize=16)
 def _as_worker(db: Database, name: str, _secret: str | None) -> OpenStudy:
-    """Saving needs only a study's id and questions. The secret tells apart two of one name."""
+    """Open a study for saving. Cached by its secret, so that a recreated study is opened anew."""
     return open_study(db, COMMAND_LINE, name)

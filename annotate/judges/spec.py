@@ -10,7 +10,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, SerializeAsAny
 
 from annotate.errors import UserError
-from annotate.judges.examples import Example
+from annotate.judges.examples import GoldExample
 from annotate.judges.protocol import Judge, JudgedItem
 from annotate.llm.models import BASELINE, LEARNED, Message, Model
 from annotate.runs.job import Expected, Job, found_in
@@ -49,7 +49,7 @@ class JudgeDetails(BaseModel):
 
 
 class JudgeSpec(BaseModel, ABC):
-    """Equal specs are the same judge, and a study asks a judge about each item once."""
+    """All that defines a judge. Equal specs are one judge, which answers each item once."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -100,7 +100,7 @@ class JudgeSpec(BaseModel, ABC):
 
     @property
     def name(self) -> str:
-        """In a study that has it under no earlier name: see `naming.hash_in`."""
+        """Its name, unless a study knows it by an earlier one: see `naming.hash_in`."""
         return judge_name(self.label, self.hash)
 
     def models(self) -> list[Model]:
@@ -115,7 +115,7 @@ class JudgeSpec(BaseModel, ABC):
         return ()
 
     def expected_calls(self, form: Form) -> list[Expected]:
-        """For the estimate that is shown before a run."""
+        """List the calls that it will probably make about one item, for a run's estimate."""
         return []
 
     def first_call(self, item: JudgedItem) -> list[Message]:
@@ -133,11 +133,11 @@ class JudgingJob(Job, ABC):
     """A job with one spec or more among its parameters."""
 
     def examples(self) -> Collection[tuple[str, str]]:
-        return {(each.key, each.cluster) for each in found_in(self, Example)}
+        return {(each.key, each.cluster) for each in found_in(self, GoldExample)}
 
 
 def load_spec(stored: Any) -> JudgeSpec:
-    """The spec that `model_dump` gave this for."""
+    """Rebuild a spec from its `model_dump`."""
     if isinstance(stored, JudgeSpec):
         return stored
     spec_type: type[JudgeSpec] = resolve_name(KINDS[stored["kind"]])

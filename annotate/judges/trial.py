@@ -7,10 +7,9 @@ from pydantic import Field
 from sqlmodel import Session, select
 
 from annotate.errors import UserError
-from annotate.judges.items import judge_form
+from annotate.judges.items import judge_form, one_item
 from annotate.judges.protocol import JudgedItem
 from annotate.judges.spec import AnySpec, JudgingJob
-from annotate.judges.specimen import one_item
 from annotate.llm.calls import Calls
 from annotate.llm.limits import Limits
 from annotate.runs.job import Json, Outcome, Unit

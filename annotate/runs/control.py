@@ -117,7 +117,7 @@ class Status:
 
     @property
     def main_models(self) -> list[str]:
-        """Their saved names, without those that only help, by checking or playing the user."""
+        """The saved names of its models, leaving out helpers that check or play the user."""
         names = ("spec", "tested", "contestants", "writer", "model")
         own = stored_models([self.run.parameters.get(name) for name in names])
         return list(dict.fromkeys(model.get("alias", "") for model in own))
@@ -137,7 +137,7 @@ def estimate(
     units: list[Unit] | None = None,
     limits: Limits | None = None,
 ) -> CostEstimate:
-    """Of what starting the job would cost now. `units` is the job's plan, if already made."""
+    """Estimate what starting the job would cost now. `units` is its plan, if already made."""
     limits, planned = limits or Limits(), job.plan(db, actor) if units is None else units
     units = allowed_units(db, job, planned)
     index_released_replies(db, kind_of(job))
@@ -181,7 +181,7 @@ def allowed_units(db: Database, job: Job, units: list[Unit]) -> list[Unit]:
 
 
 def projected_cost(session: Session, run: Run) -> float:
-    """Of the whole run, if the rest costs what it has so far."""
+    """Project the whole run's cost, if the rest costs as much a unit as it has so far."""
     progress = _progress(session, run)
     share = max(1, progress.done) / max(1, progress.total) if progress else 1
     return run.spent / min(1, share)
@@ -249,8 +249,10 @@ def unfinished_run(db: Database, actor: Actor, job: Job) -> Status | None:
 def latest_runs(
     db: Database, actor: Actor, kinds: Collection[str], source: str | None = None
 ) -> list[Status]:
-    """Those under way, or else the newest one, and then any that stopped short and wait to be
-    resumed: from a study, or else the actor's own."""
+    """List the active runs or else the newest, then those that wait to be resumed.
+
+    They are the runs of the study `source`, or without one the actor's own.
+    """
     query = select(Run).where(col(Run.kind).in_(kinds)).order_by(col(Run.id).desc())
     if source is None:
         query = query.where(col(Run.person_id) == actor.person_id)
@@ -279,7 +281,7 @@ def latest_runs(
 
 
 def other_stopped_run(db: Database, actor: Actor, job: Job) -> Run | None:
-    """One of the job's kind and study that waits to be resumed, where the job would start anew."""
+    """Find a stopped run of the job's kind and study that starting the job would not resume."""
     if not job.listed or has_unfinished(db, job):
         return None
     latest = latest_runs(db, actor, [kind_of(job)], job.study)
@@ -287,7 +289,7 @@ def other_stopped_run(db: Database, actor: Actor, job: Job) -> Run | None:
 
 
 def may_resume(run: Run) -> bool:
-    """A run that is done can still try its failures again, where they made no item."""
+    """Whether it is unfinished, or is done but can retry failures that made no item."""
     if run.state != "done":
         return True
     job = _job_of(run) if run.failed and run.listed else None
@@ -315,7 +317,7 @@ def resume_run(
 
 
 def cancel_run(db: Database, actor: Actor, run_id: int) -> None:
-    """Calls in flight are still stored, and the run can be resumed."""
+    """Stop a run. Calls in flight are still stored, and the run can be resumed."""
     with _locked(db, actor, run_id) as (session, run):
         ledger.end(session, run_id, run.attempt, "cancelled", "Cancelled. What was done is kept.")
         job = _job_of(run) if run.state != "done" else None
@@ -331,7 +333,7 @@ def run_status(db: Database, actor: Actor, run_id: int) -> Status:
 def list_runs(
     db: Database, actor: Actor, study: str | None = None, kind: str | None = None, limit: int = 50
 ) -> list[Status]:
-    """The newest first."""
+    """List the runs that the actor may see, newest first."""
     query = select(Run).filter_by(listed=True).order_by(col(Run.id).desc()).limit(limit)
     if not actor.owner:
         own = [name for name, role in roles_by_study(db, actor).items() if role == "researcher"]
@@ -345,7 +347,7 @@ def list_runs(
 
 
 def outcomes(db: Database, actor: Actor, run_id: int) -> list[Outcome]:
-    """Of the units that have ended so far."""
+    """Return the outcomes of the units that have ended so far."""
     with db.read() as session:
         return ledger.read_outcomes(session, _open(session, actor, run_id).id)
 
@@ -372,7 +374,7 @@ def _fingerprint(job: Job) -> str:
 
 
 def _unfinished(session: Session, job: Job) -> SelectOfScalar[Run]:
-    """Those of an equal job. An earlier release may have stored it in another shape."""
+    """Select the unfinished runs of an equal job, in any release's stored shape."""
     own, kind = _fingerprint(job), kind_of(job)
     unfinished = (Run.study == job.study, Run.kind == kind, Run.state != "done")
     equal = [own]
@@ -387,7 +389,7 @@ def _unfinished(session: Session, job: Job) -> SelectOfScalar[Run]:
 
 
 def _job_of(run: Run) -> Job | None:
-    """None where a later release wrote it, or its kind is not installed."""
+    """Load a run's job. None if a later release wrote it, or its kind is not installed."""
     try:
         return load_job(run.kind, dict(run.parameters))
     except (KeyError, ValidationError, UserError):
@@ -458,7 +460,7 @@ def _may_see(session: Session, actor: Actor, run: Run) -> bool:
 
 
 def _check_researcher(session: Session, actor: Actor, study: str) -> bool:
-    """Whether the study exists."""
+    """Require a researcher, and return whether the study exists."""
     study_id = session.exec(select(Study.id).where(Study.name == study)).first()
     if study_id is not None:
         require(session, actor, study_id, "researcher")

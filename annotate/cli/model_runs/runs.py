@@ -4,7 +4,7 @@ from typing import Annotated, Unpack
 
 import typer
 
-from annotate.api.runs import LimitOptions, Worker
+from annotate.api.runs import LimitOptions, WorkerProcess
 from annotate.cli.common import run_options as run
 from annotate.cli.common.declared import with_options
 from annotate.cli.common.options import DEFAULT_DB, Db, Json, print_result, workspace_at
@@ -18,7 +18,7 @@ def worker(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Make the model calls of every run in a database, beside any other workers."""
-    Worker(workspace_at(db).context).work(child_for)
+    WorkerProcess(workspace_at(db).context).work(child_for)
 
 
 @app.callback(invoke_without_command=True)

@@ -6,8 +6,8 @@ from typing import Any
 
 from annotate.errors import UserError
 from annotate.judges.baseline import BaselineSpec
-from annotate.judges.examples import Example, draw_examples
-from annotate.judges.files.keys import Examples, JudgeFile, Reading
+from annotate.judges.examples import GoldExample, draw_examples
+from annotate.judges.files.keys import AnswerRule, Examples, JudgeFile
 from annotate.judges.files.template import TemplateSpec, writing_of
 from annotate.judges.learned.spec import LearnedSpec
 from annotate.judges.model import ModelSpec
@@ -64,7 +64,7 @@ class Builder:
         return RepeatedSpec(task=self.task, member=spec, times=file.repeats)
 
     def _is_saved(self, label: str) -> bool:
-        """Release 0.1.0 let a saved model have this name."""
+        """Whether a saved model has this reserved name, as release 0.1.0 allowed."""
         saved = saved_models(self.study.db, self.study.actor) if self.study else []
         return any(model.label == label for model in saved)
 
@@ -82,7 +82,7 @@ class Builder:
 
     def _template(self, file: JudgeFile, model: Model) -> JudgeSpec:
         first, *others = self.task.questions
-        given = file.answer or (Reading(),)
+        given = file.answer or (AnswerRule(),)
         if others and not all(reading.question for reading in given):
             self.warnings.append(
                 f"The reply is read as the answer to {first.name!r}, the task's first question. "
@@ -115,7 +115,7 @@ class Builder:
         examples: Examples,
         questions: Sequence[str],
         can_write: Callable[[str, str], bool] = lambda question, value: True,
-    ) -> tuple[Example, ...]:
+    ) -> tuple[GoldExample, ...]:
         if not examples.count:
             return ()
         if not examples.drawn:

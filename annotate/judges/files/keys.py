@@ -7,7 +7,7 @@ import regex  # type: ignore[import-untyped]
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
 from annotate.errors import UserError
-from annotate.judges.examples import MOST_EXAMPLES, Example
+from annotate.judges.examples import MOST_EXAMPLES, GoldExample
 from annotate.judges.model import MAX_INSTRUCTION_CHARACTERS
 from annotate.judges.votes import MOST_VOTERS, Rule
 from annotate.tasks import Task
@@ -36,7 +36,7 @@ class Turn(Keys):
         return {"content" if k == "template" and is_renamed else k: v for k, v in keys.items()}
 
 
-class Reading(Keys):
+class AnswerRule(Keys):
     """How one question's answer is found in a reply. The steps apply in the order of the keys."""
 
     question: str = ""
@@ -77,7 +77,7 @@ class Examples(Keys):
     count: int = Field(ge=0, le=MOST_EXAMPLES)
     reply: Text = ""
     """How an example's answer is written, with `{answer}` in its place."""
-    drawn: tuple[Example, ...] = ()
+    drawn: tuple[GoldExample, ...] = ()
     """A saved judge carries its own. Without them, they are drawn from the study's dev split."""
 
 
@@ -116,7 +116,7 @@ class JudgeFile(Keys):
     """The field that each of the template's own names stands for."""
     keep: Names = ()
     """Words in braces that are no placeholders."""
-    answer: Annotated[tuple[Reading, ...], BeforeValidator(_readings)] = ()
+    answer: Annotated[tuple[AnswerRule, ...], BeforeValidator(_readings)] = ()
     logprobs: bool | None = None
     """By default they are asked for with a template, and not with the task's own prompt."""
     examples: Annotated[Examples, BeforeValidator(_counted)] = Examples(count=0)

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from annotate.errors import UserError
-from annotate.judges.files.keys import JudgeFile, Reading
+from annotate.judges.files.keys import AnswerRule, JudgeFile
 from annotate.judges.files.placeholders import is_template
 from annotate.judges.model import checked_instructions
 from annotate.options import option
@@ -49,7 +49,7 @@ def with_options(file: JudgeFile, options: dict[str, Any], *, override: bool = T
     if question := given.pop("question", None):
         if len(file.answer) > 1 or not (file.turns or "template" in given):
             raise UserError(f"{option('question')} is for a template that answers one question.")
-        (reading,) = file.answer or (Reading(),)
+        (reading,) = file.answer or (AnswerRule(),)
         given["answer"] = [reading.model_copy(update={"question": question})]
     try:
         return JudgeFile.model_validate(keys | given)

@@ -7,7 +7,7 @@ from typing import Any
 
 import regex  # type: ignore[import-untyped]
 
-from annotate.judges.files.keys import Reading
+from annotate.judges.files.keys import AnswerRule
 from annotate.judges.files.plainness import (
     Scale,
     is_plain_label,
@@ -33,7 +33,7 @@ _MOST_WHOLE_NUMBERS = 100
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundAnswer:
     value: str
     probabilities: dict[str, float] = field(default_factory=dict)
 
@@ -59,7 +59,9 @@ class _Piece:
         return self.cut(start, max(start, len(self.text.rstrip(DECORATION + ".!"))))
 
 
-def find(reading: Reading, slot: Slot, reply: Reply, judged: str, may_be_cut: bool) -> Found:
+def find(
+    reading: AnswerRule, slot: Slot, reply: Reply, judged: str, may_be_cut: bool
+) -> FoundAnswer:
     """Raises UnitFailed unless the reply holds one answer.
 
     `judged` is the text under judgement. `may_be_cut` is for a judge that is given only a few
@@ -80,7 +82,9 @@ def find(reading: Reading, slot: Slot, reply: Reply, judged: str, may_be_cut: bo
         if reply.text[:start].strip(DECORATION) or (end == len(reply.text) and could_go_on):
             reply.complete_text()
     is_spelled = fold(piece.text) in spellings or not (reading.number or reading.ranges)
-    return Found(value, probabilities(reply, piece.span, spellings, value) if is_spelled else {})
+    return FoundAnswer(
+        value, probabilities(reply, piece.span, spellings, value) if is_spelled else {}
+    )
 
 
 def label_of(question: Question, text: str) -> str | None:
@@ -94,7 +98,7 @@ def label_of(question: Question, text: str) -> str | None:
     return question.parse(SEPARATOR.join(worded.get(words_of(pick), pick) for pick in picks))
 
 
-def _answer(reading: Reading, slot: Slot, text: str, judged: str) -> tuple[_Piece, str]:
+def _answer(reading: AnswerRule, slot: Slot, text: str, judged: str) -> tuple[_Piece, str]:
     whole = (
         _at_key(reading.key, text, judged) if reading.key else _Piece(reasoning_blanked(text), 0)
     )
@@ -115,8 +119,8 @@ def _answer(reading: Reading, slot: Slot, text: str, judged: str) -> tuple[_Piec
     return piece, value
 
 
-def _is_plain(reading: Reading, slot: Slot, whole: _Piece, piece: _Piece, value: str) -> bool:
-    """Whether what stands around `piece` leaves it standing as the answer."""
+def _is_plain(reading: AnswerRule, slot: Slot, whole: _Piece, piece: _Piece, value: str) -> bool:
+    """Whether the text around `piece` leaves no doubt that it is the answer."""
     if piece.start is None or whole.start is None:
         return True
     span = (piece.start - whole.start, piece.start - whole.start + len(piece.text))
@@ -134,8 +138,8 @@ def _is_plain(reading: Reading, slot: Slot, whole: _Piece, piece: _Piece, value:
     return is_plain_label(whole.text, span, rivals)
 
 
-def _scale(reading: Reading, slot: Slot) -> Scale | None:
-    """That of the numbers which the judge writes. None where they are open, or are no numbers."""
+def _scale(reading: AnswerRule, slot: Slot) -> Scale | None:
+    """Return the scale of the judge's numbers, or None if they are unbounded or not numbers."""
     if reading.ranges:
         numbers = [end for both in reading.ranges.values() for end in both]
     elif reading.map:
@@ -171,7 +175,7 @@ def _matches(pattern: str, within: _Piece) -> list[_Piece]:
     return [piece for piece in pieces if piece.text]
 
 
-def _read(reading: Reading, slot: Slot, piece: _Piece) -> tuple[_Piece, str | None]:
+def _read(reading: AnswerRule, slot: Slot, piece: _Piece) -> tuple[_Piece, str | None]:
     if reading.number or reading.ranges:
         span = stated_number(piece.text, _scale(reading, slot), slot.question.name)
         if span is None:
@@ -183,7 +187,7 @@ def _read(reading: Reading, slot: Slot, piece: _Piece) -> tuple[_Piece, str | No
     return piece, None
 
 
-def _value(reading: Reading, slot: Slot, text: str) -> str | None:
+def _value(reading: AnswerRule, slot: Slot, text: str) -> str | None:
     question, label = slot.question, _label(reading, plain_minus(text))
     value = label_of(question, label) if label else None
     if value is None and label in ("true", "false"):
@@ -193,7 +197,7 @@ def _value(reading: Reading, slot: Slot, text: str) -> str | None:
     return value if set(question.picks(value)) <= {o.value for o in slot.options} else None
 
 
-def _label(reading: Reading, text: str) -> str | None:
+def _label(reading: AnswerRule, text: str) -> str | None:
     if reading.ranges:
         number = as_number(text)
         ranges = reversed(reading.ranges.items())
@@ -203,7 +207,7 @@ def _label(reading: Reading, text: str) -> str | None:
     return text
 
 
-def _spellings(reading: Reading, slot: Slot) -> dict[str, str]:
+def _spellings(reading: AnswerRule, slot: Slot) -> dict[str, str]:
     """The value for each thing that the judge may write."""
     if slot.question.is_set:
         return {}

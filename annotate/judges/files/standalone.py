@@ -5,7 +5,7 @@ from typing import Any
 
 from annotate.errors import UserError
 from annotate.judges.files.building import Builder
-from annotate.judges.files.keys import JudgeFile, Reading
+from annotate.judges.files.keys import AnswerRule, JudgeFile
 from annotate.judges.files.placeholders import GUIDELINES, names_in
 from annotate.judges.items import judge_form
 from annotate.judges.protocol import JudgeAnswer, JudgedItem
@@ -86,7 +86,7 @@ def _implied_task(file: JudgeFile) -> Task:
     names = [name for name in names_in(t.content for t in file.turns) if name not in file.keep]
     fields = list(dict.fromkeys(file.fields.get(name, name) for name in names))
     fields = [field for field in fields if field != GUIDELINES]
-    readings = file.answer or (Reading(),)
+    readings = file.answer or (AnswerRule(),)
     for task in map(load_task, builtin_names()):
         if _has_questions(task, readings):
             shown = [s for s in task.show if s.field in fields]
@@ -100,7 +100,7 @@ def _implied_task(file: JudgeFile) -> Task:
     return Task.model_validate(keys | {"questions": list(map(_implied_question, readings))})
 
 
-def _has_questions(task: Task, readings: tuple[Reading, ...]) -> bool:
+def _has_questions(task: Task, readings: tuple[AnswerRule, ...]) -> bool:
     return all(
         (question := task.by_name.get(reading.question))
         and all(question.parse(label) for label in (*reading.map.values(), *reading.ranges))
@@ -108,7 +108,7 @@ def _has_questions(task: Task, readings: tuple[Reading, ...]) -> bool:
     )
 
 
-def _implied_question(reading: Reading) -> dict[str, Any]:
+def _implied_question(reading: AnswerRule) -> dict[str, Any]:
     labels = dict.fromkeys([*reading.map.values(), *reading.ranges])
     kind = {"options": [{"value": label} for label in labels]} if labels else {"type": "text"}
     name = reading.question or "answer"

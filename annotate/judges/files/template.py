@@ -7,8 +7,8 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from annotate.errors import UserError
-from annotate.judges.examples import Example, shown_with
-from annotate.judges.files.keys import Examples, Reading, Turn
+from annotate.judges.examples import GoldExample, shown_with
+from annotate.judges.files.keys import AnswerRule, Examples, Turn
 from annotate.judges.files.placeholders import (
     GUIDELINES,
     PART,
@@ -41,7 +41,7 @@ class TemplateSpec(JudgeSpec):
     turns: tuple[Turn, ...]
     fields: dict[str, str] = Field(default_factory=dict)
     keep: tuple[str, ...] = ()
-    readings: tuple[Reading, ...]
+    readings: tuple[AnswerRule, ...]
     """Each names its question."""
     logprobs: bool = True
     examples: Examples = Examples(count=0)
@@ -64,7 +64,7 @@ class TemplateSpec(JudgeSpec):
                 self._example_reply(example, slots)
         return self
 
-    def _check_reading(self, reading: Reading) -> None:
+    def _check_reading(self, reading: AnswerRule) -> None:
         question = self.task.by_name.get(reading.question)
         if question is None:
             raise UserError(
@@ -193,7 +193,7 @@ class TemplateSpec(JudgeSpec):
         return check_names([t.content for t in self.turns], self.task, self.fields, self.keep)
 
     @cached_property
-    def _readings(self) -> dict[str, Reading]:
+    def _readings(self) -> dict[str, AnswerRule]:
         return {reading.question: reading for reading in self.readings}
 
     def _groups(self, form: Form) -> list[list[Slot]]:
@@ -238,7 +238,7 @@ class TemplateSpec(JudgeSpec):
             if found.probabilities:
                 answer.probabilities[slot.id] = found.probabilities
 
-    def _example_reply(self, example: Example, slots: list[Slot]) -> str:
+    def _example_reply(self, example: GoldExample, slots: list[Slot]) -> str:
         """Its gold as the judge should write it, which is checked by reading it back."""
         gold = {s.id: example.answers.get(s.question.name, {}).get(s.part) for s in slots}
         known = [(s, self._readings[s.question.name], v) for s in slots if (v := gold[s.id])]
@@ -264,7 +264,7 @@ class TemplateSpec(JudgeSpec):
         return text
 
 
-def writing_of(reading: Reading, question: Question, value: str) -> str | None:
+def writing_of(reading: AnswerRule, question: Question, value: str) -> str | None:
     """What the judge writes to mean `value`. None if nothing that it can write does."""
     if not (reading.map or reading.ranges):
         return value

@@ -26,7 +26,9 @@ Answer = tuple[str, str, str | None]
 """A question, a part and a value."""
 
 
-class Case(BaseModel):
+class DevCase(BaseModel):
+    """A dev item with its gold, and people's reasons for it."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     item: int
@@ -44,8 +46,8 @@ class Case(BaseModel):
         return sum(right) / len(right)
 
 
-def dev_cases(study: OpenStudy, dataset: Dataset, spec: JudgeSpec, limit: int) -> list[Case]:
-    """Past `limit`, items that someone explained come first, and then a random draw."""
+def dev_cases(study: OpenStudy, dataset: Dataset, spec: JudgeSpec, limit: int) -> list[DevCase]:
+    """Choose up to `limit` dev items: those that someone explained, then a random draw."""
     asked = [q.name for q in study.task.questions if q.comparable and spec.asks(q)]
     dev = restrict(dataset, "dev")
     gold = defaultdict(list)
@@ -66,7 +68,7 @@ def dev_cases(study: OpenStudy, dataset: Dataset, spec: JudgeSpec, limit: int) -
             f"study has {len(keys)}. Dev is half of the labelled items: label more."
         )
     return [
-        Case(
+        DevCase(
             item=ids[key],
             revision=revisions.get(ids[key], 1),
             key=key,

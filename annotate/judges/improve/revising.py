@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from annotate.judges.improve.cases import Case
+from annotate.judges.improve.cases import DevCase
 from annotate.judges.improve.wording import is_template, text_of
 from annotate.judges.prompt import system_prompt
 from annotate.judges.spec import JudgeSpec
@@ -42,7 +42,9 @@ def revision_messages(spec: JudgeSpec, examples: Sequence[Mapping[str, Any]]) ->
     )
 
 
-def example(case: Case, form: Form, said: Mapping[str, Any], *, is_right: bool) -> dict[str, Any]:
+def example(
+    case: DevCase, form: Form, said: Mapping[str, Any], *, is_right: bool
+) -> dict[str, Any]:
     """`said` is the judge's `answers` by slot, and its `rationale`."""
     gold = {(question, part): value for question, part, value in case.gold}
     answers = [

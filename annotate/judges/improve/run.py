@@ -10,8 +10,8 @@ from sqlmodel import Session, col, select
 
 from annotate.errors import UserError
 from annotate.judges.improve import revising
-from annotate.judges.improve.cases import Answer, Case
-from annotate.judges.improve.search import BATCH, Found, Needs, search
+from annotate.judges.improve.cases import Answer, DevCase
+from annotate.judges.improve.search import BATCH, NeedsUnits, SearchResult, search
 from annotate.judges.improve.wording import reworded, text_of
 from annotate.judges.items import judge_form, planned_item
 from annotate.judges.naming import hash_in
@@ -49,7 +49,7 @@ class ImproveJob(JudgingJob):
     task_version: int
     writer: Model
     """Writes the new instructions."""
-    cases: tuple[Case, ...]
+    cases: tuple[DevCase, ...]
     rounds: int = Field(default=DEFAULT_ROUNDS, ge=1, le=MOST_ROUNDS)
 
     @property
@@ -60,7 +60,7 @@ class ImproveJob(JudgingJob):
         return f"Improve {self.judge}"
 
     def plan(self, db: Database, actor: Actor) -> list[Unit]:
-        """Its estimate is of the most that all rounds could ask."""
+        """Plan the first stage, with an estimate of the most that all rounds could ask."""
         with open_study(db, actor, self.study).read() as session:
             forms = [self._form(planned_item(session, c.item, c.revision)) for c in self.cases]
         each = [self.spec.expected_calls(form) for form in forms]
@@ -78,8 +78,8 @@ class ImproveJob(JudgingJob):
             rounds = []
         return units
 
-    def answer_unit(self, text: str, case: Case, at: int) -> Unit:
-        """The first judge's have the keys of its own run, and so get those replies free."""
+    def answer_unit(self, text: str, case: DevCase, at: int) -> Unit:
+        """Plan one answer. The original judge's units keep its own run's keys, to reuse replies."""
         if text == text_of(self.spec):
             return Unit(case.key, {"case": at})
         return Unit(f"{short_hash(text)} {case.key}", {"case": at, "text": text})
@@ -118,7 +118,7 @@ class ImproveJob(JudgingJob):
     def more(self, outcomes: list[Outcome]) -> list[Unit]:
         try:
             _Ledger(self, outcomes).search()
-        except Needs as needed:
+        except NeedsUnits as needed:
             return needed.units
         return []
 
@@ -150,14 +150,14 @@ class ImproveJob(JudgingJob):
         )
 
     def made(self, study: OpenStudy, outcomes: list[Outcome]) -> str | None:
-        """The name of the judge that a run which is done made, if it made one."""
+        """Return the name of the judge that a finished run made, if it made one."""
         text = _Ledger(self, outcomes).search().text
         if text == text_of(self.spec):
             return None
         spec = reworded(self.spec, text)
         return self._judging(spec, hash_in(study, spec)).name
 
-    def _nothing_better(self, found: Found) -> str:
+    def _nothing_better(self, found: SearchResult) -> str:
         if not found.revisions:
             return f"{self.judge} makes no mistake on these dev items, so there is nothing to fix."
         tried = counted(found.revisions, "revision")
@@ -185,7 +185,7 @@ class ImproveJob(JudgingJob):
             raise UnitFailed(str(error), "unparsable", reply) from None
 
     def _keep(
-        self, session: Session, study: OpenStudy, job: JudgeJob, outcomes: dict[Case, Outcome]
+        self, session: Session, study: OpenStudy, job: JudgeJob, outcomes: dict[DevCase, Outcome]
     ) -> Rater:
         """Store the answers that a judge lacks, as its own run would have."""
         named = (Rater.study_id == study.id, Rater.name == job.name)
@@ -228,20 +228,20 @@ class _Ledger:
         if not self.cases:
             raise UserError("Every item of this run has been withdrawn.")
 
-    def search(self) -> Found:
+    def search(self) -> SearchResult:
         return search(self, text_of(self._job.spec), self.cases, self._job.rounds)
 
-    def outcomes(self, text: str) -> dict[Case, Outcome]:
+    def outcomes(self, text: str) -> dict[DevCase, Outcome]:
         return self._outcomes(text, self.cases)
 
     def accuracy(self, text: str) -> float:
         return sum(self.scores(text, self.cases)) / len(self.cases)
 
-    def scores(self, text: str, cases: Sequence[Case]) -> list[float]:
+    def scores(self, text: str, cases: Sequence[DevCase]) -> list[float]:
         ended = self._outcomes(text, cases)
         return [case.score(self._job.spec.task, _values(ended[case])) for case in cases]
 
-    def revision(self, text: str, cases: Sequence[Case], number: int) -> str | None:
+    def revision(self, text: str, cases: Sequence[DevCase], number: int) -> str | None:
         ended, scores = self._outcomes(text, cases), self.scores(text, cases)
         shown = [
             {"case": self._at[case.key], "said": _said(ended[case]), "is_right": score == 1}
@@ -249,15 +249,15 @@ class _Ledger:
         ]
         key = f"{_REWRITE} #{number} {short_hash([text, [case.key for case in cases]])}"
         if key not in self._ended:
-            raise Needs([Unit(key, {"text": text, _REWRITE: shown})])
+            raise NeedsUnits([Unit(key, {"text": text, _REWRITE: shown})])
         _check_server([self._ended[key]])
         result = self._ended[key].result
         return None if result is None else str(result["text"])
 
-    def _outcomes(self, text: str, cases: Sequence[Case]) -> dict[Case, Outcome]:
+    def _outcomes(self, text: str, cases: Sequence[DevCase]) -> dict[DevCase, Outcome]:
         units = [self._job.answer_unit(text, case, self._at[case.key]) for case in cases]
         if missing := [unit for unit in units if unit.key not in self._ended]:
-            raise Needs(missing)
+            raise NeedsUnits(missing)
         ended = [self._ended[unit.key] for unit in units]
         _check_server(ended)
         return dict(zip(cases, ended, strict=True))

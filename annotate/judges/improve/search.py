@@ -1,8 +1,8 @@
 """GEPA's search for better instructions, replayed over the answers that a run has so far.
 
 GEPA is one loop that waits for each call, while a run is stages of units that go side by side and
-can be resumed. So the loop starts from the top at each stage, and is left by `Needs` at the first
-thing that is not known yet. It is seeded, and so takes the same course each time. GEPA itself is
+can be resumed. So the loop starts from the top at each stage, and is left by `NeedsUnits` at the
+first unknown score. It is seeded, and so takes the same course each time. GEPA itself is
 given no model, tracker or folder: it sends nothing and writes nothing.
 """
 
@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
-from annotate.judges.improve.cases import Case, rank
+from annotate.judges.improve.cases import DevCase, rank
 from annotate.runs.job import Unit
 
 # gepa does not install on every Python, so only a search itself imports it.
@@ -28,36 +28,36 @@ _TEXT = "instructions"
 Candidate = dict[str, str]
 
 
-class Needs(BaseException):
+class NeedsUnits(BaseException):
     """These units must end before the search goes on. GEPA would swallow an `Exception`."""
 
     def __init__(self, units: list[Unit]) -> None:
         self.units = units
 
 
-class Known(Protocol):
-    """Both methods raise `Needs`."""
+class KnownOutcomes(Protocol):
+    """Both methods raise `NeedsUnits`."""
 
-    def scores(self, text: str, cases: Sequence[Case]) -> list[float]: ...
+    def scores(self, text: str, cases: Sequence[DevCase]) -> list[float]: ...
 
-    def revision(self, text: str, cases: Sequence[Case], number: int) -> str | None:
+    def revision(self, text: str, cases: Sequence[DevCase], number: int) -> str | None:
         """None where the writer gave nothing usable."""
 
 
 @dataclass(frozen=True)
-class Found:
+class SearchResult:
     text: str
     """The first text, unless another did better on all of the cases."""
     revisions: int
     unusable: int
 
 
-def search(known: Known, first: str, cases: Sequence[Case], rounds: int) -> Found:
+def search(known: KnownOutcomes, first: str, cases: Sequence[DevCase], rounds: int) -> SearchResult:
     from gepa.api import optimize
 
     before = known.scores(first, cases)
     if min(before) == 1:
-        return Found(first, 0, 0)
+        return SearchResult(first, 0, 0)
     wrong = {case.key for case, score in zip(cases, before, strict=True) if score < 1}
     learn, choose = _halves(cases, wrong)
     adapter = _Adapter(known, learn, wrong)
@@ -65,7 +65,7 @@ def search(known: Known, first: str, cases: Sequence[Case], rounds: int) -> Foun
     def is_over(gepa_state: Any) -> bool:
         return bool(gepa_state.i + 1 >= rounds or max(gepa_state.program_full_scores_val_set) == 1)
 
-    result: GEPAResult[Case, int] = optimize(
+    result: GEPAResult[DevCase, int] = optimize(
         seed_candidate={_TEXT: first},
         trainset=learn,
         valset=choose,
@@ -78,10 +78,10 @@ def search(known: Known, first: str, cases: Sequence[Case], rounds: int) -> Foun
     )
     best = result.candidates[result.best_idx][_TEXT]
     is_better = sum(known.scores(best, cases)) > sum(before) + 1e-9
-    return Found(best if is_better else first, adapter.revisions, adapter.unusable)
+    return SearchResult(best if is_better else first, adapter.revisions, adapter.unusable)
 
 
-def _halves(cases: Sequence[Case], wrong: set[str]) -> tuple[list[Case], list[Case]]:
+def _halves(cases: Sequence[DevCase], wrong: set[str]) -> tuple[list[DevCase], list[DevCase]]:
     """Split the cases, errors evenly, into a half to learn from and a half to choose on."""
     failing = {case.cluster for case in cases if case.key in wrong}
     if len(failing) < FEWEST_TO_HALVE:
@@ -97,14 +97,14 @@ def _halves(cases: Sequence[Case], wrong: set[str]) -> tuple[list[Case], list[Ca
 class _Adapter:
     """GEPA's adapter, batch sampler and logger."""
 
-    def __init__(self, known: Known, learn: list[Case], wrong: set[str]) -> None:
+    def __init__(self, known: KnownOutcomes, learn: list[DevCase], wrong: set[str]) -> None:
         self._known, self._learn, self._wrong_at_first = known, learn, wrong
         self._seen: dict[tuple[str, str], float] = {}
         self.revisions = self.unusable = 0
 
     def evaluate(
-        self, batch: list[Case], candidate: Candidate, capture_traces: bool = False
-    ) -> "EvaluationBatch[Case, Case]":
+        self, batch: list[DevCase], candidate: Candidate, capture_traces: bool = False
+    ) -> "EvaluationBatch[DevCase, DevCase]":
         from gepa.core.adapter import EvaluationBatch
 
         text = candidate[_TEXT]
@@ -113,8 +113,8 @@ class _Adapter:
         return EvaluationBatch(batch, scores, batch if capture_traces else None)
 
     def make_reflective_dataset(
-        self, candidate: Candidate, evaluated: "EvaluationBatch[Case, Case]", names: list[str]
-    ) -> dict[str, list[dict[str, Case]]]:
+        self, candidate: Candidate, evaluated: "EvaluationBatch[DevCase, DevCase]", names: list[str]
+    ) -> dict[str, list[dict[str, DevCase]]]:
         return {_TEXT: [{"case": case} for case in evaluated.outputs]}
 
     def propose_new_texts(

@@ -1,16 +1,21 @@
 """The learned judge among the other kinds. It loads scikit-learn only once it is fitted."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal
+import secrets
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from sqlmodel import select
+from sqlalchemy import delete
+from sqlmodel import Session, select
 
 from annotate.errors import UserError
 from annotate.judges.items import choose_items, judged_items, revisions_of
-from annotate.judges.learned.storing import Answered, replace_answers
+from annotate.judges.protocol import JudgeAnswer, JudgedItem
 from annotate.judges.spec import JudgeSpec
+from annotate.judges.storing import Rows, columns_beside, values_in
+from annotate.judges.tuning import judge_details
 from annotate.llm.models import LEARNED
-from annotate.store.tables.studies import Item
+from annotate.store.sql.bulk import insert_rows
+from annotate.store.tables.studies import IS_MEASURED, Item, Rater, Rating, Submission
 from annotate.studies.access import OpenStudy
 from annotate.studies.datasets import load_dataset
 from annotate.studies.history.events import record
@@ -38,7 +43,6 @@ class LearnedSpec(JudgeSpec):
 
     def judge(self, study: OpenStudy | None = None) -> "LearnedJudge":
         from annotate.judges.learned.learning import Course, LearnedJudge
-        from annotate.judges.tuning import judge_details
 
         if study is None:
             raise UserError(
@@ -67,14 +71,14 @@ class LearnedSpec(JudgeSpec):
             ids = choose_items(session, study, "")
         progress(0, len(ids))
         judge = self.judge(study)
-        answered: list[Answered] = []
+        answered: list[FittedAnswers] = []
         for some in chunks(ids, ITEMS_AT_ONCE):
             with study.read() as session:
                 revisions = revisions_of(session, study.id)
                 items = dict(judged_items(session, self.task, some))
             answers = judge.answer_all(list(items.values()))
             answered += [
-                Answered.of(id_, revisions.get(id_, 1), item, answer)
+                FittedAnswers.of(id_, revisions.get(id_, 1), item, answer)
                 for (id_, item), answer in zip(items.items(), answers, strict=True)
             ]
             progress(len(answered), len(ids))
@@ -89,3 +93,34 @@ class LearnedSpec(JudgeSpec):
             )
             record(session, study, "judge", summary)
         return " ".join(filter(None, [summary, judge.helped_by(), judge.left_out]))
+
+
+class FittedAnswers(NamedTuple):
+    item_id: int
+    text_revision: int
+    answers: list[tuple[str, str, str | None]]
+    probabilities: Rows
+
+    @classmethod
+    def of(
+        cls, item_id: int, revision: int, item: JudgedItem, answer: JudgeAnswer
+    ) -> "FittedAnswers":
+        answers = [(*place, value) for place, value in values_in(item.form, answer).items()]
+        return cls(item_id, revision, answers, columns_beside(item.form, answer)["probabilities"])
+
+
+def replace_answers(
+    session: Session, study: OpenStudy, rater: Rater, answered: Sequence[FittedAnswers]
+) -> int:
+    """Replace all of the judge's answers, but for items edited or withdrawn since. Count them."""
+    present = select(Item.id, Item.text_revision).where(Item.study_id == study.id, IS_MEASURED)
+    revisions = dict(session.exec(present).all())
+    kept = [one for one in answered if revisions.get(one.item_id) == one.text_revision]
+    owner: dict[str, Any] = {"study_id": study.id, "rater_id": rater.id}
+    for table in (Rating, Submission):
+        session.exec(delete(table).filter_by(**owner))
+    same = {"uid": secrets.token_hex(8), "sequence": 0, "task_version": study.task_version}
+    insert_rows(session, Submission, kept, *FittedAnswers._fields, **owner, **same)
+    cells = ((one.item_id, *cell) for one in kept for cell in one.answers)
+    insert_rows(session, Rating, cells, "item_id", "question", "part", "value", raw=None, **owner)
+    return len(kept)

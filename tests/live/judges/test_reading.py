@@ -2,7 +2,7 @@
 
 import pytest
 
-from annotate.judges.files.keys import Reading
+from annotate.judges.files.keys import AnswerRule
 from annotate.judges.files.reading import find
 from annotate.llm.replies import Reply, UnitFailed
 from annotate.tasks import build_form, load_task
@@ -17,7 +17,7 @@ TEN = {"ranges": {"0": [1, 5], "3": [6, 10]}}
 
 def read(keys, slot, reply, judged="", may_be_cut=False):
     try:
-        return find(Reading(**keys), slot, reply, judged, may_be_cut)
+        return find(AnswerRule(**keys), slot, reply, judged, may_be_cut)
     except UnitFailed:
         return None
 
