@@ -27,7 +27,6 @@ from annotate.stats.dataset import (
 from annotate.stats.estimate import Floats
 from annotate.stats.sampling.design import chosen_worths, has_origin
 from annotate.stats.stress_answers import StressAnswers
-from annotate.store.sql.bulk import fetch_rows
 from annotate.store.sql.frames import fetch_frame
 from annotate.store.tables.studies import (
     IS_MEASURED,
@@ -174,7 +173,7 @@ def _first_labelled(session: Session, study: OpenStudy) -> "pd.Series[float]":
         .where(col(Submission.rater_id).in_(people), ~col(Submission.skipped))
         .group_by(col(Submission.item_id))
     )
-    return pd.Series(dict(fetch_rows(session, query)), dtype=float)
+    return pd.Series(dict(session.exec(query).all()), dtype=float)
 
 
 def _blocked(session: Session, filtered: "pd.Index[int]") -> list[int]:
@@ -248,7 +247,8 @@ def _items(
         .where(col(Item.study_id) == study.id, which)
         .order_by(col(Item.id))
     )
-    columns = np.array(fetch_rows(session, query), dtype=object).reshape(-1, 13).T
+    rows = [*map(tuple, session.connection().execute(query).all())]
+    columns = np.array(rows, dtype=object).reshape(-1, 13).T
     ids, keys, clusters, models, probabilities, queued, meta, intended = columns[:8]
     waves, purposes, withdrawn, origins, origin_at = columns[8:]
     index = pd.Index(keys, dtype="str", name="item")

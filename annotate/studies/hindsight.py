@@ -12,7 +12,6 @@ from sqlmodel import Session, col, select
 
 from annotate.stats.dataset import RATING_COLUMNS, Dataset
 from annotate.stats.hindsight import LOOK, NOW, RATER_NUMBER, Hindsight, Look, Shown, Team
-from annotate.store.sql.bulk import fetch_rows
 from annotate.store.tables.review import SecondLook
 from annotate.store.tables.studies import Item, ItemText, Rater, Submission, TaskVersion
 from annotate.studies.access import OpenStudy
@@ -76,7 +75,7 @@ def _looks(session: Session, study: OpenStudy) -> list[tuple[Any, ...]]:
         .where(col(SecondLook.study_id) == study.id)
         .order_by(*map(col, (SecondLook.created_at, SecondLook.item_id, SecondLook.action)))
     )
-    return fetch_rows(session, query)
+    return list(session.connection().execute(query))
 
 
 def _with_past(now: Dataset, stood: list[tuple[Any, ...]], names: Mapping[int, str]) -> Dataset:
@@ -154,9 +153,10 @@ def _labelled_texts(session: Session, study: OpenStudy) -> dict[tuple[str, str],
     query = select(Item.key, Item.cluster, ItemText.content).where(
         ItemText.item_id == Item.id, col(Item.id).in_(labelled)
     )
+    labelled_texts: Sequence[tuple[str, str, Any]] = session.exec(query).all()
     return {
         (key, cluster or key): [*filter(None, map(_plain, texts_of(study.task, content).values()))]
-        for key, cluster, content in fetch_rows(session, query)
+        for key, cluster, content in labelled_texts
     }
 
 

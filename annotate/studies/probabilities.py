@@ -10,7 +10,6 @@ from sqlalchemy import Text, cast
 from sqlmodel import Session, col, select
 
 from annotate.stats.dataset import PROBABILITY_TYPES
-from annotate.store.sql.bulk import fetch_rows
 from annotate.store.tables.studies import Rater, Submission
 
 VOTE_TYPES = dict.fromkeys(["item", "part", "question", "rater", "value", "voter"], "str")
@@ -42,7 +41,8 @@ def _beside(
         .where(col(Submission.rater_id).in_(names), col(Submission.current), text != "[]")
         .order_by(col(Submission.item_id), col(Submission.rater_id))
     )
-    items, judges, texts = np.array(fetch_rows(session, query), dtype=object).reshape(-1, 3).T
+    stored = [*map(tuple, session.exec(query).all())]
+    items, judges, texts = np.array(stored, dtype=object).reshape(-1, 3).T
     lists = json.loads(f"[{','.join(texts)}]")
     counts = [len(rows) for rows in lists]
     frame = pd.DataFrame(

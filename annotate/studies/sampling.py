@@ -9,7 +9,6 @@ from sqlmodel import Session, col, select
 
 from annotate.errors import UserError
 from annotate.stats.sampling.draw import Draw, SampleRequest, draw_sample
-from annotate.store.sql.bulk import fetch_rows
 from annotate.store.sql.prepared import Prepared, given
 from annotate.store.tables.studies import IS_MEASURED, Item, Sample
 from annotate.studies.access import OpenStudy
@@ -20,7 +19,7 @@ from annotate.studies.tallies.ahead import CountAhead
 from annotate.studies.tallies.counting import SET_TALLY
 
 _SET_CHANCE = Prepared(SET_TALLY.values(probability=given("chance"), queued=given("sampled")))
-_PLACE = Prepared(update(Item).filter_by(id=given("item")).values(position=given("place")))
+_PLACE = update(Item).filter_by(id=given("item")).values(position=given("place"))
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,8 @@ def take_sample(study: OpenStudy, request: SampleRequest) -> Draw:
         if draws != earlier or not is_same:
             raise _overtaken()
         _SET_CHANCE.run_each(session, chances)
-        _PLACE.run_each(session, places)
+        if places:
+            session.connection().execute(_PLACE, places)
         session.add(Sample(study_id=study.id, design=design))
         counted.mend(session)
         how = (
@@ -76,7 +76,7 @@ def past_draws(study: OpenStudy) -> list[PastDraw]:
 
 def _measured(session: Session, study: OpenStudy) -> dict[str, int]:
     query = select(Item.key, Item.id).where(Item.study_id == study.id, IS_MEASURED)
-    return dict(fetch_rows(session, query))
+    return dict(session.exec(query).all())
 
 
 def _overtaken() -> UserError:

@@ -9,7 +9,6 @@ from sqlalchemy import Text, cast
 from sqlmodel import Session, col, select
 
 from annotate.stats.pairs.facts import SIDE_COLUMNS, PairFacts
-from annotate.store.sql.bulk import fetch_rows
 from annotate.store.tables.studies import Item, ItemText, Rater, Submission
 from annotate.studies.access import OpenStudy
 from annotate.tasks import Form
@@ -35,7 +34,7 @@ def load_pair_facts(
         Item.study_id == study.id, ItemText.item_id == Item.id, col(Item.has_text)
     )
     longer = {}
-    for key, content in fetch_rows(session, texts):
+    for key, content in session.exec(texts).all():
         first, second = (len(str(text)) for text in map(json.loads(content).get, pair.between))
         longer[key] = first - second
     votes = cast(Submission.votes, Text)
@@ -48,7 +47,7 @@ def load_pair_facts(
     )
     rows = [
         (key, question, names[rater], voter.removesuffix(order).rstrip(", "), first, value)
-        for key, rater, stored in fetch_rows(session, query)
+        for key, rater, stored in session.exec(query).all()
         for question, _, value, voter in json.loads(stored)
         for first, order in ORDERS.items()
         if voter.endswith(order)

@@ -5,7 +5,7 @@ from sqlmodel import col, select
 
 from annotate.errors import StorageError, UserError
 from annotate.store import Database
-from annotate.store.sql.bulk import fetch_rows, insert_rows
+from annotate.store.sql.bulk import insert_rows
 from annotate.store.sql.frames import fetch_frame
 from annotate.store.tables.studies import Item, ItemText, Rating, Sample, Submission
 from annotate.studies.raters import ensure_rater
@@ -101,7 +101,7 @@ def test_a_frame_holds_awkward_text_gaps_and_no_rows_as_the_driver_gives_them(db
     study = make_study(db, [response_item(n, model=text) for n, text in enumerate(texts)])
     query = select(Item.id, Item.model, Item.probability).order_by(col(Item.id).desc())
     with study.read() as session:
-        frame, rows = fetch_frame(session, query), fetch_rows(session, query)
+        frame, rows = fetch_frame(session, query), session.exec(query).all()
         empty = fetch_frame(session, query.where(col(Item.id) < 0))
     assert list(zip(frame["id"], frame["model"], strict=True)) == [row[:2] for row in rows]
     assert list(frame["model"]) == texts[::-1]

@@ -1,4 +1,4 @@
-"""Many rows in and out, without an object for each."""
+"""Insert many rows, without an object for each."""
 
 import json
 import math
@@ -8,7 +8,7 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import JSON, Connection, Select
+from sqlalchemy import JSON, Connection
 from sqlalchemy.orm import class_mapper
 from sqlmodel import Session, SQLModel
 
@@ -84,11 +84,6 @@ def write_rows(
         with cursor.copy(f"COPY {target} FROM STDIN") as copy:
             for row in rows:
                 copy.write_row(row)
-
-
-def fetch_rows(session: Session, query: Select[*tuple[Any, ...]]) -> list[tuple[Any, ...]]:
-    """As plain tuples."""
-    return list(map(tuple, session.connection().execute(query).all()))
 
 
 def json_text(value: Any) -> str:

@@ -3,6 +3,8 @@
 Building, caching and wrapping a statement costs SQLAlchemy many times what a lookup by index costs
 the database, and one process serves every annotator. Rows come back as the driver's own tuples, so
 cast JSON to text, and expect SQLite's 0 and 1 for a boolean.
+
+Use `Prepared` only where `benchmarks.sql_plumbing` shows that it pays.
 """
 
 import json

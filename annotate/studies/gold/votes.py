@@ -10,7 +10,6 @@ from annotate.stats.dataset import ADJUDICATION, GoldMethod
 from annotate.stats.gold import weigh_split_votes
 from annotate.stats.gold.rule import Key, Outcome, Said, decide_item, disputes
 from annotate.stats.gold.votes import Partly
-from annotate.store.sql.bulk import fetch_rows
 from annotate.store.sql.prepared import Prepared, given
 from annotate.store.tables.studies import Item, Rater, Rating, Study, Submission
 from annotate.studies.access import OpenStudy
@@ -122,7 +121,7 @@ def fit_weights(session: Session, study: OpenStudy) -> Weights:
     """From the very dataset that statistics and exports get."""
     session.flush()
     dataset = read_dataset(session, study)
-    ids = dict(fetch_rows(session, select(Item.key, Item.id).where(Item.study_id == study.id)))
+    ids = dict(session.exec(select(Item.key, Item.id).where(Item.study_id == study.id)).all())
     weights: Weights = defaultdict(dict)
     for (item, question, part), value in weigh_split_votes(dataset).items():
         weights[ids[item]][question, part] = value

@@ -7,7 +7,6 @@ from sqlmodel import Session, select
 
 from annotate.stats.dataset import Dataset
 from annotate.stats.gold import derive_gold
-from annotate.store.sql.bulk import fetch_rows
 from annotate.store.tables.studies import IS_MEASURED, Item
 from annotate.studies.access import OpenStudy
 from annotate.studies.datasets import read_dataset
@@ -22,7 +21,7 @@ def gold_change(
 ) -> dict[str, int]:
     dataset = read_dataset(session, study)
     measured = select(Item.id, Item.key).where(Item.study_id == study.id, IS_MEASURED)
-    keys = dict(fetch_rows(session, measured))
+    keys = dict(session.exec(measured).all())
     before, after = _settled(dataset), _settled(_after(dataset, keys, items, raters))
     return {
         "settled": len(after.keys() - before.keys()),

@@ -11,7 +11,7 @@ from sqlmodel import Session, select
 from annotate.errors import UserError
 from annotate.formats.records import Batch, ItemRecord
 from annotate.options import option
-from annotate.store.sql.bulk import fetch_rows, insert_encoded, json_text, storable
+from annotate.store.sql.bulk import insert_encoded, json_text, storable
 from annotate.store.tables.studies import IS_MEASURED, Item, ItemText, Lease, Rater, Rating
 from annotate.studies.access import OpenStudy
 from annotate.studies.importing.matching import Stored, by_position, match, stored_items
@@ -46,7 +46,7 @@ class NewItems:
         wave = next_wave(session, study, self.brings_labels) if wave is None else wave
         insert_encoded(session, Item, self.rows, *_COLUMNS, study_id=study.id, wave=wave)
         added = select(Item.key, Item.id).where(Item.study_id == study.id, Item.id > last)
-        by_key = dict(fetch_rows(session, added))
+        by_key = dict(session.exec(added).all())
         ids = {record: by_key[key] for record, key in self.keys.items()}
         texts = ((item, *text) for item, text in zip(ids.values(), self.texts, strict=True))
         insert_encoded(session, ItemText, texts, "item_id", "content", "hidden")

@@ -16,7 +16,6 @@ from annotate.formats.mapping.replies import REQUEST
 from annotate.formats.records import Batch, ItemRecord
 from annotate.formats.table import as_text
 from annotate.options import option
-from annotate.store.sql.bulk import fetch_rows
 from annotate.store.tables.studies import Item, ItemText
 from annotate.studies.tallies import chunks
 from annotate.tasks import Content
@@ -33,13 +32,14 @@ class Stored(NamedTuple):
 
 def stored_items(session: Session, study_id: int) -> list[Stored]:
     query = select(Item.id, Item.key, Item.source_id, Item.model).add_columns(col(Item.has_text))
-    return list(map(Stored._make, fetch_rows(session, query.where(col(Item.study_id) == study_id))))
+    rows = session.connection().execute(query.where(col(Item.study_id) == study_id)).all()
+    return list(map(Stored._make, rows))
 
 
 def stored_contents(session: Session, ids: Sequence[int]) -> Iterator[tuple[int, Content]]:
     query = select(ItemText.item_id, cast(ItemText.content, Text))
     for some in chunks(ids):
-        for item_id, text in fetch_rows(session, query.where(col(ItemText.item_id).in_(some))):
+        for item_id, text in session.exec(query.where(col(ItemText.item_id).in_(some))).all():
             yield item_id, json.loads(text)
 
 

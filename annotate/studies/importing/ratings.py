@@ -11,7 +11,7 @@ from sqlmodel import Session, col, select
 
 from annotate.options import option
 from annotate.stats.dataset import ADJUDICATION
-from annotate.store.sql.bulk import fetch_rows, insert_encoded, insert_rows, json_text, storable
+from annotate.store.sql.bulk import insert_encoded, insert_rows, json_text, storable
 from annotate.store.tables.people import Member
 from annotate.store.tables.studies import Item, PastText, Rater, Rating, Submission
 from annotate.studies.access import OpenStudy
@@ -245,13 +245,12 @@ def _storable(text: str | None) -> str | None:
 def _stored(session: Session, study: OpenStudy, rater: Rater) -> dict[int, Answers]:
     """For each item that the rater has answered or skipped."""
     answered = select(Submission.item_id).where(Submission.rater_id == rater.id).distinct()
-    stored: dict[int, Answers] = {item_id: {} for (item_id,) in fetch_rows(session, answered)}
+    stored: dict[int, Answers] = {item_id: {} for item_id in session.exec(answered).all()}
     if stored:
         query = select(Rating.item_id, Rating.question, Rating.part, Rating.value)
         query = query.filter_by(study_id=study.id, rater_id=rater.id)
-        for item, question, part, value, raw in fetch_rows(
-            session, query.add_columns(col(Rating.raw))
-        ):
+        rows = session.connection().execute(query.add_columns(col(Rating.raw))).all()
+        for item, question, part, value, raw in rows:
             stored.setdefault(item, {})[question, part] = (value, raw)
     return stored
 

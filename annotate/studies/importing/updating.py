@@ -16,7 +16,7 @@ from annotate.formats.mapping.labels import check_parts
 from annotate.formats.records import Batch, ItemRecord
 from annotate.formats.roles.traits import is_aside
 from annotate.options import option
-from annotate.store.sql.bulk import fetch_rows, json_text, storable
+from annotate.store.sql.bulk import json_text, storable
 from annotate.store.sql.prepared import Prepared, given
 from annotate.store.tables.studies import Item, ItemText, PastText
 from annotate.studies.access import OpenStudy
@@ -146,7 +146,7 @@ def _rows(session: Session, ids: list[int]) -> Iterator[_Row]:
     facts = select(Item.id, Item.key, Item.cluster, Item.purpose).where(ItemText.item_id == Item.id)
     query = facts.add_columns(col(Item.text_revision), *texts)
     for some in chunks(ids):
-        for row in fetch_rows(session, query.where(col(Item.id).in_(some))):
+        for row in session.connection().execute(query.where(col(Item.id).in_(some))).all():
             yield _Row._make((*row[:5], *map(json.loads, row[5:])))
 
 

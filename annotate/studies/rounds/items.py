@@ -7,7 +7,7 @@ from typing import Any
 from sqlmodel import Session, col, select
 
 from annotate.errors import UserError
-from annotate.store.sql.bulk import fetch_rows, insert_rows
+from annotate.store.sql.bulk import insert_rows
 from annotate.store.tables.review import SecondLook
 from annotate.store.tables.studies import IS_STUDY_ITEM, Item, ItemText, Rater, Rating, Sample
 from annotate.studies.access import OpenStudy
@@ -74,7 +74,7 @@ def _stored(session: Session, study_id: int) -> Iterator[tuple[ItemCopy, bool]]:
         .where(col(Item.study_id) == study_id, col(ItemText.item_id) == Item.id)
         .order_by(col(Item.id))
     )
-    for item_id, withdrawn, content, hidden, *cells in fetch_rows(session, query):
+    for item_id, withdrawn, content, hidden, *cells in session.connection().execute(query).all():
         yield ItemCopy(item_id, dict(zip(_COPIED, cells, strict=True)), content, hidden), withdrawn
 
 
@@ -142,7 +142,7 @@ def copy_items(session: Session, new: OpenStudy, items: Sequence[ItemCopy]) -> d
     """Each new id, by the old."""
     rows = ([item.columns[name] for name in _COPIED] for item in items)
     insert_rows(session, Item, rows, *_COPIED, study_id=new.id)
-    by_key = dict(fetch_rows(session, select(Item.key, Item.id).filter_by(study_id=new.id)))
+    by_key = dict(session.exec(select(Item.key, Item.id).filter_by(study_id=new.id)).all())
     ids = {item.id: by_key[item.columns["key"]] for item in items}
     texts = ((ids[item.id], item.content, item.hidden) for item in items)
     insert_rows(session, ItemText, texts, "item_id", "content", "hidden")

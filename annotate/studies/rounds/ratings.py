@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlmodel import Session, col, select
 
-from annotate.store.sql.bulk import fetch_rows, insert_rows
+from annotate.store.sql.bulk import insert_rows
 from annotate.store.tables.people import Member
 from annotate.store.tables.studies import Lease, Rater, Rating, Submission
 from annotate.studies.access import REMOVED, OpenStudy
@@ -57,7 +57,7 @@ def keep_ratings(
     questions: Collection[str],
 ) -> Kept:
     by_id, kept = {item.id: item for item in items}, Kept()
-    kinds = dict(fetch_rows(session, select(Rater.id, Rater.kind).filter_by(study_id=study.id)))
+    kinds = dict(session.exec(select(Rater.id, Rater.kind).filter_by(study_id=study.id)).all())
     cells = _read_anew(session, study, by_id, kinds, change, questions, kept.lost)
 
     @cache
@@ -70,7 +70,7 @@ def keep_ratings(
         .where(col(Submission.study_id) == study.id, col(Submission.current))
         .order_by(col(Submission.id))
     )
-    for item, rater, counted, *details in fetch_rows(session, current):
+    for item, rater, counted, *details in session.connection().execute(current).all():
         own, is_person, skipped = cells.get((item, rater), {}), kinds[rater] == "human", details[0]
         if item not in by_id or not (own or (is_person and (skipped or counted))):
             continue
@@ -102,7 +102,7 @@ def _read_anew(
         .where(col(Rating.study_id) == study.id, col(Rating.question).in_(questions))
     )
     cells: dict[tuple[int, int], Cells] = defaultdict(dict)
-    for item, rater, name, part, value, raw in fetch_rows(session, query):
+    for item, rater, name, part, value, raw in session.connection().execute(query).all():
         if item not in items:
             continue
         now = None if value is None else read(name, value, judge=kinds[rater] == "judge")
@@ -172,7 +172,7 @@ def hold_places(
     own = [(a.item, a.rater) for a in kept.answers if a.unfinished and a.rater in working]
     answered = {(answer.item, answer.rater) for answer in kept.answers}
     seen = select(Lease.item_id, Lease.rater_id).filter_by(mode="adjudicate")
-    adjudicated = fetch_rows(session, seen.where(col(Lease.rater_id).in_(raters)))
+    adjudicated = session.exec(seen.where(col(Lease.rater_id).in_(raters))).all()
     spoiled = [pair for pair in adjudicated if pair not in answered and pair[0] in items]
     for mode, pairs in (("label", own), ("adjudicate", spoiled)):
         rows = ((secrets.token_hex(10), items[item], raters[rater]) for item, rater in pairs)
