@@ -21,7 +21,6 @@ __all__ = [
     "Options",
     "ProposalError",
     "TaskChoice",
-    "check_options",
     "columns_of",
     "contents",
     "many",

@@ -1,14 +1,10 @@
 """Where an analysis goes: the options that every command with a report shares."""
 
 import sys
-from collections.abc import Callable
-from functools import wraps
-from inspect import signature
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO, TypedDict
 
 from annotate.api.results import Report, Result
-from annotate.cli.common.declared import with_options
 from annotate.cli.common.options import print_json, tell
 from annotate.cli.common.printing import print_report
 from annotate.errors import UserError
@@ -120,16 +116,3 @@ class Outputs:
         width = max((len(one.name) for one in found), default=0)
         for one in found:
             print(f"{one.name:{width}}  {' '.join(one.formats)}")
-
-
-def with_outputs(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command `OutputOptions`, and pass them to it as `outputs: Outputs`."""
-    own = list(signature(command).parameters.values())
-
-    @wraps(command)
-    def wrapped(**given: Any) -> None:
-        command(**given | {"outputs": Outputs(given[own[0].name], given["outputs"])})
-
-    shown = [p.replace(annotation=OutputOptions) if p.name == "outputs" else p for p in own]
-    wrapped.__signature__ = signature(command).replace(parameters=shown)  # type: ignore[attr-defined]
-    return with_options(wrapped)
