@@ -10,6 +10,7 @@ from typing import Unpack, get_args, get_origin, get_type_hints
 import annotate
 from annotate import api
 from annotate.api.parts import methods_of
+from annotate.options import declared
 
 PAGE = Path(__file__).with_name("reference.md")
 INTRODUCTION = """\
@@ -73,10 +74,10 @@ def parameters(member):
 
 
 def unpacked(member):
-    """The keywords behind a method's `**options`."""
+    """The keywords behind a method's `**options`, each with its `Option` if it has one."""
     hints = {} if isinstance(member, property) else get_type_hints(member)
     kinds = [get_args(hint)[0] for hint in hints.values() if get_origin(hint) is Unpack]
-    return [name for kind in kinds for name in get_type_hints(kind)]
+    return {name: declared(kind).get(name) for kind in kinds for name in get_type_hints(kind)}
 
 
 def heading(name, member):
@@ -91,8 +92,8 @@ def entry(name, member):
     lines = [f"### {name}", f"`{heading(name, member)}`", parts[""]]
     rows = documented(member)
     for star in (p.name for p in parameters(member) if p.kind is p.VAR_KEYWORD and p.name in rows):
-        if keywords := unpacked(member):
-            rows[star] += f" They are: {', '.join(f'`{keyword}`' for keyword in keywords)}."
+        for keyword, option in unpacked(member).items():
+            rows[star] += f"\n  - `{keyword}`" + (f": {option.help}" if option else "")
     lines.append("\n".join(f"- `{argument}`: {text}" for argument, text in rows.items()))
     for kind in ("Return", "Raise"):
         lines += [f"{kind}s: {' '.join(parts[kind].split())}"] if kind in parts else []

@@ -50,3 +50,12 @@ def test_the_task_in_the_manual_imports_and_can_be_reworded(cli, tmp_path):
     (tmp_path / "tone.yaml").write_text(task.replace("value: 3", "value: 4"))
     assert "Start a new study" in cli("configure", "tone", "--task", "tone.yaml", ok=False).err
     assert "greater than" in cli("configure", "tone", "wanted=0", ok=False).err
+
+
+def test_the_architecture_names_files_that_exist():
+    page = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    paths = re.findall(r"`([\w.]+(?:/[\w.]+)+)/?`", page.replace("HuggingFaceTB/", ""))
+    assert len(paths) > 30
+    assert [
+        p for p in paths if not any((top / p).exists() for top in (ROOT, ROOT / "annotate"))
+    ] == []

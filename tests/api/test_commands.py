@@ -1,19 +1,21 @@
 """A notebook can do whatever a command can."""
 
 import ast
-import inspect
 import re
 import subprocess
 import sys
+from collections import Counter
+from pkgutil import resolve_name
 
 import pytest
 from typer.main import get_command
 
 from annotate.api import Run, Study, Workspace
 from annotate.api.judges import JudgeRun
+from annotate.api.parts import StudyPart, WorkspacePart
 from annotate.cli import build_app
 from annotate.errors import UserError
-from docs import make_commands
+from docs import make_commands, make_reference
 from tests.support import ROOT
 
 COMMANDS = dict(make_commands.commands(get_command(build_app())))
@@ -53,6 +55,8 @@ NO_KEYWORD = {
 }
 KEYWORDS = {"as": "purpose", "from": "source", "no_worker": "worker", "no_calls": "calls"}
 OWN_KEYWORDS = {"study recover": {"as": "name"}}
+PYTHON_ONLY = {}
+"""Keywords that a command has no flag for."""
 
 
 def methods_of(name):
@@ -61,32 +65,45 @@ def methods_of(name):
 
 
 def keywords_of(method):
-    method, names = inspect.unwrap(method), set()
-    for name, parameter in inspect.signature(method).parameters.items():
-        names.add(name)
-        if typed := re.fullmatch(r"Unpack\[(\w+)\]", str(parameter.annotation)):
-            names |= set(method.__globals__[typed[1]].__annotations__)
-    return names
+    return {p.name for p in make_reference.parameters(method)} | set(
+        make_reference.unpacked(method)
+    )
+
+
+def flags_of(name):
+    spelling = KEYWORDS | OWN_KEYWORDS.get(name, {})
+    options = [p for p in COMMANDS[name].params if p.opts[0][0] == "-" and not p.hidden]
+    flags = {max(p.opts, key=len).lstrip("-").replace("-", "_") for p in options}
+    return {flag: spelling.get(flag, flag) for flag in flags}
 
 
 @pytest.mark.parametrize("name", [n for n, c in COMMANDS.items() if n and c.callback])
 def test_a_command_has_a_method_and_its_options_are_keywords(name):
     methods = methods_of(name)
     assert methods, f"Give `annotate {name}` a method of Workspace or Study."
-    options = [p for p in COMMANDS[name].params if p.opts[0][0] == "-" and not p.hidden]
-    flags = {max(p.opts, key=len).lstrip("-").replace("-", "_") for p in options}
-    spelling = KEYWORDS | OWN_KEYWORDS.get(name, {})
-    wanted = {spelling.get(flag, flag) for flag in flags - NO_KEYWORD}
+    wanted = {keyword for flag, keyword in flags_of(name).items() if flag not in NO_KEYWORD}
     assert wanted - set().union(*map(keywords_of, methods)) == set()
 
 
-def test_no_subject_hides_the_method_of_another():
-    for whole in (Study, Workspace):
-        seen = {}
-        for subject in whole.__mro__[1:]:
-            for name, method in vars(subject).items():
-                if inspect.isfunction(method) and name not in ("dataset", "__init__"):
-                    assert seen.setdefault(name, subject) is subject, name
+@pytest.mark.parametrize("name", [n for n, c in COMMANDS.items() if n and c.callback])
+def test_a_methods_keywords_are_options_of_its_command(name):
+    offered = {*flags_of(name).values(), *(p.name for p in COMMANDS[name].params)}
+    keywords = set()
+    for method in methods_of(name):
+        keywords |= {p.name for p in make_reference.parameters(method) if p.kind is p.KEYWORD_ONLY}
+        keywords |= {key for key, option in make_reference.unpacked(method).items() if option}
+    assert keywords - offered == PYTHON_ONLY.get(name, set())
+
+
+@pytest.mark.parametrize("whole", [Study, Workspace])
+def test_no_part_hides_the_method_of_another(whole):
+    names = Counter(
+        name
+        for part in map(resolve_name, whole._parts())
+        for name in make_reference.public(part).keys() - {*dir(StudyPart), *dir(WorkspacePart)}
+    )
+    assert names
+    assert [name for name, parts in names.items() if parts > 1] == []
 
 
 def test_a_message_names_the_option_as_its_caller_knows_it(workspace, labels, cli):

@@ -29,7 +29,6 @@ def test_a_docstring_says_what_it_does_and_explains_each_argument(name):
     assert make_reference.sections(member)[""].partition("\n\n")[0].endswith(".")
     arguments = {parameter.name for parameter in make_reference.parameters(member)}
     assert make_reference.documented(member).keys() == arguments
-    assert len(set(keywords := make_reference.unpacked(member))) == len(keywords)
 
 
 def test_the_main_methods_have_an_example():
