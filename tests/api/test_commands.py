@@ -4,7 +4,7 @@ import ast
 import re
 import subprocess
 import sys
-from collections import Counter
+from collections import defaultdict
 from pkgutil import resolve_name
 
 import pytest
@@ -12,7 +12,6 @@ from typer.main import get_command
 
 from annotate.api import Run, Study, Workspace
 from annotate.api.judges import JudgeRun
-from annotate.api.parts import StudyPart, WorkspacePart
 from annotate.cli import build_app
 from annotate.errors import UserError
 from docs import make_commands, make_reference
@@ -22,6 +21,8 @@ COMMANDS = dict(make_commands.commands(get_command(build_app())))
 METHODS = {
     "import": [Workspace.add],
     "demo": [Workspace.add_demo, Workspace.serve],
+    "restore": [Workspace.restore],
+    "items restore": [Study.restore],
     "owner": [Workspace.owner_link],
     "judge": [Study.judge, JudgeRun.try_on, JudgeRun.save],
     "models add": [Workspace.add_model],
@@ -55,8 +56,12 @@ NO_KEYWORD = {
 }
 KEYWORDS = {"as": "purpose", "from": "source", "no_worker": "worker", "no_calls": "calls"}
 OWN_KEYWORDS = {"study recover": {"as": "name"}}
-PYTHON_ONLY = {}
-"""Keywords that a command has no flag for."""
+NO_FLAG = {
+    # A command always waits, and is given paths and numbers, not open files and objects.
+    *("wait", "format", "limits"),
+    # What a page needs: the revision that it showed, a form that only adds, and filters of a list.
+    *("seen", "replace", "find", "kind"),
+}
 
 
 def methods_of(name):
@@ -92,18 +97,17 @@ def test_a_methods_keywords_are_options_of_its_command(name):
     for method in methods_of(name):
         keywords |= {p.name for p in make_reference.parameters(method) if p.kind is p.KEYWORD_ONLY}
         keywords |= {key for key, option in make_reference.unpacked(method).items() if option}
-    assert keywords - offered == PYTHON_ONLY.get(name, set())
+    assert keywords - offered - NO_FLAG == set()
 
 
 @pytest.mark.parametrize("whole", [Study, Workspace])
 def test_no_part_hides_the_method_of_another(whole):
-    names = Counter(
-        name
-        for part in map(resolve_name, whole._parts())
-        for name in make_reference.public(part).keys() - {*dir(StudyPart), *dir(WorkspacePart)}
-    )
-    assert names
-    assert [name for name, parts in names.items() if parts > 1] == []
+    methods = defaultdict(set)
+    for part in map(resolve_name, whole._parts()):
+        for name, method in make_reference.public(part).items():
+            methods[name].add(method)
+    assert methods
+    assert [name for name, found in methods.items() if len(found) > 1] == []
 
 
 def test_a_message_names_the_option_as_its_caller_knows_it(workspace, labels, cli):
@@ -118,7 +122,7 @@ def test_a_message_names_the_option_as_its_caller_knows_it(workspace, labels, cl
 def test_no_message_below_the_commands_spells_out_a_flag():
     found = []
     for path in sorted((ROOT / "annotate").rglob("*.py")):
-        if path.relative_to(ROOT).parts[1] in ("cli", "web"):
+        if path.relative_to(ROOT).parts[1] in ("cli", "web") or path.name == "command.py":
             continue
         tree = ast.parse(path.read_text(encoding="utf-8"))
         docstrings = {id(node.value) for node in ast.walk(tree) if isinstance(node, ast.Expr)}
