@@ -83,3 +83,9 @@ def test_a_practice_file_keeps_its_raters_name(cli, study):
     cli("practice", "s", "--as", "check", "--file", "checks.csv", "--rater", "key")
     study.end_practice("c1")
     assert study.ratings(real_names=True).query("item == 'c1'")["rater"].tolist() == ["key"]
+
+
+def test_a_practice_file_is_warned_of_as_an_import_is(cli, study):
+    adding = ("practice", "s", "--as", "check", "--file", "checks.csv")
+    assert "Warning" not in cli(*adding).err
+    assert "Warning: Kept 1 stored rating" in cli(*adding, "--relabel", "A1=A2").err
