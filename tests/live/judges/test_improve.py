@@ -181,7 +181,7 @@ def test_what_cannot_be_tuned_says_why(workspace, serve):
 def test_the_search_opens_no_socket_and_loads_no_client_of_its_own(tmp_path):
     program = """
 import sys
-from annotate.judges.improve.cases import Case
+from annotate.judges.improve.cases import DevCase
 opened = []
 sys.addaudithook(lambda event, _: event.startswith("socket.") and opened.append(event))
 from annotate.judges.improve.search import search
@@ -190,7 +190,7 @@ class Known:
     def scores(self, text, cases): return [float(text == "new")] * len(cases)
     def revision(self, text, cases, number): return "new"
 
-cases = [Case(item=n, revision=1, key=str(n), cluster=str(n), gold=()) for n in range(20)]
+cases = [DevCase(item=n, revision=1, key=str(n), cluster=str(n), gold=()) for n in range(20)]
 found = search(Known(), "old", cases, 3)
 print(found.text, opened, {"litellm", "wandb", "mlflow"} & set(sys.modules))
 """
