@@ -53,7 +53,7 @@ def declared(kind: type) -> dict[str, Option]:
 
 def _typed_in(hint: Any) -> Any:
     members = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
-    origins = [origin for origin in map(get_origin, members) if isinstance(origin, type)]
+    origins: list[Any] = [origin for origin in map(get_origin, members) if isinstance(origin, type)]
     if any(issubclass(origin, Iterable) for origin in origins):
         return list[str]
     return next(member for member in members if member is not NoneType)

@@ -101,8 +101,8 @@ class Models(WorkspacePart):
         check_options(options, ModelOptions)
         if isinstance(name, str):
             return resolve_model(self.db, self.actor, name, **options)
-        given = model_options(options)
-        return make_model(**name.model_dump() | dict(given)) if given else name
+        given: dict[str, Any] = dict(model_options(options))
+        return make_model(**name.model_dump() | given) if given else name
 
     def saved_models(self) -> list[Model]:
         """Return the saved models, in the order of their names."""

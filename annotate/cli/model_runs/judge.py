@@ -57,7 +57,11 @@ def judge(
         _judge_all(run, dry_run, as_json)
         return
     shown: dict[str, Any] = {"judge": run.name}
-    say = (lambda text: None) if as_json else (lambda text: print(_lines(text)))
+
+    def say(text: str) -> None:
+        if not as_json:
+            print(_lines(text))
+
     if save:
         shown["file"] = run.save(None if dry_run else save)
         say(f"{'Would save' if dry_run else 'Saved'} {run.name} as {save}.")
