@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from annotate.api.results import Table
 from annotate.cli.common.options import (
     DEFAULT_DB,
     BaseUrl,
@@ -19,7 +20,6 @@ from annotate.cli.common.options import (
 from annotate.cli.common.printing import print_table
 from annotate.errors import UserError
 from annotate.options import refuse
-from annotate.reports.layout.tables import Table
 
 
 def crowd(

@@ -16,6 +16,7 @@ def test_a_tag_and_a_quick_j_tag_the_one_that_showed(server, visit, name):
     page = visit(server.owner_link)
     page.goto(f"{server.url}/review?study={name}")
     pages = Pages(page).on("Review").says("1 of 4")
+    expect(page.locator("body")).to_have_attribute("data-review-keys", "")
     for number, key in enumerate("12", 2):
         page.keyboard.type(f"{key}j")
         pages.says(f"{number} of 4")

@@ -114,6 +114,7 @@ function onClick(event) {
 export function follow(drawn) {
   const returned = drawn.parentElement !== page?.parentElement;
   page = drawn;
+  document.body.toggleAttribute("data-review-keys", true);
   const place = shown()?.place;
   // The page may have been left before the last keys had reached it.
   if (returned && waiting.length > 0) page.setStateValue("commands", [...waiting]);
