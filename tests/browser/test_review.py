@@ -87,6 +87,7 @@ def test_disagreements_are_read_tagged_and_corrected_by_keyboard(server, visit, 
     page = visit(server.owner_link)
     page.goto(f"{server.url}/review?study={name}")
     pages = Pages(page).on("Review").says("1 of 4")
+    expect(page.locator("body")).to_have_attribute("data-review-keys", "")
     page.keyboard.press("j")
     pages.says("2 of 4").says("It names a price.")
     assert AWKWARD in page.locator(".verbatim").all_text_contents()
