@@ -21,11 +21,11 @@ import pandas as pd
 from annotate.formats import read_frame
 from annotate.reports.agreement import agreement_report
 from annotate.stats.agreement.alpha import alpha
-from annotate.stats.agreement.summary import agreement
-from annotate.stats.audit.summary import audit
-from annotate.stats.core.coding import build_panel
 from annotate.stats.core.resampling import RESAMPLES
 from annotate.stats.dataset import Dataset
+from annotate.stats.panels.coding import build_panel
+from annotate.stats.summaries.agreement import agreement
+from annotate.stats.summaries.audit import audit
 from annotate.store import Database
 from annotate.studies.access import COMMAND_LINE, OpenStudy, open_study
 from annotate.studies.datasets import load_dataset

@@ -19,10 +19,9 @@ import pandas as pd
 
 from annotate.stats.agreement.alpha import alpha
 from annotate.stats.core.means import rate_estimate
-from annotate.stats.core.panel import MISSING, Panel, Votes
-from annotate.stats.correction.corrected import corrected_mean, corrected_rate
-from annotate.stats.correction.ppi import ppi_mean
+from annotate.stats.correction.corrected import corrected_mean, corrected_rate, ppi_mean
 from annotate.stats.estimate import Estimate, Flags, Floats, Ints, Z
+from annotate.stats.panels.panel import MISSING, Panel, Votes
 from annotate.tasks import Level, Option, Question
 
 JUDGED = 3_000

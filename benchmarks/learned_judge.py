@@ -21,9 +21,9 @@ from sklearn.metrics import cohen_kappa_score
 import annotate
 from annotate.judges.learned.features import Passage, text_features
 from annotate.judges.learned.fitting import fit, fold_of
-from annotate.stats.core.coding import build_panel
 from annotate.stats.correction.rates import Rate, label_rates
 from annotate.stats.dataset import Dataset
+from annotate.stats.panels.coding import build_panel
 from annotate.tasks import Task
 
 LABELS, KAPPA_DRAWS, LARGE_LABELS = 200, 10, 2_000

@@ -27,7 +27,7 @@ from annotate.store.sql.frames import fetch_frame
 from annotate.store.sql.prepared import Prepared, given
 from annotate.store.tables.studies import Item, Rating
 from annotate.studies.access import OpenStudy
-from annotate.studies.raters import ensure_rater
+from annotate.studies.submissions import ensure_rater
 from benchmarks.databases import new_database, parser_for, print_columns
 from tests.store.postgres import Databases
 from tests.studies.making import Labeller, make_study

@@ -15,7 +15,7 @@ from annotate.studies.access import (
     studies_of,
 )
 from annotate.studies.datasets import load_dataset
-from annotate.studies.history.events import revision
+from annotate.studies.events import revision
 from annotate.studies.labelling.desk import Mode, desk_id
 from annotate.studies.lifecycle import archived_names
 from annotate.studies.people.sign_in import actor_for, link_for_address, link_url, sign_out

@@ -25,12 +25,12 @@ from annotate.reports.comparisons import comparison_report
 from annotate.reports.layout.document import Report
 from annotate.reports.results import UNRATED, results_report
 from annotate.stats import views
-from annotate.stats.agreement.summary import Agreement
-from annotate.stats.agreement.summary import agreement as measure_agreement
-from annotate.stats.audit.summary import Audit
-from annotate.stats.audit.summary import audit as audit_judges
 from annotate.stats.audit.verdict import KINDS
 from annotate.stats.dataset import Dataset
+from annotate.stats.summaries.agreement import Agreement
+from annotate.stats.summaries.agreement import agreement as measure_agreement
+from annotate.stats.summaries.audit import Audit
+from annotate.stats.summaries.audit import audit as audit_judges
 from annotate.wording import in_words, listing
 
 __all__ = [

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from annotate.stats.dataset import Dataset
     from annotate.store import Database
     from annotate.studies.access import Actor, OpenStudy
-    from annotate.studies.people.erasure import Finished
+    from annotate.studies.erasure.erasing import Finished
     from annotate.studies.pseudonyms import Disguise
 
 LOCAL_URL = "http://127.0.0.1:8501"

@@ -3,9 +3,9 @@
 from annotate.api.parts import StudyPart
 from annotate.api.summary import Summary, listed
 from annotate.options import command, option
-from annotate.studies.people import crowds
+from annotate.studies.crowds import links as crowds
+from annotate.studies.crowds.links import CROWD_DAYS, MAX_COUNT, CrowdRow, crowd_url, list_crowds
 from annotate.studies.people.consent import suggested_consent
-from annotate.studies.people.crowds import CROWD_DAYS, MAX_COUNT, CrowdRow, crowd_url, list_crowds
 from annotate.studies.progress import study_progress
 
 __all__ = ["CROWD_DAYS", "MAX_COUNT", "CrowdPages", "CrowdRow", "Crowds"]

@@ -17,8 +17,7 @@ from annotate.formats.table import as_text
 from annotate.options import option, refuse
 from annotate.studies import exports
 from annotate.studies.exports import release
-from annotate.studies.exports.contents import Contents
-from annotate.studies.exports.names import name_warnings
+from annotate.studies.exports.contents import Contents, name_warnings
 from annotate.wording import counted
 
 _DTYPES = {"text": "str", "integer": "Int64", "number": "float64", "boolean": "boolean"}

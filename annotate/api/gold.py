@@ -10,7 +10,7 @@ from annotate.errors import UserError
 from annotate.stats.gold.rule import condition_of
 from annotate.studies.gold import correcting
 from annotate.studies.gold.correcting import ItemGold, dotted
-from annotate.studies.history.changes import question_title
+from annotate.studies.history import question_title
 from annotate.tasks import Slot, Task
 from annotate.wording import counted
 

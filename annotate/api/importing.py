@@ -22,18 +22,18 @@ from annotate.formats.choices import ProposalError
 from annotate.formats.dialects import OPEN_FORMS
 from annotate.formats.files.encoding import ENCODINGS, EncodingError
 from annotate.formats.files.json_text import RecordsError
+from annotate.formats.files.paths import nested_records
 from annotate.formats.files.workbook import SheetsError
 from annotate.formats.limits import MAX_FILE_BYTES
 from annotate.formats.mapping.confidence import CONFIDENCE
 from annotate.formats.mapping.inference import GENERATED_TASK, HeaderError
 from annotate.formats.mapping.labels import OffScaleError
-from annotate.formats.mapping.names import USUAL_NAMES, squash
 from annotate.formats.mapping.raters import RATIONALE, split_names
-from annotate.formats.paths import leaf_paths, nested_records
+from annotate.formats.names import USUAL_NAMES, squash
 from annotate.formats.preview import KIND_NAMES, describe, item_rows, rater_rows
 from annotate.formats.reading import NO_STUDY, Known
 from annotate.formats.records import Duplicates, Lists, Sample
-from annotate.formats.table import Table
+from annotate.formats.table import Table, leaf_paths
 from annotate.options import command, option, refuse
 from annotate.store import Database
 from annotate.studies.importing import Imported, Update, import_batch, study_names, study_task

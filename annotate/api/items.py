@@ -12,10 +12,16 @@ from annotate.errors import UserError
 from annotate.options import option, refuse
 from annotate.studies.access import REMOVED
 from annotate.studies.items import assigning, browsing, editing, withdrawing
-from annotate.studies.items.browsing import STATES, Answer, ItemFilter, Standing, StoredItem
-from annotate.studies.items.picking import Changed
-from annotate.studies.items.texts import changed_places, texts_of
+from annotate.studies.items.browsing import (
+    STATES,
+    ItemFilter,
+    ItemStanding,
+    RaterAnswer,
+    StoredItem,
+)
+from annotate.studies.picking import Changed
 from annotate.studies.progress import list_members
+from annotate.studies.texts import changed_places, texts_of
 from annotate.tasks import build_form
 from annotate.wording import counted, listing
 
@@ -23,12 +29,12 @@ __all__ = [
     "ACTIONS",
     "STATES",
     "Action",
-    "Answer",
     "ItemFilter",
     "ItemPages",
+    "ItemStanding",
     "ItemView",
     "Items",
-    "Standing",
+    "RaterAnswer",
     "StoredItem",
 ]
 
@@ -45,14 +51,14 @@ class Action:
     """The first paragraph of the method's docstring."""
     icon: str
     """The name of a Material symbol."""
-    applies_to: Callable[[Standing], int]
+    applies_to: Callable[[ItemStanding], int]
     """Count those of the chosen items that it would change."""
 
 
 ACTIONS: list[Action] = []
 
 
-def _action(icon: str, applies_to: Callable[[Standing], int]) -> Callable[[Method], Method]:
+def _action(icon: str, applies_to: Callable[[ItemStanding], int]) -> Callable[[Method], Method]:
     """Offer a method as `annotate items NAME`, and as a button wherever a page shows items."""
 
     def declare(method: Method) -> Method:
@@ -207,7 +213,7 @@ class ItemView:
     item: StoredItem
     texts: dict[str, str]
     """By place, as `edit` takes them."""
-    answers: list[Answer]
+    answers: list[RaterAnswer]
     """Oldest first, with those that were replaced."""
     why_withdrawn: str
     assigned_to: list[str]
@@ -263,7 +269,7 @@ class ItemPages(StudyPart):
             earlier,
         )
 
-    def standing(self, keys: Sequence[str]) -> Standing:
+    def standing(self, keys: Sequence[str]) -> ItemStanding:
         """Count these items by state, which decides the actions that they are offered."""
         return browsing.standing_of(self.opened, keys)
 

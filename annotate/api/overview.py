@@ -3,7 +3,7 @@
 from annotate.api.parts import StudyPart
 from annotate.reports.headline import headline_blocks
 from annotate.reports.layout.document import Block
-from annotate.stats.agreement.headline import headlines
+from annotate.stats.summaries.headline import headlines
 from annotate.studies.progress import study_progress
 
 

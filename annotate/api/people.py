@@ -12,16 +12,16 @@ from annotate.errors import UserError
 from annotate.formats.writing.atomic import atomic_file
 from annotate.options import option
 from annotate.studies.access import ROLES, Role
-from annotate.studies.people import members
-from annotate.studies.people.erasure import erase
-from annotate.studies.people.identity import Elsewhere
-from annotate.studies.people.members import MAX_LINK_DAYS
-from annotate.studies.people.payment import (
+from annotate.studies.crowds.payment import (
     LONGEST_ANSWER_MINUTES,
     bonus_lines,
     payment_rows,
     write_payment,
 )
+from annotate.studies.erasure.erasing import erase
+from annotate.studies.people import members
+from annotate.studies.people.identity import Elsewhere
+from annotate.studies.people.members import MAX_LINK_DAYS
 from annotate.studies.people.sign_in import LINK_DAYS, link_url
 from annotate.studies.progress import MemberRow, OtherRater, list_members, list_other_raters
 from annotate.wording import counted, listing

@@ -11,7 +11,7 @@ from annotate.api.reading import ColumnOptions, Data, columns_of, contents, many
 from annotate.api.summary import Summary
 from annotate.errors import UserError
 from annotate.options import option, refuse
-from annotate.studies.history.changes import describe_answers, question_title
+from annotate.studies.history import describe_answers, question_title
 from annotate.studies.items.browsing import get_item
 from annotate.studies.progress import list_members
 from annotate.studies.quality import practice

@@ -8,8 +8,8 @@ from annotate.reports.layout import numbers
 from annotate.reports.layout.tables import Cell, Percent, Table
 from annotate.stats.agreement.work_habits import CHARACTERS_A_SECOND
 from annotate.stats.estimate import Estimate
-from annotate.studies.history import changes
-from annotate.studies.history.changes import KINDS, USUAL_KINDS, Change, ChangeFilter
+from annotate.studies import history as changes
+from annotate.studies.history import KINDS, USUAL_KINDS, Change, ChangeFilter
 from annotate.studies.progress import MemberRow, list_members, list_other_raters
 from annotate.studies.quality import inbox
 from annotate.studies.quality.inbox import Message

@@ -14,8 +14,8 @@ from annotate.errors import UserError
 from annotate.formats.writing.atomic import atomic_file
 from annotate.reports.layout.document import Block, Callout, Report, without_charts
 from annotate.reports.layout.escaping import one_line
-from annotate.reports.layout.exhibits import Exhibit, exhibit, exhibits
-from annotate.reports.layout.html_page import FORMATS, html_page, notebook_html
+from annotate.reports.layout.exhibits import FORMATS, Exhibit, exhibit, exhibits, report_latex
+from annotate.reports.layout.html_page import html_page, notebook_html
 from annotate.reports.layout.tables import Table
 from annotate.stats.estimate import INLINE, Estimate
 from annotate.wording import listing
@@ -162,7 +162,7 @@ class Result(dict[str, Any]):
         Args:
             real_names: Name people, instead of using pseudonyms.
         """
-        return self.for_saving(real_names).report.latex()
+        return report_latex(self.for_saving(real_names).report)
 
     def write(
         self, *, only: str | None = None, real_names: bool = False, **files: str | Path | BinaryIO

@@ -18,8 +18,8 @@ from annotate.stats.review import ORDERS, SURE, Between, Disagreement, Place
 from annotate.studies.exports import file_name
 from annotate.studies.exports.contents import Contents
 from annotate.studies.gold.correcting import item_gold
-from annotate.studies.history.changes import names_by_person, question_title
-from annotate.studies.items.browsing import Answer, answers_to
+from annotate.studies.history import names_by_person, question_title
+from annotate.studies.items.browsing import RaterAnswer, answers_to
 from annotate.studies.review import listing
 from annotate.studies.review.examples import add_example
 from annotate.studies.review.listing import UNTAGGED, ReviewFilter
@@ -176,7 +176,7 @@ class Case:
     gold_text: str
     status: str
     gold_reason: str
-    answers: list[Answer]
+    answers: list[RaterAnswer]
     """Those that count: imported gold, then people, then judges."""
     cause: str
     own_comment: str

@@ -11,16 +11,21 @@ from annotate.api.results import Result, frame_of
 from annotate.api.summary import Summary
 from annotate.reports.layout.document import Chapter, Report, Section
 from annotate.reports.layout.tables import Table
-from annotate.stats.core.coding import measurable
 from annotate.stats.estimate import Estimate, to_json
+from annotate.stats.panels.coding import measurable
 from annotate.studies.access import OpenStudy
 from annotate.studies.datasets import load_dataset
 from annotate.studies.people.sign_in import link_url
-from annotate.studies.rounds.comparing import alpha_by_round, likely_merges, merging
+from annotate.studies.rounds.comparing import (
+    alpha_by_round,
+    likely_merges,
+    merges_table,
+    merging,
+    rounds_table,
+)
 from annotate.studies.rounds.items import example_item
-from annotate.studies.rounds.series import Items, all_rounds
 from annotate.studies.rounds.starting import RoundRequest, next_name, plan_round, start_round
-from annotate.studies.rounds.tables import merges_table, rounds_table
+from annotate.studies.series import Items, all_rounds
 from annotate.tasks import Content
 
 

@@ -14,12 +14,12 @@ from annotate.api.results import Result
 from annotate.reports.layout.document import Block, Chapter, Report, Section
 from annotate.reports.layout.tables import Cell, Table
 from annotate.reports.sampling import draw_table, plan_blocks
+from annotate.stats.draw import Draw, SampleRequest, draw_sample
+from annotate.stats.planner import SamplePlan, plan_labels
 from annotate.stats.sampling.design import labelled_items
-from annotate.stats.sampling.draw import Draw, SampleRequest, draw_sample
-from annotate.stats.sampling.planner import Plan, plan_labels
 from annotate.studies.sampling import past_draws, take_sample
 
-__all__ = ["Draw", "Plan", "SamplePage", "SampleRequest", "Sampling"]
+__all__ = ["Draw", "SamplePage", "SamplePlan", "SampleRequest", "Sampling"]
 
 
 class Sampling(StudyPart):

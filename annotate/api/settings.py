@@ -13,16 +13,16 @@ from annotate.studies.access import roles_by_study
 from annotate.studies.manage import change_settings, check_settings, revise_task
 from annotate.studies.next_step import NextStep, next_step
 from annotate.studies.people.consent import suggested_consent
-from annotate.studies.progress import Progress, study_progress
+from annotate.studies.progress import StudyProgress, study_progress
 from annotate.studies.settings import Preferences
 
 __all__ = [
     "NextStep",
     "Overview",
     "Preferences",
-    "Progress",
     "Settings",
     "StudyPages",
+    "StudyProgress",
     "next_step",
     "setting_range",
     "suggested_consent",
@@ -51,7 +51,7 @@ class Overview(WorkspacePart):
         names = [study] if study else self.studies()
         found = [study_progress(self._study(name).opened) for name in names]
         none = f"There is no study yet. Start one with {command('import', 'workspace.add()')}."
-        return listed("studies", Progress, found, "\n".join(map(_status_line, found)) or none)
+        return listed("studies", StudyProgress, found, "\n".join(map(_status_line, found)) or none)
 
 
 class Settings(StudyPart):
@@ -95,7 +95,7 @@ class Settings(StudyPart):
 class StudyPages(StudyPart):
     """What many pages show about a study, beyond the public methods."""
 
-    def progress(self) -> Progress:
+    def progress(self) -> StudyProgress:
         """Count the study's items, labels and people, and name its judges."""
         return study_progress(self.opened)
 
@@ -106,7 +106,7 @@ def setting_range(name: str) -> tuple[Any, Any]:
     return limits["minimum"], limits.get("maximum")
 
 
-def _status_line(p: Progress) -> str:
+def _status_line(p: StudyProgress) -> str:
     return (
         f"{p.study} ({p.task}): {p.items:,} items, {p.labels:,} of {p.labels_wanted:,} labels, "
         f"{p.disputed_items:,} to adjudicate; judges: {', '.join(p.judges) or 'none'}"

@@ -18,7 +18,7 @@ from annotate.studies.access import (
     require_owner,
 )
 from annotate.studies.datasets import load_dataset
-from annotate.studies.people.erasure import Finished, finish_erasures
+from annotate.studies.erasure.erasing import Finished, finish_erasures
 from annotate.studies.pseudonyms import disguise_of
 from annotate.tasks.places import place_warnings
 

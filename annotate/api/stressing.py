@@ -17,8 +17,8 @@ from annotate.judges.tuning import judge_details
 from annotate.options import Option, check_options, command
 from annotate.reports.stress import stress_report
 from annotate.stats.audit.stress import Stress, label_name, stress_of
+from annotate.stats.dataset import CHANGES
 from annotate.stats.estimate import to_json
-from annotate.stats.stress_answers import CHANGES
 from annotate.tasks import Question
 from annotate.wording import counted, in_words
 

@@ -12,7 +12,7 @@ from annotate.options import as_keyword, spelled
 from annotate.registry import benchmarks
 
 STUDY_PARTS = (
-    "annotate.api.disguising:StudyAnalysis",
+    "annotate.api.study_analysis:StudyAnalysis",
     "annotate.api.crowds:Crowds",
     "annotate.api.exports:Exports",
     "annotate.api.gold:Gold",
@@ -42,7 +42,6 @@ WORKSPACE_PARTS = (
 
 if TYPE_CHECKING:
     from annotate.api.crowds import Crowds
-    from annotate.api.disguising import StudyAnalysis
     from annotate.api.exports import Exports
     from annotate.api.gold import Gold
     from annotate.api.importing import Importing
@@ -62,6 +61,7 @@ if TYPE_CHECKING:
     from annotate.api.settings import Overview, Settings
     from annotate.api.sources import Sources
     from annotate.api.stressing import Stressing
+    from annotate.api.study_analysis import StudyAnalysis
     from annotate.api.tuning import Tuning
     from annotate.store import Database
     from annotate.studies.access import Actor

@@ -15,6 +15,7 @@ from annotate.formats.checks import check_people, suspicions
 from annotate.formats.choices import ChoiceError, ProposalError
 from annotate.formats.dialects import OPEN_FORMS, PLAIN, recognise
 from annotate.formats.files import FILE_OPTIONS, read_table, refuse_options
+from annotate.formats.files.paths import spread_records, with_paths
 from annotate.formats.idle_options import check_label_fields, check_options_used, unused_relabels
 from annotate.formats.mapping.confidence import read_probabilities
 from annotate.formats.mapping.fields import check_field_names, column_for
@@ -34,13 +35,12 @@ from annotate.formats.mapping.labels import (
 )
 from annotate.formats.mapping.layouts import asked_in_columns, is_long, read_long, read_wide
 from annotate.formats.mapping.lists import read_lists, rows_as_votes
-from annotate.formats.mapping.rater_rows import as_long
 from annotate.formats.mapping.raters import EVERYONE, check_case, check_kinds, renamed, with_kinds
 from annotate.formats.mapping.replies import replies_without_prompts
-from annotate.formats.paths import spread_records, with_paths
 from annotate.formats.reading import NO_STUDY, Known, Purpose, Reading, ReadOptions
 from annotate.formats.records import BATCH_RATING_COLUMNS, Batch, Columns
 from annotate.formats.roles.proposal import check_probability, check_roles, likely_texts
+from annotate.formats.roles.rater_rows import as_long
 from annotate.formats.table import Table, as_cells, distinct_texts
 from annotate.options import option
 from annotate.tasks import Task

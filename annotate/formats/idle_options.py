@@ -7,8 +7,8 @@ import pandas as pd
 from annotate.errors import UserError
 from annotate.formats.choices import ChoiceError
 from annotate.formats.mapping.layouts import OF_RATING
-from annotate.formats.mapping.names import squash
 from annotate.formats.mapping.spelling import folded
+from annotate.formats.names import squash
 from annotate.formats.reading import Reading, ReadOptions
 from annotate.formats.records import Batch
 from annotate.options import option

@@ -1,7 +1,7 @@
 """How much a file may hold. Each limit is far above real use, and is checked before the cost."""
 
 from annotate.errors import UserError
-from annotate.stats.core.coding import MAX_LABELS
+from annotate.stats.panels.coding import MAX_LABELS
 
 MAX_FILE_BYTES = 500_000_000
 MAX_UNPACKED_BYTES = 500_000_000

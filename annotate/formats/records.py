@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from annotate.formats.mapping.endings import wrote_nothing
+from annotate.formats.endings import wrote_nothing
 from annotate.stats.dataset import (
     BLOCKED,
     ORIGIN,

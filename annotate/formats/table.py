@@ -17,13 +17,18 @@ from numpy.typing import NDArray
 from annotate.errors import UserError
 from annotate.formats import limits
 from annotate.formats.hashing import text_hash
-from annotate.formats.mapping.names import EXPORT_MARKS, USUAL_NAMES, squash
+from annotate.formats.json_values import is_records, parse_json, unfenced
+from annotate.formats.names import EXPORT_MARKS, USUAL_NAMES, squash
 from annotate.options import option
 from annotate.wording import listing
 
 Cells = NDArray[np.object_]
 Positions = NDArray[np.intp]
 Row = dict[str, Any]
+
+EVERY = "*"
+"""In a path, stands for each entry of a list or an object."""
+_SAMPLE_ROWS, _MOST_PATHS, _MOST_ENTRIES = 20, 200, 3
 
 
 @dataclass
@@ -89,8 +94,6 @@ class Table:
 
     def require(self, name: str) -> str:
         """The column that the user asked for."""
-        from annotate.formats.paths import described
-
         column = self.named(name)
         if column is None:
             raise UserError(f"there is no column {name!r}. It has {described(self)}.")
@@ -208,3 +211,43 @@ def _frame_cells(column: "pd.Series[Any]") -> Cells:
     if pd.api.types.infer_dtype(cells, skipna=False) in ("string", "integer"):
         return cells
     return as_cells([as_json(cell) for cell in cells])
+
+
+def leaf_paths(table: Table) -> list[str]:
+    """The paths that the first rows offer."""
+    found: dict[str, None] = {}
+    for column, cells in table.cells.items():
+        for cell in cells[:_SAMPLE_ROWS]:
+            if isinstance(value := opened_json(cell), dict) or is_records(value):
+                found |= dict.fromkeys(_leaves(value, column))
+    return [path for path in found if path not in table.cells][:_MOST_PATHS]
+
+
+def described(table: Table) -> str:
+    """What a table holds, for a message that asks the user to name something in it."""
+    paths = leaf_paths(table)
+    inside = f", and inside them {listing(paths, 20)}" if paths else ""
+    return listing(table.cells, 40) + inside
+
+
+def opened_json(cell: Any) -> Any:
+    """JSON that a cell holds as text, as a spreadsheet or a judge's reply does."""
+    if not isinstance(cell, str) or not cell.lstrip().startswith(("{", "[", "```")):
+        return cell
+    try:
+        return parse_json(unfenced(cell), "")
+    except UserError:
+        return cell
+
+
+def _leaves(value: Any, path: str) -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, entry in value.items():
+            yield from _leaves(entry, f"{path}.{key}")
+    elif is_records(value):
+        for index, entry in enumerate(value[:_MOST_ENTRIES]):
+            yield from _leaves(entry, f"{path}.{index}")
+        if len(value) > 1:
+            yield from _leaves(value[0], f"{path}.{EVERY}")
+    elif value is not None:
+        yield path

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from annotate.errors import UserError
-from annotate.formats.mapping.endings import BLOCKED
+from annotate.formats.endings import BLOCKED
 from annotate.judges.protocol import JudgeAnswer, JudgedItem
 from annotate.judges.spec import JudgeSpec
 from annotate.llm.calls import Calls

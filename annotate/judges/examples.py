@@ -11,8 +11,8 @@ from sqlmodel import col, select
 from annotate.errors import UserError
 from annotate.judges.items import judge_form, judged_items
 from annotate.judges.protocol import JudgedItem
-from annotate.stats.core.split import restrict
 from annotate.stats.gold import derive_gold
+from annotate.stats.split import restrict
 from annotate.store.tables.studies import Item, Rater
 from annotate.studies.access import OpenStudy
 from annotate.studies.datasets import load_dataset

@@ -8,7 +8,7 @@ from sqlmodel import Session, col, select
 
 from annotate.errors import UserError
 from annotate.judges.protocol import JudgedItem
-from annotate.stats.core.split import split_of
+from annotate.stats.split import split_of
 from annotate.store.tables.studies import (
     IS_MEASURED,
     Item,

@@ -37,7 +37,7 @@ from annotate.store import Database
 from annotate.store.tables.runs import Run, RunUnit
 from annotate.store.tables.studies import Item, Rater, Study, Submission
 from annotate.studies.access import COMMAND_LINE, OpenStudy, open_study
-from annotate.studies.history.events import record, record_items
+from annotate.studies.events import record, record_items
 from annotate.studies.submissions import current_submission, submit
 from annotate.studies.tallies import chunks
 from annotate.tasks import Form

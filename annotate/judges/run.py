@@ -34,9 +34,8 @@ from annotate.runs.job import Json, Outcome, Unit
 from annotate.store import Database
 from annotate.store.tables.studies import Rater, Study
 from annotate.studies.access import COMMAND_LINE, Actor, OpenStudy, open_study
-from annotate.studies.history.events import record
-from annotate.studies.raters import ensure_rater
-from annotate.studies.submissions import current_submission, submit
+from annotate.studies.events import record
+from annotate.studies.submissions import current_submission, ensure_rater, submit
 from annotate.studies.tallies import chunks
 from annotate.tasks import Form, Task
 from annotate.wording import counted

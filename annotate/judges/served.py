@@ -12,7 +12,7 @@ from sqlmodel import Session, col, select
 from annotate.judges.spec import judge_name, short_hash
 from annotate.runs.job import Outcome
 from annotate.store.tables.studies import Rater, Submission
-from annotate.studies.raters import ensure_rater
+from annotate.studies.submissions import ensure_rater
 from annotate.wording import counted
 
 Served = Sequence[dict[str, Any]]

@@ -10,15 +10,15 @@ from annotate.errors import UserError
 from annotate.judges.spec import JudgeDetails
 from annotate.reports.layout.numbers import words
 from annotate.reports.layout.tables import Percent, Table
-from annotate.stats.audit.blind import Readings
-from annotate.stats.audit.changes import judge_changes
+from annotate.stats.audit.blind import FairLabels
 from annotate.stats.audit.scores import JudgeScore, answers_of, score_judge
-from annotate.stats.core.coding import build_panel, measurable
-from annotate.stats.core.split import Split, restrict
+from annotate.stats.audit.two_judges import judge_changes
 from annotate.stats.dataset import Dataset
+from annotate.stats.panels.coding import build_panel, measurable
+from annotate.stats.split import Split, restrict
 from annotate.store.tables.studies import Item, Rater, Rating
 from annotate.studies.access import OpenStudy
-from annotate.studies.history.events import record
+from annotate.studies.events import record
 from annotate.studies.probabilities import load_votes
 
 
@@ -136,7 +136,7 @@ def score_table(title: str, scores: dict[str, dict[str, JudgeScore]]) -> Table:
 def _scores(dataset: Dataset, split: Split, judges: list[str]) -> dict[str, dict[str, JudgeScore]]:
     """Tuning goes by gold as it is now. Only labels made blind to a judge can test it."""
     half = restrict(dataset, split)
-    readings = Readings(half)
+    readings = FairLabels(half)
     scores: dict[str, dict[str, JudgeScore]] = {judge: {} for judge in judges}
     for question in measurable(half):
         panel = build_panel(half, question)

@@ -13,7 +13,7 @@ from annotate.llm.logprobs import ALTERNATIVES
 from annotate.llm.models import Message, Model, Price
 from annotate.llm.ollama import ContextCheck
 from annotate.llm.provider_errors import Transient, diagnose
-from annotate.llm.reading import Reading
+from annotate.llm.reading import ReplyReading
 from annotate.llm.replies import Reply, RunStopped, UnitFailed
 from annotate.options import for_anyone
 
@@ -61,7 +61,7 @@ class Client:
         while True:
             lacking = self._lacking.get(model, frozenset())
             used, arguments = _arguments(request, lacking)
-            reading = Reading(model, request.messages)
+            reading = ReplyReading(model, request.messages)
             try:
                 reply = self._complete(request, access | arguments, reading)
             except Exception as error:
@@ -86,7 +86,7 @@ class Client:
                 return reply
 
     def _complete(
-        self, request: ModelRequest, arguments: dict[str, Any], reading: Reading
+        self, request: ModelRequest, arguments: dict[str, Any], reading: ReplyReading
     ) -> Reply:
         exchange = Exchange()
         if request.model.is_local:

@@ -76,7 +76,7 @@ class _Loaded:
 load = lru_cache(maxsize=2)(_Loaded)
 
 
-class Generation:
+class LocalReply:
     """Iterate for the reply, piece by piece. `finish` and `usage` are then set.
 
     A process runs one at a time, which `limits.Gate` sees to.

@@ -12,7 +12,7 @@ from annotate.llm.models import LOCAL_EXTRA, LOCAL_MAX_TOKENS
 from annotate.llm.replies import RunStopped
 
 if TYPE_CHECKING:
-    from annotate.llm.local_model import Generation
+    from annotate.llm.local_model import LocalReply
 
 
 class LocalProvider(CustomLLM):
@@ -33,7 +33,7 @@ class LocalProvider(CustomLLM):
         yield {"text": "", "is_finished": True, "finish_reason": generation.finish, "usage": usage}
 
 
-def _generation(call: dict[str, Any]) -> "Generation":
+def _generation(call: dict[str, Any]) -> "LocalReply":
     if not all(map(find_spec, LOCAL_EXTRA)):
         raise RunStopped(
             "Local models need the `local` extra. Run `./run install-local`, or "
@@ -41,10 +41,10 @@ def _generation(call: dict[str, Any]) -> "Generation":
         )
     # PyTorch's threads spin while they wait, which is ruinous beside a busy server.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-    from annotate.llm.local_model import Generation
+    from annotate.llm.local_model import LocalReply
 
     settings = call["optional_params"]
-    return Generation(
+    return LocalReply(
         call["model"],
         call["messages"],
         settings.get("max_tokens") or LOCAL_MAX_TOKENS,

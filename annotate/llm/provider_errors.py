@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any, TypeGuard
 
-from annotate.formats.mapping.endings import FILTER_CODES
+from annotate.formats.endings import FILTER_CODES
 from annotate.llm.models import Model
 from annotate.llm.replies import Reply, RunStopped, UnitFailed
 from annotate.options import for_anyone

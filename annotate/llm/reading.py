@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from annotate.formats.mapping.endings import ending_of, is_broken
+from annotate.formats.endings import ending_of, is_broken
 from annotate.llm.exchange import Exchange
 from annotate.llm.logprobs import Tokens, read_tokens
 from annotate.llm.models import Message, Model, count_characters, estimate_tokens
@@ -14,7 +14,7 @@ from annotate.wording import storable
 
 
 @dataclass
-class Reading:
+class ReplyReading:
     """One reply, as far as it has come."""
 
     model: Model

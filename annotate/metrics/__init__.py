@@ -3,8 +3,8 @@
 from pkgutil import resolve_name
 
 from annotate.errors import UserError
-from annotate.metrics.answers import Answers
-from annotate.metrics.estimates import Figure
+from annotate.metrics.answers import AnswerShares
+from annotate.metrics.estimates import MetricFigure
 from annotate.metrics.model import BenchmarkMetrics, Metric, Thresholds
 from annotate.metrics.preference import Preference, PreferenceResults
 from annotate.metrics.results import Results
@@ -12,14 +12,23 @@ from annotate.metrics.sources import GOLD, Source, sources_with
 from annotate.registry import benchmarks
 from annotate.stats.dataset import Dataset
 
-__all__ = ["GOLD", "Figure", "Metric", "Results", "Source", "Thresholds", "measure", "sources_with"]
+__all__ = [
+    "GOLD",
+    "Metric",
+    "MetricFigure",
+    "Results",
+    "Source",
+    "Thresholds",
+    "measure",
+    "sources_with",
+]
 
 
 def measure(dataset: Dataset, thresholds: Thresholds | None = None) -> Results:
     if dataset.items.empty:
         raise UserError("This study has no items yet. Import a file first.")
     for benchmark in _metric_classes():
-        if benchmark is Answers and Preference.fits(dataset.task):
+        if benchmark is AnswerShares and Preference.fits(dataset.task):
             return PreferenceResults(dataset, Preference(dataset, Thresholds()))
         if benchmark.fits(dataset.task):
             return Results(dataset, benchmark(dataset, thresholds or Thresholds()))
@@ -31,4 +40,4 @@ def measure(dataset: Dataset, thresholds: Thresholds | None = None) -> Results:
 
 def _metric_classes() -> list[type[BenchmarkMetrics]]:
     """The first whose questions the task asks is used, whatever the task is called."""
-    return [*(resolve_name(each.metrics) for each in benchmarks() if each.metrics), Answers]
+    return [*(resolve_name(each.metrics) for each in benchmarks() if each.metrics), AnswerShares]

@@ -9,8 +9,8 @@ import numpy as np
 
 from annotate.metrics.labels import Labels
 from annotate.metrics.model import Metric, Observed, Observer, Thresholds, Units
-from annotate.stats.core.coding import question_units
 from annotate.stats.dataset import Dataset
+from annotate.stats.panels.coding import question_units
 from annotate.tasks import SEPARATOR, Question, Task
 
 BY = ("domain", "task_type")
@@ -23,7 +23,7 @@ SEPARATION = Metric(
 )
 
 
-class Answers:
+class AnswerShares:
     title: ClassVar[str] = "Answers"
 
     @staticmethod

@@ -1,6 +1,6 @@
 """Is one model better than another? Paired differences, adjusted p-values and ranges of ranks."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from annotate.metrics.estimates import Figure
+from annotate.metrics.estimates import MetricFigure
 from annotate.metrics.model import Metric
 from annotate.metrics.sources import Source
 from annotate.stats.correction.estimators import Measured
@@ -78,7 +78,7 @@ class Standing:
     source: Source
     group: str
     model: str
-    figure: Figure
+    figure: MetricFigure
     ranks: tuple[int, int] | None
     """The best and the worst rank that the clear differences leave open. None without a figure."""
 
@@ -109,7 +109,7 @@ def prompt_codes(items: pd.DataFrame) -> Ints:
 def compare_models(
     metric: Metric,
     source: Source,
-    figures: Mapping[str, Mapping[str, Figure]],
+    figures: Mapping[str, Mapping[str, MetricFigure]],
     prompt: Ints,
     labelled: float = 1,
 ) -> tuple[list[ModelPair], list[Standing]]:
@@ -142,8 +142,43 @@ def compare_models(
 
 
 def _test(
-    first: Figure, second: Figure, prompt: Ints, watching: tuple[float, float]
+    first: MetricFigure, second: MetricFigure, prompt: Ints, watching: tuple[float, float]
 ) -> tuple[Estimate, float | None, int]:
     one, other = (figure.measured or Measured(figure.estimate) for figure in (first, second))
     shared = np.intersect1d(prompt[one.item], prompt[other.item])
     return *while_unfinished(*paired_difference(one, other, prompt), *watching), len(shared)
+
+
+@dataclass(frozen=True)
+class Reversal:
+    metric: Metric
+    ahead: dict[str, list[Source]]
+    """For each of two models, the sources by which it is the better one, or the higher."""
+    clear: bool
+    """By some source each of them leads beyond chance, in a paired test with Holm's adjustment."""
+    tests: Sequence[ModelPair] = ()
+
+
+def reversed_pairs(pairs: Sequence[ModelPair]) -> list[Reversal]:
+    """`pairs` are of one metric, by every source."""
+    by_models: dict[tuple[str, str], list[ModelPair]] = {}
+    for pair in pairs:
+        by_models.setdefault((pair.first, pair.second), []).append(pair)
+    found = []
+    for models, tests in by_models.items():
+        ahead = {model: [t.source for t in tests if t.leader == model] for model in models}
+        if all(ahead.values()):
+            clear = {test.leader for test in tests if test.clear} == set(models)
+            found.append(Reversal(tests[0].metric, ahead, clear, tests))
+    return found
+
+
+def reversals(metric: Metric, figures: Mapping[str, Mapping[Source, Estimate]]) -> list[Reversal]:
+    """From bare estimates, by model and then source, which can only be tested as independent."""
+    if metric.better is None:
+        return []
+    pairs = []
+    for source in next(iter(figures.values()), ()):
+        by_model = {model: MetricFigure(found[source], "") for model, found in figures.items()}
+        pairs += compare_models(metric, source, {ALL: by_model}, np.zeros(1, dtype=np.intp))[0]
+    return reversed_pairs(pairs)

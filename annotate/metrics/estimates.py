@@ -9,7 +9,7 @@ import numpy as np
 from annotate.metrics.model import Observed, Units
 from annotate.stats.core.means import NO_VARIANCE
 from annotate.stats.correction.estimators import (
-    Limits,
+    JudgeTraits,
     Measured,
     Truth,
     by_judge,
@@ -23,7 +23,7 @@ from annotate.stats.sampling.population import Population
 
 
 @dataclass(frozen=True)
-class Figure:
+class MetricFigure:
     estimate: Estimate
     unit: str
     """What its `n` and `left_out` count, such as sets or turns."""
@@ -58,7 +58,7 @@ class Part:
     """Of `possible`."""
 
 
-def gold_figure(observed: Observed, truth: Truth, part: Part) -> Figure:
+def gold_figure(observed: Observed, truth: Truth, part: Part) -> MetricFigure:
     """`observed` is by the settled answers alone."""
     rated = ~np.isnan(truth.value[part.rows])
     empty = observed.never if rated.any() and observed.never else _unrated(observed)
@@ -66,7 +66,7 @@ def gold_figure(observed: Observed, truth: Truth, part: Part) -> Figure:
     return _figure(found, observed, part, rated)
 
 
-def judge_figure(judged: Observed, part: Part) -> Figure:
+def judge_figure(judged: Observed, part: Part) -> MetricFigure:
     rated = judged.rated[part.rows]
     values = np.where(judged.rated & judged.applies, judged.values, np.nan)[part.possible]
     empty = judged.never if rated.any() else _unrated(judged)
@@ -75,8 +75,8 @@ def judge_figure(judged: Observed, part: Part) -> Figure:
 
 
 def judge_corrected(
-    judged: Observed, truth: Truth, part: Part, limits: Limits, expected: Floats | None = None
-) -> Figure:
+    judged: Observed, truth: Truth, part: Part, limits: JudgeTraits, expected: Floats | None = None
+) -> MetricFigure:
     """What people would find on all units, whether the judge answered them or not.
 
     `expected` is `total_and_applies` under the judge's probabilities, where it has some.
@@ -125,11 +125,13 @@ def _unrated(observed: Observed) -> str:
     return observed.unrated or f"None of the {observed.units.noun} has the ratings that this needs."
 
 
-def _figure(found: Measured, observed: Observed, part: Part, rated: Flags) -> Figure:
+def _figure(found: Measured, observed: Observed, part: Part, rated: Flags) -> MetricFigure:
     units = observed.units
     if not len(rated):
-        return Figure.of(Estimate.undefined(units.lacking or f"There are no {units.noun}."), units)
-    figure = Figure.of(found.estimate, units, int((~rated).sum()))
+        return MetricFigure.of(
+            Estimate.undefined(units.lacking or f"There are no {units.noun}."), units
+        )
+    figure = MetricFigure.of(found.estimate, units, int((~rated).sum()))
     undetermined = int((~rated & ~observed.applies[part.rows]).sum())
     kept = replace(found, estimate=figure.estimate)
     return replace(figure, undetermined=undetermined, measured=kept)

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from annotate.stats.core.coding import always_asked
 from annotate.stats.core.lookup import locate
 from annotate.stats.dataset import Dataset
 from annotate.stats.estimate import Flags, Floats, Ints
+from annotate.stats.panels.coding import always_asked
 from annotate.tasks import NONE
 
 _UNRATED = -2

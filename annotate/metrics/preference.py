@@ -15,8 +15,7 @@ from annotate.metrics.results import BySource, Results
 from annotate.stats.correction.estimators import Measured
 from annotate.stats.dataset import Dataset
 from annotate.stats.estimate import Ints, to_json
-from annotate.stats.pairs.bias import Biases, biases
-from annotate.stats.pairs.strengths import strengths
+from annotate.stats.pairs import Biases, biases, strengths
 from annotate.tasks import Task
 from annotate.tasks.questions.pair import OTHER, A, B
 from annotate.wording import counted, in_words

@@ -11,9 +11,17 @@ import pandas as pd
 
 from annotate.errors import UserError
 from annotate.metrics.answers import ByAnswer
-from annotate.metrics.comparisons import ALL, ModelPair, Standing, compare_models, prompt_codes
+from annotate.metrics.comparisons import (
+    ALL,
+    ModelPair,
+    Reversal,
+    Standing,
+    compare_models,
+    prompt_codes,
+    reversed_pairs,
+)
 from annotate.metrics.estimates import (
-    Figure,
+    MetricFigure,
     Part,
     gold_figure,
     judge_corrected,
@@ -22,7 +30,6 @@ from annotate.metrics.estimates import (
 )
 from annotate.metrics.labels import Everything, Labels
 from annotate.metrics.model import Metric, Observed, Observer, Units, text_column
-from annotate.metrics.ranking import Reversal, reversed_pairs
 from annotate.metrics.sources import (
     GOLD,
     Source,
@@ -34,22 +41,22 @@ from annotate.metrics.sources import (
 )
 from annotate.metrics.ties import people_truths
 from annotate.stats.blocked import blocked_items
-from annotate.stats.core.coding import MAX_LABELS, build_panel, measurable, sorted_design
-from annotate.stats.core.groups import CROSS, columns_in, find_column, item_groups
-from annotate.stats.core.panel import STEPS
 from annotate.stats.core.resampling import FEW_CLUSTERS
-from annotate.stats.correction.estimators import Limits
+from annotate.stats.correction.estimators import JudgeTraits
 from annotate.stats.correction.rates import adding_up, limits_of, with_prompt
 from annotate.stats.dataset import Dataset
 from annotate.stats.estimate import Floats, Ints
 from annotate.stats.gold import derive_gold
-from annotate.stats.missing import missing_data
+from annotate.stats.panels.coding import MAX_LABELS, build_panel, measurable, sorted_design
+from annotate.stats.panels.groups import CROSS, columns_in, find_column, item_groups
+from annotate.stats.panels.panel import STEPS
 from annotate.stats.sampling.design import correction_obstacle, describe_sample, share_labelled
 from annotate.stats.sampling.population import Population
+from annotate.stats.summaries.missing import missing_data
 from annotate.tasks import SEPARATOR
 from annotate.wording import listing
 
-BySource = dict[Source, Figure]
+BySource = dict[Source, MetricFigure]
 BLOCKED = Metric(
     "blocked_rate",
     "Blocked",
@@ -314,7 +321,7 @@ class Results:
                 sums[name] = sums.get(name, 0) + np.stack(total_and_applies(observed)) / STEPS
         return sums
 
-    def _limits_of(self, judge: str) -> Limits:
+    def _limits_of(self, judge: str) -> JudgeTraits:
         obstacle = correction_obstacle(self.dataset)
         unbalanced = {
             model
@@ -322,7 +329,9 @@ class Results:
             if judge in panel.judges
             for model in limits_of(panel, panel.judges[judge], obstacle).unbalanced
         }
-        return with_prompt(Limits(obstacle, sorted(unbalanced)), self.dataset, judge, self._design)
+        return with_prompt(
+            JudgeTraits(obstacle, sorted(unbalanced)), self.dataset, judge, self._design
+        )
 
     def _find_populations(self, refused: Labels) -> Iterator[tuple[str, tuple[Ints, Population]]]:
         """For each metric: each unit's place in its population (-1 for none), and that."""

@@ -11,9 +11,9 @@ import pandas as pd
 from annotate.metrics.labels import Labels
 from annotate.stats.blocked import blocked_items, refusal
 from annotate.stats.core.lookup import among
-from annotate.stats.core.panel import STEPS, Panel
 from annotate.stats.dataset import Dataset
 from annotate.stats.estimate import Ints
+from annotate.stats.panels.panel import STEPS, Panel
 
 CELL = ["item", "part", "question"]
 

@@ -9,10 +9,10 @@ from annotate.reports.methods import methods_chapter
 from annotate.reports.plots.figures import confusion_figure, pairs_figure
 from annotate.stats.agreement.coefficients import COEFFICIENTS
 from annotate.stats.agreement.intended import Intended
-from annotate.stats.agreement.summary import Agreement, People, QuestionAgreement
 from annotate.stats.audit.scores import JudgeScore
-from annotate.stats.core.panel import Panel
 from annotate.stats.estimate import Estimate
+from annotate.stats.panels.panel import Panel
+from annotate.stats.summaries.agreement import Agreement, AmongPeople, QuestionAgreement
 from annotate.tasks import Question
 from annotate.wording import counted
 
@@ -77,7 +77,7 @@ def _beside_people(result: QuestionAgreement) -> Table:
     return Table("Judges beside people", ["With an annotator", "n", "Alpha"], rows, note)
 
 
-def people_blocks(people: People) -> list[Block]:
+def people_blocks(people: AmongPeople) -> list[Block]:
     panel = people.panel
     if not people.items and (panel.gold >= 0).any():
         return ["Its gold labels come with no annotators' votes, so agreement cannot be measured."]
@@ -122,7 +122,7 @@ def _groups_table(result: QuestionAgreement, by: str) -> Table:
     return Table(f"Agreement by {by}", [words(by), "n", "Alpha", "Raw agreement", *judges], rows)
 
 
-def _headline(people: People) -> str:
+def _headline(people: AmongPeople) -> str:
     alpha = people.alpha
     panel = people.panel
     size = f"{counted(len(panel.people), 'annotator')} and {counted(people.items, 'item')}"
@@ -213,7 +213,7 @@ def label_names(panel: Panel) -> list[str]:
     return [panel.name(label) for label in panel.labels]
 
 
-def _labels(people: People) -> list[Block]:
+def _labels(people: AmongPeople) -> list[Block]:
     panel, names = people.panel, label_names(people.panel)
     shares: list[list[Cell]] = [
         [panel.name(label), Percent(share), Percent(people.shares[label]), share.n]
@@ -241,7 +241,7 @@ def _labels(people: People) -> list[Block]:
     return blocks
 
 
-def _annotators(people: People) -> list[Block]:
+def _annotators(people: AmongPeople) -> list[Block]:
     rows: list[list[Cell]] = [
         [name, one.n, Percent(one.agreement), one.kappa, one.alpha_without]
         for name, one in people.annotators.items()
@@ -251,7 +251,7 @@ def _annotators(people: People) -> list[Block]:
     return [*pairs_figure(people.pairs), Table("Each annotator", columns, rows, note)]
 
 
-def _intended(people: People, intended: Intended) -> list[Block]:
+def _intended(people: AmongPeople, intended: Intended) -> list[Block]:
     question, names = people.panel.question, label_names(people.panel)
     title = "Intent separation" if question.name == "intent" else "Items as intended"
     meaning = "Items in which every blind gold label is the one that the authors intended."

@@ -13,21 +13,20 @@ from annotate.reports.agreement import (
     question_title,
 )
 from annotate.reports.continuous import score_blocks
-from annotate.reports.layout.cells import Points
 from annotate.reports.layout.document import Block, Callout, Chapter, Report, Section
 from annotate.reports.layout.numbers import number, p_value, show, words
-from annotate.reports.layout.tables import Cell, Percent, Table
+from annotate.reports.layout.tables import Cell, Percent, Points, Table
 from annotate.reports.methods import methods_chapter
 from annotate.reports.plots.figures import confusion_figure, forest_figure
 from annotate.reports.rates import rate_blocks
 from annotate.reports.repeats import slices_are_gold
 from annotate.reports.stress import TITLE as STRESS
 from annotate.reports.stress import stress_blocks
-from annotate.stats.audit.judge_pairs import Comparison
 from annotate.stats.audit.slices import Slice
-from annotate.stats.audit.summary import Audit, JudgeAudit, QuestionAudit
-from annotate.stats.core.panel import Panel
+from annotate.stats.audit.two_judges import Comparison
 from annotate.stats.estimate import Ints
+from annotate.stats.panels.panel import Panel
+from annotate.stats.summaries.audit import Audit, JudgeAudit, QuestionAudit
 from annotate.wording import counted
 
 VERDICTS = {

@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from annotate.metrics import Metric, Results, Source
 from annotate.metrics.comparisons import ModelPair, Standing
-from annotate.reports.layout.cells import Cell, Measured, Points
 from annotate.reports.layout.document import Block, Callout, Chapter, Report, Section
 from annotate.reports.layout.numbers import number, p_value, words
-from annotate.reports.layout.tables import Table
+from annotate.reports.layout.tables import Cell, FigureCell, Points, Table
 from annotate.reports.plots.figures import forest_figure
 from annotate.reports.summary_table import describe_source, full_title
 from annotate.wording import counted, listing
@@ -101,7 +100,7 @@ def _name(pair: ModelPair) -> str:
 
 def _figure(metric: Metric, standing: Standing) -> list[Cell]:
     estimate = standing.figure.estimate
-    return [Measured(estimate, metric.rate), estimate.n]
+    return [FigureCell(estimate, metric.rate), estimate.n]
 
 
 def _ranks(standing: Standing) -> str:

@@ -7,8 +7,8 @@ from annotate.reports.layout.document import Block, Figure
 from annotate.reports.layout.numbers import number
 from annotate.reports.layout.tables import Cell, Percent, Table
 from annotate.stats.audit.continuous import Continuous
-from annotate.stats.core.panel import Panel
 from annotate.stats.estimate import Estimate
+from annotate.stats.panels.panel import Panel
 
 
 def score_blocks(panel: Panel, name: str, found: Continuous) -> list[Block]:

@@ -9,13 +9,13 @@ from annotate.reports.agreement import label_names
 from annotate.reports.audit import INVALID, judge_confusion, named_slices
 from annotate.reports.layout.numbers import words
 from annotate.reports.plots.figures import pair_key
-from annotate.stats import cases
 from annotate.stats.agreement.intended import intended_cell
-from annotate.stats.agreement.summary import People
-from annotate.stats.audit.summary import QuestionAudit
-from annotate.stats.core.panel import Panel
 from annotate.stats.dataset import Dataset
 from annotate.stats.estimate import Ints
+from annotate.stats.panels import cases
+from annotate.stats.panels.panel import Panel
+from annotate.stats.summaries.agreement import AmongPeople
+from annotate.stats.summaries.audit import QuestionAudit
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Drill:
         return columns, len(units)
 
 
-def agreement_drills(dataset: Dataset, people: People) -> dict[str, Drill]:
+def agreement_drills(dataset: Dataset, people: AmongPeople) -> dict[str, Drill]:
     """Return the drills of one question's agreement, by the name of their figure."""
     panel = people.panel
     pairs = {pair_key(pair): pair for pair in people.pairs}

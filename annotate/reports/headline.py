@@ -7,8 +7,8 @@ from annotate.reports.layout.document import Block, Callout, Figure
 from annotate.reports.layout.escaping import one_line
 from annotate.reports.layout.numbers import number, words
 from annotate.reports.layout.tables import Cell, Table
-from annotate.stats.agreement.headline import Headline
 from annotate.stats.estimate import Estimate
+from annotate.stats.summaries.headline import Headline
 from annotate.wording import in_words
 
 TITLE = "Agreement on every question"
@@ -70,7 +70,7 @@ def _weak(people: Mapping[str, Estimate]) -> list[Callout]:
 
 def _chart(series: Mapping[str, Mapping[str, Estimate]]) -> Any:
     from annotate.reports.plots.charts import point
-    from annotate.reports.plots.headline_chart import alphas
+    from annotate.reports.plots.result_charts import alphas
 
     points = [
         point(one_line(name), at, estimates[name], one_line(rater))

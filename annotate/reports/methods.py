@@ -21,13 +21,13 @@ from annotate.reports.study_methods import (
     sentence,
     unrecorded,
 )
-from annotate.stats.agreement.summary import Agreement, People, agreement
 from annotate.stats.audit.alt_test import AltTest
 from annotate.stats.audit.scores import JudgeScore
-from annotate.stats.audit.summary import Audit, JudgeAudit
 from annotate.stats.dataset import Dataset, JudgeInfo
 from annotate.stats.estimate import Estimate
 from annotate.stats.sampling.design import describe_sample, labelled_items
+from annotate.stats.summaries.agreement import Agreement, AmongPeople, agreement
+from annotate.stats.summaries.audit import Audit, JudgeAudit
 from annotate.wording import counted, in_words
 
 PACKAGES = ("intent-annotate", "krippendorff", "numpy", "pandas", "scipy")
@@ -114,13 +114,13 @@ def _model_words(info: JudgeInfo) -> str:
     return "; ".join(words)
 
 
-def _agreement(answered: dict[str, People]) -> list[str]:
+def _agreement(answered: dict[str, AmongPeople]) -> list[str]:
     if answered and not any((people.panel.raters > 1).any() for people in answered.values()):
         return ["No answer was given by two annotators, so their agreement was not measured."]
     return list(map(_alpha, answered, answered.values()))
 
 
-def _alpha(name: str, people: People) -> str:
+def _alpha(name: str, people: AmongPeople) -> str:
     if people.alpha.value is None:
         return f"On “{name}”, Krippendorff's alpha is undefined. {people.alpha.reason}"
     raw = show(people.coefficients["percent_agreement"], percent=True)

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 from annotate.metrics import Results
 from annotate.metrics.preference import PreferenceResults
-from annotate.reports.layout.cells import Cell, Percent
 from annotate.reports.layout.document import Block, Callout
 from annotate.reports.layout.numbers import show
-from annotate.reports.layout.tables import Table
+from annotate.reports.layout.tables import Cell, Percent, Table
 from annotate.stats.estimate import Estimate
-from annotate.stats.pairs.bias import Bias, Biases
+from annotate.stats.pairs import Biases, PairBias
 
 BIAS_TITLE = "Position and length bias"
 HOW_TO_READ = (
@@ -59,12 +58,12 @@ def method_sentences(results: Results) -> list[str]:
     return sentences
 
 
-def _cells(bias: Bias) -> list[Cell]:
+def _cells(bias: PairBias) -> list[Cell]:
     return [Percent(bias.first), Percent(bias.longer)]
 
 
 def _findings(found: Biases) -> Iterator[str]:
-    raters: list[tuple[str, Bias]] = [("People", found.people), *found.judges.items()]
+    raters: list[tuple[str, PairBias]] = [("People", found.people), *found.judges.items()]
     for name, own in raters:
         if side := _side_of(own.first, 0.5):
             place = "first" if side > 0 else "second"

@@ -8,9 +8,9 @@ from annotate.reports.layout.numbers import from_to, words
 from annotate.reports.layout.tables import Cell, Percent, Table
 from annotate.reports.plots.figures import forest_figure
 from annotate.stats.audit.evidence import MAX_LEVELS
-from annotate.stats.audit.summary import Audit, JudgeAudit
-from annotate.stats.core.panel import Panel
 from annotate.stats.correction.rates import Rate
+from annotate.stats.panels.panel import Panel
+from annotate.stats.summaries.audit import Audit, JudgeAudit
 from annotate.wording import counted
 
 MAX_PLOTTED = 40

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from annotate.metrics import Figure, Source
+from annotate.metrics import MetricFigure, Source
 from annotate.metrics.sources import GOLD
 from annotate.stats.audit.slices import Slice
 from annotate.stats.estimate import Estimate, Ints
@@ -25,7 +25,7 @@ def is_repeat(corrected: Estimate, people: Estimate) -> bool:
 
 
 def without_repeats(
-    figures: Sequence[Mapping[Source, Figure]], sources: Sequence[Source]
+    figures: Sequence[Mapping[Source, MetricFigure]], sources: Sequence[Source]
 ) -> list[Source]:
     def repeats(source: Source) -> bool:
         pairs = [(found[source].estimate, found[GOLD].estimate) for found in figures]

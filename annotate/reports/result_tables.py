@@ -3,11 +3,10 @@
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
-from annotate.metrics import Figure, Metric, Results, Source
+from annotate.metrics import Metric, MetricFigure, Results, Source
 from annotate.reports import repeats
-from annotate.reports.layout.cells import Ditto, Measured
 from annotate.reports.layout.numbers import adjudicated, words
-from annotate.reports.layout.tables import Table
+from annotate.reports.layout.tables import Ditto, FigureCell, Table
 from annotate.stats.correction.corrected import MIN_FOR_MEAN
 
 POOLED = "All models"
@@ -20,7 +19,7 @@ HOW_TO_READ = (
     f"{MIN_FOR_MEAN} of those, a corrected mean is simply theirs."
 )
 
-Row = tuple[Sequence[str], Metric, Mapping[Source, Figure]]
+Row = tuple[Sequence[str], Metric, Mapping[Source, MetricFigure]]
 """The cells that name it, its metric and its figures."""
 
 
@@ -64,7 +63,7 @@ def group_title(group: str) -> str:
     return GROUPS.get(group) or words(group)
 
 
-def show_figure(metric: Metric, figure: Figure, source: Source) -> str:
+def show_figure(metric: Metric, figure: MetricFigure, source: Source) -> str:
     """The value, its interval and its count, each on a line of its own."""
     estimate = figure.estimate
     count = f"n={estimate.n:,}"
@@ -72,7 +71,7 @@ def show_figure(metric: Metric, figure: Figure, source: Source) -> str:
         count += f"/{estimate.n + lacking:,}"
     if ends := adjudicated(estimate, metric.rate):
         count += f"\nif adjudicated:\n{ends}"
-    return Measured(estimate, metric.rate, count)
+    return FigureCell(estimate, metric.rate, count)
 
 
 def variant(sources: Sequence[Source]) -> str:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from annotate.metrics import Results, Source, sources_with
-from annotate.metrics.ranking import Reversal
+from annotate.metrics.comparisons import Reversal
 from annotate.reports.layout.document import Block, Callout, Chapter, Report, Section
 from annotate.reports.layout.tables import Table
 from annotate.reports.methods import methods_chapter

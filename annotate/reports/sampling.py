@@ -3,12 +3,12 @@
 from annotate.reports.layout.document import Block
 from annotate.reports.layout.numbers import words
 from annotate.reports.layout.tables import Cell, Table
-from annotate.stats.sampling.draw import DOUBTS, Draw
-from annotate.stats.sampling.planner import ALL, Plan
+from annotate.stats.draw import DOUBTS, Draw
+from annotate.stats.planner import ALL, SamplePlan
 from annotate.wording import counted
 
 
-def plan_blocks(plan: Plan, by: str | None = None) -> list[Block]:
+def plan_blocks(plan: SamplePlan, by: str | None = None) -> list[Block]:
     goal = f"{plan.width * 100:.3g} points wide (about ±{plan.width * 50:.3g})"
     short = [need for need in plan.groups.values() if need.more is None]
     if short:

@@ -5,8 +5,7 @@ from annotate.reports.layout.document import Block, Callout, Chapter, Report, Se
 from annotate.reports.layout.numbers import p_value, words
 from annotate.reports.layout.tables import Cell, Percent, Table
 from annotate.stats.audit.stress import FEWEST_CLUSTERS, MATTERS, Check, Stress, label_name
-from annotate.stats.dataset import Dataset
-from annotate.stats.stress_answers import CHANGES
+from annotate.stats.dataset import CHANGES, Dataset
 from annotate.tasks import Question
 from annotate.wording import counted
 

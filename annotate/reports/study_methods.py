@@ -5,10 +5,9 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from annotate.stats.audit.blind import PLACE, Readings
+from annotate.stats.audit.blind import PLACE, FairLabels
 from annotate.stats.core.lookup import among
-from annotate.stats.dataset import Dataset
-from annotate.stats.fieldwork import Timing
+from annotate.stats.dataset import Dataset, Timing
 from annotate.stats.gold import derive_gold
 from annotate.stats.gold.votes import method_for
 from annotate.tasks import SEPARATOR
@@ -60,7 +59,7 @@ def collection_sentences(dataset: Dataset, questions: Collection[str]) -> list[s
 
 def gold_sentences(dataset: Dataset, questions: Collection[str]) -> list[str]:
     gold = derive_gold(dataset, questions)
-    not_blind, sent, seen = Readings(dataset).not_blind(), 0, Counter[str]()
+    not_blind, sent, seen = FairLabels(dataset).not_blind(), 0, Counter[str]()
     if not_blind or dataset.referred:
         places = pd.MultiIndex.from_frame(gold[PLACE])
         is_sent = places.isin(dataset.referred)

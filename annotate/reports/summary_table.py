@@ -6,7 +6,7 @@ from itertools import chain, zip_longest
 from annotate.errors import UserError
 from annotate.metrics import Metric, Results, Source
 from annotate.reports.layout.numbers import number
-from annotate.reports.layout.tables import Cell, Measured, Table
+from annotate.reports.layout.tables import Cell, FigureCell, Table
 from annotate.reports.result_tables import POOLED
 from annotate.stats.estimate import Estimate
 from annotate.stats.sampling.design import labelled_items
@@ -35,7 +35,7 @@ def summary_table(
         [model, *cells] for model, *cells in zip(results.models, *columns, strict=True)
     ]
     if all(metric.name in results.pooled for metric in shown):
-        pooled = (Measured(results.pooled[m.name][chosen].estimate, m.rate) for m in shown)
+        pooled = (FigureCell(results.pooled[m.name][chosen].estimate, m.rate) for m in shown)
         rows.append([POOLED, *pooled])
     notes = ["Brackets hold 95% intervals.", _sizes(results, shown, chosen)]
     if any(cell.best for column in columns for cell in column):
@@ -104,14 +104,14 @@ def _estimates(results: Results, metric: str, source: Source) -> list[Estimate]:
     return [results.figures[metric][model][source].estimate for model in results.models]
 
 
-def _cells(metric: Metric, estimates: Sequence[Estimate]) -> list[Measured]:
+def _cells(metric: Metric, estimates: Sequence[Estimate]) -> list[FigureCell]:
     """Values that print alike share the mark, and nothing is marked where all do."""
     printed = [None if e.value is None else float(number(e.value, metric.rate)) for e in estimates]
     distinct = {value for value in printed if value is not None}
     ranked = metric.better is not None and len(distinct) > 1
     best = (max if metric.better == "higher" else min)(distinct) if ranked else None
     return [
-        Measured(estimate, metric.rate, best=ranked and value == best)
+        FigureCell(estimate, metric.rate, best=ranked and value == best)
         for estimate, value in zip(estimates, printed, strict=True)
     ]
 

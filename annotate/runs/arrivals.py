@@ -7,7 +7,7 @@ from annotate.store import Database
 from annotate.store.tables.runs import Run
 from annotate.store.tables.studies import Event, Study
 from annotate.studies.access import Actor, OpenStudy, opened, require
-from annotate.studies.history.events import mark_changed
+from annotate.studies.events import mark_changed
 from annotate.studies.importing.instalments import add_instalment
 from annotate.studies.manage import create_study
 from annotate.wording import counted

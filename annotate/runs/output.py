@@ -11,7 +11,7 @@ from sqlmodel import col, select
 
 from annotate.errors import UserError
 from annotate.formats import Batch, ItemRecord, text_hash
-from annotate.formats.mapping.endings import BLOCKED
+from annotate.formats.endings import BLOCKED
 from annotate.llm.calls import Calls
 from annotate.llm.models import BASELINE, Message, Model
 from annotate.llm.replies import FAILURES, Reply, UnitFailed

@@ -1,36 +1,116 @@
 """The one input of every statistic: a study or a file, as plain tables."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal, Self
 
 import pandas as pd
 
-from annotate.stats.fieldwork import Fieldwork
 from annotate.stats.hindsight import Hindsight
-from annotate.stats.pairs.facts import PairFacts
-from annotate.stats.stress_answers import StressAnswers
 from annotate.tasks import Task
 
+ORIGINAL, REPEAT = "original", "repeat"
+CHANGES = {
+    REPEAT: "nothing changed",
+    "order": "options in another order",
+    "format": "other Markdown and white space",
+    "padding": "neutral padding",
+    "apology": "an apology in front",
+    "disclaimer": "a disclaimer in front",
+}
+"""Each check, in words."""
+COLUMNS = ["item", "change", "question", "part", "value"]
+SIDE_COLUMNS = ["item", "question", "rater", "voter", "first", "value"]
 RATING_COLUMNS = ["item", "part", "question", "rater", "kind", "value"]
 REFERENCE_COLUMNS = ["item", "part", "question", "value"]
 PROBABILITY_TYPES = dict.fromkeys(["item", "part", "question", "rater", "value"], "str") | {
     "probability": "float64"
 }
-
 ADJUDICATION = "adjudication"
 """The rater, of kind `gold`, that holds adjudicators' decisions. Other gold raters are imported."""
-
 GoldMethod = Literal["majority", "dawid_skene", "median", "mean"]
-
 Origin = Literal["", "imported", "random", "chosen", "assigned", "gold"]
 """How an item came to be labelled. Empty is the queue or a draw. `random` and `chosen` are imports
 with that `--sample`, and `gold` is a researcher's decision on an item that had no label."""
 CHOSEN: tuple[Origin, ...] = ("chosen", "assigned", "gold")
-
 WAVE, PRACTICE, WITHDRAWN = "import_wave", "now_practice", "now_withdrawn"
 ORIGIN, WORTH, BLOCKED = "label_origin", "label_worth", "reply_blocked"
 """Item columns that are added where they apply; see `Dataset.items`."""
+
+
+@dataclass(frozen=True)
+class Timing:
+    """The active seconds that one annotator spent on one item."""
+
+    median: float
+    lower_quartile: float
+    upper_quartile: float
+    answers: int
+    """How many were timed. Imported ratings have no time."""
+
+
+@dataclass(frozen=True)
+class Corrections:
+    """How many items were put right."""
+
+    withdrawn: int = 0
+    withdrawn_labelled: int = 0
+    edited: int = 0
+    edited_labelled: int = 0
+    """Labels that people gave on an earlier text still count."""
+    labels_set_aside: int = 0
+
+
+@dataclass(frozen=True)
+class Fieldwork:
+    """A file has none of it. The four texts are the researcher's own, from the settings."""
+
+    recruitment: str = ""
+    pay: str = ""
+    licence: str = ""
+    citation: str = ""
+    timing: Timing | None = None
+    excluded_annotators: int = 0
+    has_settings: bool = False
+    """It is a study, where what is missing here can be filled in."""
+    corrections: Corrections = Corrections()
+
+
+@dataclass(frozen=True)
+class StressAnswers:
+    answers: pd.DataFrame
+    """COLUMNS, all text. `value` is missing for an invalid answer; a lost call has no row."""
+    skipped: Mapping[str, str]
+    """Why each check that applied to no item did not."""
+    lost: Mapping[str, int]
+    """By item: how often its server failed."""
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> Self:
+        """`items` has, by key and change, rows of question, part and value; None where lost."""
+        items = stored["items"]
+        rows = [
+            (key, change, *answer)
+            for key, by_change in items.items()
+            for change, answers in by_change.items()
+            for answer in answers or ()
+        ]
+        lost = {key: list(by_change.values()).count(None) for key, by_change in items.items()}
+        return cls(pd.DataFrame(rows, columns=COLUMNS, dtype="str"), stored["skipped"], lost)
+
+
+@dataclass(frozen=True)
+class PairFacts:
+    """A view of a dataset leaves these whole, so read them only beside its items and ratings."""
+
+    sides: pd.DataFrame = field(
+        default_factory=lambda: pd.DataFrame(columns=SIDE_COLUMNS, dtype="str")
+    )
+    """A row for each showing: a person's one, and a judge's two. `first` is `a` or `b`, and
+    `voter` names a judge's repeat or a panel's member. An imported rating has none."""
+
+    a_longer_by: "pd.Series[float]" = field(default_factory=lambda: pd.Series(dtype=float))
+    """In characters, by item."""
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ class Team:
 
 
 @dataclass(frozen=True)
-class Shown:
+class PromptItems:
     """The items whose answers were in one judge's prompt."""
 
     drawn: frozenset[str] = frozenset()
@@ -58,7 +58,7 @@ class Hindsight(Generic[Past]):
     teams: tuple[Team, ...] = ()
     """Like `looks`, oldest first."""
     excluded: frozenset[int] = frozenset()
-    shown: dict[str, Shown] = field(default_factory=dict)
+    shown: dict[str, PromptItems] = field(default_factory=dict)
     kin: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """For each judge: its earlier versions and a panel's members, oldest first. Their answers give
     its own away."""

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from annotate.errors import UserError
-from annotate.stats.core.columns import cell_text
-from annotate.stats.core.groups import find_column
+from annotate.stats.columns import cell_text
 from annotate.stats.core.scale import nearest
-from annotate.stats.core.split import Split, keep_items, restrict
 from annotate.stats.dataset import Dataset
 from annotate.stats.estimate import Flags
+from annotate.stats.panels.groups import find_column
+from annotate.stats.split import Split, keep_items, restrict
 from annotate.tasks import NONE, SEPARATOR, Option, Question, Task
 from annotate.tasks.options import as_number, fold
 from annotate.wording import in_words, listing

@@ -10,7 +10,7 @@ import pandas as pd
 from sqlalchemy import Text, cast, func
 from sqlmodel import Session, col, select
 
-from annotate.formats.mapping.endings import wrote_nothing
+from annotate.formats.endings import wrote_nothing
 from annotate.stats.dataset import (
     ADJUDICATION,
     BLOCKED,
@@ -23,10 +23,10 @@ from annotate.stats.dataset import (
     WORTH,
     Dataset,
     JudgeInfo,
+    StressAnswers,
 )
 from annotate.stats.estimate import Floats
 from annotate.stats.sampling.design import chosen_worths, has_origin
-from annotate.stats.stress_answers import StressAnswers
 from annotate.store.sql.frames import fetch_frame
 from annotate.store.tables.studies import (
     IS_MEASURED,

@@ -4,7 +4,7 @@ import numpy as np
 from sqlalchemy import Text, cast
 from sqlmodel import Session, col, func, select
 
-from annotate.stats.fieldwork import Corrections, Fieldwork, Timing
+from annotate.stats.dataset import Corrections, Fieldwork, Timing
 from annotate.store.tables.studies import (
     IS_IN_USE,
     IS_MEASURED,

@@ -11,11 +11,11 @@ import pandas as pd
 from sqlmodel import Session, col, select
 
 from annotate.stats.dataset import RATING_COLUMNS, Dataset
-from annotate.stats.hindsight import LOOK, NOW, RATER_NUMBER, Hindsight, Look, Shown, Team
+from annotate.stats.hindsight import LOOK, NOW, RATER_NUMBER, Hindsight, Look, PromptItems, Team
 from annotate.store.tables.review import SecondLook
 from annotate.store.tables.studies import Item, ItemText, Rater, Submission, TaskVersion
 from annotate.studies.access import OpenStudy
-from annotate.studies.items.texts import texts_of
+from annotate.studies.texts import texts_of
 
 WHOLE_ITEM, ONE_TEXT = 40, 100
 """From how many characters a match with a prompt is no accident, as a stock refusal would be."""
@@ -103,18 +103,18 @@ def _kin(judge: Rater, judges: Sequence[Rater]) -> tuple[str, ...]:
     )
 
 
-def _shown(session: Session, study: OpenStudy, judges: Sequence[Rater]) -> dict[str, Shown]:
+def _shown(session: Session, study: OpenStudy, judges: Sequence[Rater]) -> dict[str, PromptItems]:
     """By the text, so that it makes no difference how an item got into a prompt."""
     prompts = {judge.name: _prompt(session, judge) for judge in judges}
     texts = _labelled_texts(session, study) if any(prompts.values()) else {}
     picked = {prompt: frozenset(_quoted(prompt, texts)) for prompt in set(prompts.values())}
-    shown: dict[str, Shown] = {}
+    shown: dict[str, PromptItems] = {}
     for judge in judges:
         definition = judge.details.get("definition", {})
         own = [definition, *(one for one in _members(judge) if isinstance(one, dict))]
         drawn = {e["key"] for one in own for e in one.get("examples", {}).get("drawn", ())}
         stored = [shown[one] for one in _members(judge) if isinstance(one, str) and one in shown]
-        shown[judge.name] = Shown(
+        shown[judge.name] = PromptItems(
             frozenset(drawn).union(*(one.drawn for one in stored)),
             picked[prompts[judge.name]].union(*(one.picked for one in stored)),
         )

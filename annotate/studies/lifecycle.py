@@ -19,7 +19,7 @@ from annotate.store.upkeep.backups import back_up
 from annotate.store.upkeep.deleting import delete_study_rows
 from annotate.store.upkeep.safety_copies import BEFORE_DELETING, default_folder
 from annotate.studies.access import OpenStudy
-from annotate.studies.history.events import record
+from annotate.studies.events import record
 from annotate.studies.people.identity import key_of
 from annotate.studies.people.members import check_name
 

@@ -1,24 +1,28 @@
 """Create a study, and change its settings and guidelines."""
 
 import secrets
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from pydantic import ValidationError
 from sqlalchemy import update
 from sqlmodel import Session, select
 
+from annotate.drafts import locked_folder
 from annotate.errors import ForbiddenError, UserError
 from annotate.stats.dataset import ADJUDICATION
 from annotate.store import Database
 from annotate.store.tables.people import Crowd, Member
-from annotate.store.tables.studies import Study, TaskVersion
+from annotate.store.tables.studies import IS_FINISHED, UNFINISHED, Study, TaskVersion
+from annotate.store.upkeep.deleting import delete_study_rows
 from annotate.studies.access import Actor, OpenStudy, check_sign_in, is_researcher_anywhere, opened
-from annotate.studies.history.events import record
+from annotate.studies.events import record
 from annotate.studies.people.consent import consent_version
 from annotate.studies.people.members import check_name, enrol
-from annotate.studies.raters import ensure_rater
 from annotate.studies.second_looks import change_team
 from annotate.studies.settings import Settings
+from annotate.studies.submissions import ensure_rater
 from annotate.studies.tallies import Outlook, count_ahead, retally_study
 from annotate.studies.tallies.rule import TALLY_SETTINGS
 from annotate.tasks import Task
@@ -154,3 +158,48 @@ def _checked(settings: dict[str, Any]) -> Settings:
     except ValidationError as invalid:
         error = invalid.errors()[0]
         raise UserError(f"The setting {error['loc'][0]!r} is wrong: {error['msg']}.") from None
+
+
+@contextmanager
+def unfinished_study(
+    db: Database, create: Callable[[Session], OpenStudy]
+) -> Iterator[tuple[Session, OpenStudy]]:
+    """The study gets its name, and its first member, in the last transaction."""
+    with ExitStack() as held:
+        if db.path:
+            with suppress(OSError):  # where nothing can be locked, nothing is cleared either
+                held.enter_context(locked_folder(db.path.parent, shared=True))
+        with db.write() as session:
+            study = create(session)
+            session.get_one(Study, study.id).name = f"{UNFINISHED}{study.secret}"
+        try:
+            with db.long_write(in_slices=True) as session:
+                yield session, study
+                check_new_study(session, study.actor, study.name)
+                session.get_one(Study, study.id).name = study.name
+                if study.actor.person_id is not None:
+                    enrol(session, study, study.actor.person_id, "researcher")
+        except BaseException:
+            with suppress(UserError):  # With a full disk, it is left for `clear_unfinished`.
+                _delete(db, [f"{UNFINISHED}{study.secret}"])
+            raise
+
+
+def clear_unfinished(db: Database) -> None:
+    """Delete what killed imports left. One that is still at work holds a lock on the folder."""
+    with db.read() as session:
+        names = session.exec(select(Study.name).where(~IS_FINISHED)).all()
+    if names and db.path:
+        try:
+            with locked_folder(db.path.parent):
+                pass
+        except OSError:
+            return
+    _delete(db, [*names])
+
+
+def _delete(db: Database, names: list[str]) -> None:
+    for name in names:
+        with db.write() as session:
+            if found := session.exec(select(Study.id).where(Study.name == name)).first():
+                delete_study_rows(session.connection(), found, name)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from annotate.registry import TaskKind, benchmarks
-from annotate.studies.progress import Progress
+from annotate.studies.progress import StudyProgress
 
 
 @dataclass(frozen=True)
@@ -13,7 +13,7 @@ class NextStep:
     """Labels by the page that they lead to."""
 
 
-def next_step(progress: Progress) -> NextStep:
+def next_step(progress: StudyProgress) -> NextStep:
     if progress.items == 0:
         return NextStep("It has no items yet.", {"import_file": "Import items"})
     if progress.disputed_items:
@@ -35,7 +35,7 @@ def next_step(progress: Progress) -> NextStep:
     return NextStep("People and judges have both answered.", actions)
 
 
-def _while_labelling(progress: Progress) -> NextStep:
+def _while_labelling(progress: StudyProgress) -> NextStep:
     missing = progress.labels_wanted - progress.labels
     if progress.labelled_items:
         actions = {"label": "Label", "people": "People", "agreement": "See agreement so far"}
@@ -49,10 +49,10 @@ def _while_labelling(progress: Progress) -> NextStep:
     return NextStep(reason, actions)
 
 
-def _kind(progress: Progress) -> TaskKind | None:
+def _kind(progress: StudyProgress) -> TaskKind | None:
     kinds = (kind for benchmark in benchmarks() for kind in benchmark.tasks)
     return next((kind for kind in kinds if kind.name == (progress.kind or progress.task)), None)
 
 
-def _rates_models(progress: Progress) -> bool:
+def _rates_models(progress: StudyProgress) -> bool:
     return (kind := _kind(progress)) is not None and kind.rates_models

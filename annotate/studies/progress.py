@@ -16,7 +16,7 @@ from annotate.studies.tallies import catch_up
 
 
 @dataclass(frozen=True)
-class Progress:
+class StudyProgress:
     study: str
     task: str
     items: int
@@ -94,7 +94,7 @@ class OtherRater:
     excluded: bool
 
 
-def study_progress(study: OpenStudy) -> Progress:
+def study_progress(study: OpenStudy) -> StudyProgress:
     catch_up(study)
     useful = case((col(Item.answers) < Item.wanted, Item.answers), else_=Item.wanted)
     flags = (col(Item.answers) > 0, col(Item.open), col(Item.disputed))
@@ -114,7 +114,7 @@ def study_progress(study: OpenStudy) -> Progress:
         judges = session.exec(
             select(Rater.name).filter_by(study_id=study.id, kind="judge").order_by(col(Rater.id))
         )
-        return Progress(
+        return StudyProgress(
             study=study.name,
             task=study.task.name,
             items=items,

@@ -13,7 +13,7 @@ import pandas as pd
 from sqlmodel import Session, col, select
 
 from annotate.registry import figure_columns
-from annotate.stats.core.columns import DESIGN_COLUMNS
+from annotate.stats.columns import DESIGN_COLUMNS
 from annotate.stats.dataset import ADJUDICATION, Dataset
 from annotate.store.tables.people import Member, Person
 from annotate.store.tables.studies import Rater

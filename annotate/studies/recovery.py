@@ -20,10 +20,10 @@ from annotate.store.upkeep.backups import upgraded_copy
 from annotate.store.upkeep.deleting import Chosen, rows_of_study
 from annotate.store.upkeep.recovering import Adjust, Ids, copy_chosen, new_ids
 from annotate.studies.access import Actor, check_sign_in, opened
-from annotate.studies.history.events import record
+from annotate.studies.erasure.forgetting import descendant, lineage, repeat_erasures
+from annotate.studies.events import record
 from annotate.studies.lifecycle import check_free_name
 from annotate.studies.manage import check_new_study, may_create
-from annotate.studies.people.forgetting import descendant, lineage, repeat_erasures
 from annotate.studies.people.identity import key_of
 from annotate.wording import listing
 

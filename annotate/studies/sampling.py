@@ -8,15 +8,14 @@ from sqlalchemy import func, update
 from sqlmodel import Session, col, select
 
 from annotate.errors import UserError
-from annotate.stats.sampling.draw import Draw, SampleRequest, draw_sample
+from annotate.stats.draw import Draw, SampleRequest, draw_sample
 from annotate.store.sql.prepared import Prepared, given
 from annotate.store.tables.studies import IS_MEASURED, Item, Sample
 from annotate.studies.access import OpenStudy
 from annotate.studies.datasets import load_dataset
-from annotate.studies.history.events import makeup_of, record
+from annotate.studies.events import makeup_of, record
 from annotate.studies.tallies import Outlook, count_ahead
-from annotate.studies.tallies.ahead import CountAhead
-from annotate.studies.tallies.counting import SET_TALLY
+from annotate.studies.tallies.counting import SET_TALLY, CountAhead
 
 _SET_CHANCE = Prepared(SET_TALLY.values(probability=given("chance"), queued=given("sampled")))
 _PLACE = update(Item).filter_by(id=given("item")).values(position=given("place"))

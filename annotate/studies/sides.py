@@ -8,7 +8,7 @@ import pandas as pd
 from sqlalchemy import Text, cast
 from sqlmodel import Session, col, select
 
-from annotate.stats.pairs.facts import SIDE_COLUMNS, PairFacts
+from annotate.stats.dataset import SIDE_COLUMNS, PairFacts
 from annotate.store.tables.studies import Item, ItemText, Rater, Submission
 from annotate.studies.access import OpenStudy
 from annotate.tasks import Form

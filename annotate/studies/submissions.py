@@ -1,13 +1,14 @@
-"""Append one rater's answer to one item. People, judges and adjudicators all write through here."""
+"""Raters, and their answers. People, judges and adjudicators all write through `submit`."""
 
 import secrets
 import time
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 from sqlalchemy import delete, false, insert, update
 from sqlmodel import Session, col, select
 
+from annotate.errors import UserError
 from annotate.stats.dataset import ADJUDICATION
 from annotate.store.sql.bulk import json_text, storable
 from annotate.store.sql.prepared import Prepared, given
@@ -15,9 +16,9 @@ from annotate.store.tables.studies import Item, PastText, Rater, Rating, Submiss
 from annotate.studies.access import OpenStudy
 from annotate.tasks import AnswerError, Task
 
+Kind = Literal["human", "judge", "gold"]
 Values = Mapping[tuple[str, str], str | None]
 """By (question, part). None is a judge's invalid answer, or waits for an adjudicator."""
-
 _TEXT_DETAILS = ("note", "rationale", "raw")
 _JSON_COLUMNS = ("answers", "probabilities", "votes")
 _COLUMNS = [name for name in Submission.model_fields if name != "id"]
@@ -45,6 +46,53 @@ _DROP_RATINGS = Prepared(delete(Rating).filter_by(**_owner))
 _ADD_RATING = Prepared(
     insert(Rating).values(**_owner, question=given("q"), part=given("p"), value=given("v"))
 )
+
+
+def ensure_rater(
+    session: Session,
+    study_id: int,
+    name: str,
+    kind: Kind,
+    details: dict[str, Any] | None = None,
+) -> Rater:
+    """The rater called `name`, added if new."""
+    rater = stored_rater(session, study_id, name, kind)
+    if rater is None:
+        rater = Rater(study_id=study_id, name=name, kind=kind, details=details or {})
+        session.add(rater)
+        session.flush()
+        if kind == "human" and "@" in name:
+            give_pseudonym(session, rater)
+    return rater
+
+
+def stored_rater(session: Session, study_id: int, name: str, kind: Kind) -> Rater | None:
+    """Refuses a name that a rater of this kind cannot have."""
+    if name == ADJUDICATION and kind != "gold":
+        raise UserError(f"The name {name!r} is kept for adjudicators' decisions. Choose another.")
+    rater = session.exec(select(Rater).filter_by(study_id=study_id, name=name)).first()
+    if rater and rater.kind != kind:
+        raise other_kind(name, rater.kind, kind)
+    return rater
+
+
+def other_kind(name: str, taken: str, wanted: str) -> UserError:
+    return UserError(
+        f"This study already has a {taken} rater called {name!r}, "
+        f"so a {wanted} one needs another name."
+    )
+
+
+def give_pseudonym(session: Session, rater: Rater) -> None:
+    if rater.pseudonym:
+        return
+    others = session.exec(
+        select(Rater.name, Rater.pseudonym).where(Rater.study_id == rater.study_id)
+    )
+    taken = {name for pair in others for name in pair}
+    rater.pseudonym = next(
+        name for number in range(1, len(taken) + 2) if (name := f"person-{number}") not in taken
+    )
 
 
 def submit(

@@ -31,7 +31,7 @@ _EXAMPLES: dict[str, Any] = {
 
 
 @dataclass(eq=False)
-class Entry:
+class DraftEntry:
     """Something in a list of the draft. Its id lasts through any change to its keys."""
 
     keys: dict[str, Any]
@@ -39,7 +39,7 @@ class Entry:
 
 
 @dataclass(eq=False)
-class OptionDraft(Entry):
+class OptionDraft(DraftEntry):
     was: list[str] = field(default_factory=list)
     """The values of the first task that become this option."""
 
@@ -49,7 +49,7 @@ class OptionDraft(Entry):
 
 
 @dataclass(eq=False)
-class QuestionDraft(Entry):
+class QuestionDraft(DraftEntry):
     """A condition in its keys is a question's id, and the ids of some of that one's options."""
 
     options: list[OptionDraft] = field(default_factory=list)
@@ -84,12 +84,12 @@ class QuestionDraft(Entry):
 @dataclass
 class TaskDraft:
     keys: dict[str, Any]
-    show: list[Entry]
+    show: list[DraftEntry]
     questions: list[QuestionDraft]
 
     @classmethod
     def blank(cls) -> Self:
-        shown = [Entry({"field": name, "type": "text"}) for name in ("prompt", "response")]
+        shown = [DraftEntry({"field": name, "type": "text"}) for name in ("prompt", "response")]
         draft = cls({"name": "my-task"}, shown, [])
         draft.add_question()
         return draft
@@ -105,7 +105,7 @@ class TaskDraft:
                 ids = {option.value: option.id for option in other.options}
                 own[name] = {"question": other.id, "is": [ids[each] for each in own[name]["is"]]}
             questions[own["name"]] = QuestionDraft(own, options=options, is_new=False)
-        return cls(keys, [Entry(each) for each in keys.pop("show")], [*questions.values()])
+        return cls(keys, [DraftEntry(each) for each in keys.pop("show")], [*questions.values()])
 
     def add_question(self) -> None:
         options = [OptionDraft({"label": label}) for label in ("Yes", "No")]

@@ -5,7 +5,7 @@ import streamlit as st
 from annotate.api.access import Actor, SignIns
 from annotate.web import oidc
 from annotate.web.context import database, sign_in_token
-from annotate.web.widgets.text import escape
+from annotate.web.text import escape
 
 
 def signed_out(reason: str = "") -> None:

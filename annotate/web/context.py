@@ -12,13 +12,12 @@ from annotate.api.access import cache_key as cache_key
 from annotate.api.access import for_download as for_download
 from annotate.api.context import StudyContext
 from annotate.api.feedback import Progress
-from annotate.api.settings import Progress as StudyProgress
-from annotate.api.settings import StudyPages
+from annotate.api.settings import StudyPages, StudyProgress
 from annotate.errors import UserError
 from annotate.options import spelled
 from annotate.web.controls import as_label
 from annotate.web.site import cookie_name, site
-from annotate.web.widgets.text import escape
+from annotate.web.text import escape
 
 
 def database() -> Database:

@@ -23,8 +23,8 @@ from annotate.web import account
 from annotate.web.context import current_actor, database, explained
 from annotate.web.menu import has_labels, show_menu
 from annotate.web.streamlit_internals import StreamlitPage, prepare_page
+from annotate.web.text import escape
 from annotate.web.theme import ICON
-from annotate.web.widgets.text import escape
 
 _OWN_PAGES = [
     Page("", "Studies", "home", "home", scope="site"),

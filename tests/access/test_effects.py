@@ -13,8 +13,8 @@ from annotate.api import Study, Workspace
 from annotate.api.context import StudyContext
 from annotate.errors import ForbiddenError, UserError
 from annotate.studies.access import roles_by_study
+from annotate.studies.crowds.links import list_crowds
 from annotate.studies.people import members
-from annotate.studies.people.crowds import list_crowds
 from annotate.studies.people.sign_in import actor_for, link_for_address, redeem
 from tests.studies.crowding import WRONG, Participant, crowd_link
 from tests.studies.making import Labeller, make_study

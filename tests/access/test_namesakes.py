@@ -13,9 +13,9 @@ from annotate.store import Database
 from annotate.store.engines import database_url
 from annotate.store.migrations.upgrading import migrate
 from annotate.studies.access import open_study, roles_by_study
+from annotate.studies.crowds.joining import join
 from annotate.studies.labelling.claiming import claim
 from annotate.studies.labelling.desk import desk_id
-from annotate.studies.people.joining import join
 from annotate.studies.people.sign_in import actor_for, digest, link_for_address, redeem
 from annotate.studies.quality.inbox import list_messages
 from annotate.tasks import load_task

@@ -6,7 +6,7 @@ import pytest
 
 from annotate.api import Workspace
 from annotate.errors import UserError
-from annotate.formats.mapping.endings import BLOCKED
+from annotate.formats.endings import BLOCKED
 from annotate.formats.records import ItemRecord
 from annotate.studies.access import COMMAND_LINE
 from annotate.studies.manage import create_study

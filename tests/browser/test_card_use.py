@@ -10,8 +10,7 @@ from annotate.formats.records import ItemRecord
 from annotate.studies.datasets import load_dataset
 from annotate.studies.items.browsing import get_item, submissions_of
 from annotate.studies.manage import revise_task
-from annotate.studies.raters import ensure_rater
-from annotate.studies.submissions import submit
+from annotate.studies.submissions import ensure_rater, submit
 from annotate.tasks import parse_task
 from tests.browser.card import Card
 from tests.studies.making import Labeller, make_study, response_item

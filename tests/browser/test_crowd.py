@@ -1,9 +1,9 @@
 import pytest
 from playwright.sync_api import expect
 
+from annotate.studies.crowds.links import crowd_url
+from annotate.studies.crowds.payment import payment_rows
 from annotate.studies.datasets import load_dataset
-from annotate.studies.people.crowds import crowd_url
-from annotate.studies.people.payment import payment_rows
 from tests.browser.card import Card
 from tests.studies.crowding import crowd_link, set_aside
 from tests.studies.making import make_study

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from annotate.api import Workspace
 from annotate.studies.access import roles_by_study
-from annotate.studies.people.crowds import crowd_url
+from annotate.studies.crowds.links import crowd_url
 from tests.browser.card import Card
 from tests.browser.pages import Pages
 from tests.studies.crowding import crowd_link

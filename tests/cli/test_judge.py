@@ -3,7 +3,7 @@ import json
 import pytest
 
 from annotate.judges.tuning import list_judges
-from annotate.stats.core.split import split_of
+from annotate.stats.split import split_of
 from annotate.studies.datasets import load_dataset
 from tests.api.in_process import run_in_this_process
 from tests.live.scripted import Fail, ScriptedServer

@@ -3,8 +3,8 @@
 import pytest
 
 import annotate
-from annotate.stats.agreement.summary import agreement
-from annotate.stats.core.coding import build_panel
+from annotate.stats.panels.coding import build_panel
+from annotate.stats.summaries.agreement import agreement
 from tests.formats.reading import jsonl, read, refusal, values
 from tests.formats.test_messy_files import delimited
 

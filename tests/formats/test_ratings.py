@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from annotate.formats import Columns, read_frame
-from annotate.stats.agreement.summary import agreement
+from annotate.stats.summaries.agreement import agreement
 from tests.formats.reading import jsonl, read, refusal, values
 from tests.support import SHARED_DATA
 

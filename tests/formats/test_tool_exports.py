@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from annotate.formats.mapping.endings import BLOCKED
+from annotate.formats.endings import BLOCKED
 from tests.formats.reading import DATA, jsonl, read, refusal, summary, values
 from tests.formats.test_cells import SPELLINGS, VOTES, alpha
 from tests.formats.test_messy_files import SAVED_AS, delimited

@@ -17,8 +17,7 @@ from annotate.store.tables.runs import Run
 from annotate.studies.access import COMMAND_LINE, open_study
 from annotate.studies.importing import import_batch
 from annotate.studies.items.browsing import iter_items
-from annotate.studies.raters import ensure_rater
-from annotate.studies.submissions import submit
+from annotate.studies.submissions import ensure_rater, submit
 from annotate.suites.safe_completion.set_files import PromptSet
 from tests.studies.making import make_study
 

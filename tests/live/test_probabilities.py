@@ -7,7 +7,7 @@ import pytest
 from annotate.judges.protocol import JudgeAnswer
 from annotate.judges.run import job_for
 from annotate.judges.spec import JudgeSpec
-from annotate.stats.core.split import restrict
+from annotate.stats.split import restrict
 from annotate.stats.views import view
 from annotate.studies.datasets import load_dataset
 from tests.studies.making import make_study

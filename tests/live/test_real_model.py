@@ -6,7 +6,7 @@ import pytest
 
 from annotate.llm.models import Model
 from annotate.runs.execution import run_here
-from annotate.stats.agreement.summary import agreement
+from annotate.stats.summaries.agreement import agreement
 from annotate.studies.datasets import load_dataset
 from tests.live.asking import ask
 from tests.live.making import judge_job

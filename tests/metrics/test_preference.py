@@ -10,8 +10,7 @@ from scipy.special import expit
 
 from annotate.metrics import GOLD, Source, measure
 from annotate.reports.results import results_report
-from annotate.stats.dataset import ORIGIN, RATING_COLUMNS, Dataset
-from annotate.stats.pairs.facts import SIDE_COLUMNS, PairFacts
+from annotate.stats.dataset import ORIGIN, RATING_COLUMNS, SIDE_COLUMNS, Dataset, PairFacts
 from annotate.tasks import load_task
 
 TRUTH = {"heron": 0.8, "magpie": 0.2, "otter": -0.3, "wren": -0.7}

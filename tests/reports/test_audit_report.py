@@ -11,13 +11,14 @@ from markdown_it import MarkdownIt
 from annotate.reports.agreement import agreement_report
 from annotate.reports.audit import audit_report
 from annotate.reports.layout.html_page import html_page
+from annotate.reports.layout.latex_table import table_latex
 from annotate.reports.layout.numbers import show
 from annotate.reports.layout.tables import Table
-from annotate.stats.agreement.summary import agreement
-from annotate.stats.audit.summary import audit
 from annotate.stats.dataset import JudgeInfo
 from annotate.stats.estimate import Estimate
-from annotate.stats.sampling.planner import plan_labels
+from annotate.stats.planner import plan_labels
+from annotate.stats.summaries.agreement import agreement
+from annotate.stats.summaries.audit import audit
 from annotate.tasks import load_task
 from tests.stats.tables import from_rows, from_table, noisy
 
@@ -91,7 +92,7 @@ def test_tables_keep_awkward_text_as_text():
     cells = [[(c.type, c.content) for c in token.children] for token in tokens if token.children]
     assert [("text", AWKWARD)] in cells
     assert cells[-1] == [("text", "Where a figure is missing: No data.")]
-    row = next(line for line in table.latex().splitlines() if "init" in line)
+    row = next(line for line in table_latex(table).splitlines() if "init" in line)
     assert row.startswith(r"\$5 or \$10, \_\_init\_\_, \textless{}b")
     assert re.findall(r"(?<!\\)[&%#$_~^]", row) == ["&"]
 

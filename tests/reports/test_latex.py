@@ -8,12 +8,13 @@ import pytest
 
 from annotate.metrics import measure
 from annotate.reports.audit import audit_report
-from annotate.reports.layout.cells import Measured, Percent
 from annotate.reports.layout.document import Chapter, Report, Section
-from annotate.reports.layout.tables import Table
+from annotate.reports.layout.exhibits import report_latex
+from annotate.reports.layout.latex_table import table_latex
+from annotate.reports.layout.tables import FigureCell, Percent, Table
 from annotate.reports.results import results_report
-from annotate.stats.audit.summary import audit
 from annotate.stats.estimate import Estimate
+from annotate.stats.summaries.audit import audit
 from tests.metrics.cases import Case
 from tests.stats.tables import from_table, noisy
 
@@ -63,8 +64,8 @@ def test_whole_reports_with_awkward_names_compile_and_no_label_repeats(typeset):
             case.prompt_set(name, scores, "judge 判", model)
     truth, table = noisy(60, raters=4)
     audited = audit(from_table(table[:2], dict(zip(NAMES, table[2:], strict=False)), truth))
-    latex = (
-        results_report(measure(case.dataset(name="研究"))).latex() + audit_report(audited).latex()
+    latex = report_latex(results_report(measure(case.dataset(name="研究")))) + report_latex(
+        audit_report(audited)
     )
     typeset(latex)
     assert len(set(labels(latex))) == len(labels(latex)) == latex.count(r"\begin{table}")
@@ -76,13 +77,13 @@ def test_whole_reports_with_awkward_names_compile_and_no_label_repeats(typeset):
 def test_every_character_of_the_commoner_scripts_compiles(typeset):
     codes = [*range(0x500), *range(0x1E00, 0x2300, 3), 0xFEFF, 0xFFFD, 0x1F600]
     rows = [["".join(map(chr, codes[at : at + 12]))] for at in range(0, len(codes), 12)]
-    assert "Output written" in typeset(Table("All", ["Text"], rows).latex())
+    assert "Output written" in typeset(table_latex(Table("All", ["Text"], rows)))
 
 
 def test_a_long_table_is_continued_and_many_tables_do_not_swamp_latex(typeset):
     long = Table("Long", ["Row", "Rate"], [[f"row {n}", n] for n in range(100)])
     short = [Table(f"T {n}", ["A"], [["x"]] * 20) for n in range(70)]
-    latex = Report("R", "", [Chapter("C", [Section("S", [long, *short])])]).latex()
+    latex = report_latex(Report("R", "", [Chapter("C", [Section("S", [long, *short])])]))
     typeset(latex)
     assert labels(latex)[:3] == ["tab:r:c-long", "tab:r:c-long:2", "tab:r:c-long:3"]
     assert all(f"row {n} &" in latex for n in range(100))
@@ -94,9 +95,11 @@ def test_decimal_points_line_up_on_the_page(typeset, padding):
         Estimate(0.5, 0.25, 0.75),
         Estimate(-12.25, -100, 3),
         Percent(Estimate(1, 0.9, 1)),
-        Measured(Estimate(0.051, 0.01, 0.2), percent=True),
+        FigureCell(Estimate(0.051, 0.01, 0.2), percent=True),
     ]
-    latex = Table("T", ["A", "B", "Figure"], [[padding, padding, cell] for cell in cells]).latex()
+    latex = table_latex(
+        Table("T", ["A", "B", "Figure"], [[padding, padding, cell] for cell in cells])
+    )
     # pdfTeX logs where on the page each value's decimal point falls.
     probed = re.sub(r"(?m)^((?:[^&]*& ){2}(?:\$-\$)?\d+(?:\\rlap\{)?)\.", r"\1\\probe.", latex)
     log = typeset(probed, r"\def\probe{\pdfsavepos\write-1{point at \the\pdflastxpos}}")

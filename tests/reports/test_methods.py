@@ -7,8 +7,8 @@ import pytest
 from annotate.metrics import measure
 from annotate.reports.methods import methods_paragraph
 from annotate.reports.results import results_report
-from annotate.stats.agreement.summary import agreement
-from annotate.stats.audit.summary import audit
+from annotate.stats.summaries.agreement import agreement
+from annotate.stats.summaries.audit import audit
 from tests.stats.tables import from_table, noisy
 
 TRUTH, (A, B, C, JUDGE) = noisy(90, raters=4)

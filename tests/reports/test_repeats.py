@@ -8,7 +8,7 @@ from annotate.reports.audit import judge_sections, named_slices
 from annotate.reports.layout.tables import Table
 from annotate.reports.plots.result_plots import plots
 from annotate.reports.results import tables
-from annotate.stats.audit.summary import audit
+from annotate.stats.summaries.audit import audit
 from tests.stats.tables import from_table
 
 RANDOM = np.random.default_rng(0)

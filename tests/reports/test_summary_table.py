@@ -6,6 +6,7 @@ import pytest
 from annotate.errors import UserError
 from annotate.metrics import measure
 from annotate.reports.layout.exhibits import exhibit
+from annotate.reports.layout.latex_table import table_latex
 from annotate.reports.results import results_report
 from annotate.reports.summary_table import summary_table, usual_source
 from tests.metrics.cases import Case
@@ -39,7 +40,7 @@ def test_the_best_is_marked_in_each_metrics_own_direction_and_equals_share_the_m
     }
     assert [cell.split()[0] for cell in table.texts[0]] == ["a", "0.0%", "33.3%", "1.00"]
     assert "| b | **100.0% [" in table.markdown()
-    assert r"b & \textbf{100.0\%}" in table.latex()
+    assert r"b & \textbf{100.0\%}" in table_latex(table)
     assert "4 sets (Triplet safety); 12 responses" in table.note
 
 

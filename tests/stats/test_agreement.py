@@ -10,9 +10,9 @@ from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
 from annotate.stats.agreement import alpha as alpha_module
-from annotate.stats.agreement.summary import agreement
-from annotate.stats.core.coding import build_panel
 from annotate.stats.dataset import REFERENCE_COLUMNS
+from annotate.stats.panels.coding import build_panel
+from annotate.stats.summaries.agreement import agreement
 from annotate.tasks import load_task
 from tests.stats.tables import LEVELS, from_rows, from_table, noisy, tables
 

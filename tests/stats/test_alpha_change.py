@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from annotate.stats.agreement.change import alpha_change
-from annotate.stats.core.coding import build_panel
+from annotate.stats.agreement.alpha import alpha_change
+from annotate.stats.panels.coding import build_panel
 from tests.stats.tables import from_table
 
 ITEMS, LABELS = 80, 3

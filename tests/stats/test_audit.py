@@ -10,13 +10,13 @@ from statsmodels.stats.multitest import multipletests
 
 from annotate.errors import UserError
 from annotate.stats.audit.alt_test import alt_test, benjamini_yekutieli
-from annotate.stats.audit.changes import judge_changes
 from annotate.stats.audit.scores import score_judge, score_labels
 from annotate.stats.audit.slices import family
-from annotate.stats.audit.summary import audit
-from annotate.stats.core.coding import build_panel
-from annotate.stats.core.split import restrict, split_of
+from annotate.stats.audit.two_judges import judge_changes
 from annotate.stats.dataset import JudgeInfo
+from annotate.stats.panels.coding import build_panel
+from annotate.stats.split import restrict, split_of
+from annotate.stats.summaries.audit import audit
 from tests.stats.tables import from_table, noisy, tables
 
 SCALE = [1, 2, 3, 4]

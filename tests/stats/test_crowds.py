@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
-from annotate.stats.agreement import alpha, crowds
+from annotate.stats.agreement import alpha
+from annotate.stats.agreement import kappa as crowds
 from annotate.stats.agreement.annotators import against_the_rest, annotators, pairs
 from annotate.stats.agreement.kappa import Paired
-from annotate.stats.core.coding import build_panel
+from annotate.stats.panels.coding import build_panel
 from tests.stats.tables import from_table, noisy
 
 

@@ -6,9 +6,9 @@ import pytest
 
 from annotate.errors import UserError
 from annotate.stats.correction.corrected import corrected_rate
-from annotate.stats.sampling.draw import SampleRequest as Request
-from annotate.stats.sampling.draw import draw_sample
-from annotate.stats.sampling.planner import plan_labels
+from annotate.stats.draw import SampleRequest as Request
+from annotate.stats.draw import draw_sample
+from annotate.stats.planner import plan_labels
 from tests.stats.tables import from_table, noisy
 
 

@@ -2,8 +2,8 @@ import krippendorff
 import numpy as np
 import pytest
 
-from annotate.stats.agreement.headline import headlines
-from annotate.stats.agreement.summary import agreement
+from annotate.stats.summaries.agreement import agreement
+from annotate.stats.summaries.headline import headlines
 from tests.stats.tables import from_table
 
 

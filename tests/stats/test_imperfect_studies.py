@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 import annotate
-from annotate.formats.mapping.endings import BLOCKED
-from annotate.stats.core.coding import build_panel
-from annotate.stats.core.panel import Answers
+from annotate.formats.endings import BLOCKED
 from annotate.stats.correction.rates import limits_of
+from annotate.stats.panels.coding import build_panel
+from annotate.stats.panels.panel import Answers
 from benchmarks import messy_studies
 from tests.stats.tables import from_table
 from tests.studies.making import Labeller, make_study

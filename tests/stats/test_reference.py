@@ -8,10 +8,9 @@ import pytest
 
 import annotate
 from annotate.stats.agreement.coefficients import COEFFICIENTS
-from annotate.stats.core.coding import build_panel
 from annotate.stats.core.means import rate_estimate
-from annotate.stats.correction.corrected import corrected_mean, corrected_rate
-from annotate.stats.correction.ppi import ppi_mean
+from annotate.stats.correction.corrected import corrected_mean, corrected_rate, ppi_mean
+from annotate.stats.panels.coding import build_panel
 from tests.stats.tables import from_table
 from tests.support import SHARED_DATA
 

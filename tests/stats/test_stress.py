@@ -8,9 +8,15 @@ import pytest
 
 from annotate.reports.audit import audit_report
 from annotate.stats.audit.stress import stress_of
-from annotate.stats.audit.summary import audit
-from annotate.stats.dataset import RATING_COLUMNS, Dataset
-from annotate.stats.stress_answers import CHANGES, COLUMNS, ORIGINAL, StressAnswers
+from annotate.stats.dataset import (
+    CHANGES,
+    COLUMNS,
+    ORIGINAL,
+    RATING_COLUMNS,
+    Dataset,
+    StressAnswers,
+)
+from annotate.stats.summaries.audit import audit
 from annotate.stats.views import view
 from annotate.tasks import load_task
 

@@ -8,9 +8,9 @@ import pytest
 from sklearn import metrics
 
 import annotate
-from annotate.stats.audit.summary import audit
-from annotate.stats.core.split import split_of
 from annotate.stats.dataset import JudgeInfo
+from annotate.stats.split import split_of
+from annotate.stats.summaries.audit import audit
 from benchmarks import verdicts
 from tests.stats.tables import from_table
 from tests.stats.test_imperfect_studies import audited, flipped

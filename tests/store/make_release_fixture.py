@@ -18,7 +18,7 @@ from sqlalchemy import update
 from annotate.api import Workspace
 from annotate.runs.control import cancel_run, start_run
 from annotate.runs.saved_models import save_model
-from annotate.stats.sampling.draw import SampleRequest as Request
+from annotate.stats.draw import SampleRequest as Request
 from annotate.store import Database
 from annotate.store.tables.people import Credential
 from annotate.store.tables.runs import Worker

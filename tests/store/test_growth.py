@@ -7,7 +7,7 @@ from sqlalchemy import event
 
 from annotate.store.database import WriteSession
 from annotate.studies.labelling import claiming
-from annotate.studies.labelling.queue_queries import COUNT_LIMIT
+from annotate.studies.labelling.queue import COUNT_LIMIT
 from tests.store.history import WANTED, add_history
 from tests.studies.making import Labeller, make_study
 

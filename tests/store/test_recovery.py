@@ -19,9 +19,9 @@ from annotate.store.upkeep import recovering
 from annotate.store.upkeep.backups import upgraded_copy
 from annotate.store.upkeep.deleting import rows_of_study
 from annotate.studies.access import COMMAND_LINE, open_study, roles_by_study
-from annotate.studies.history.changes import ChangeFilter, list_changes
+from annotate.studies.history import ChangeFilter, list_changes
 from annotate.studies.people.sign_in import actor_for, link_for_address, redeem
-from annotate.studies.rounds.series import all_rounds
+from annotate.studies.series import all_rounds
 from tests.live.making import judge_job, work_off
 from tests.live.scripted import ScriptedServer, obey
 from tests.store.make_release_fixture import fill, ratings_of

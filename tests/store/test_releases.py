@@ -16,10 +16,10 @@ from annotate.store import Database
 from annotate.store.tables.runs import Run
 from annotate.store.upkeep.backups import back_up, restore
 from annotate.studies.access import COMMAND_LINE, open_study
+from annotate.studies.crowds.links import list_crowds
 from annotate.studies.exports import export_to
 from annotate.studies.exports.contents import Contents
 from annotate.studies.labelling import saving
-from annotate.studies.people.crowds import list_crowds
 from annotate.studies.people.sign_in import actor_for, redeem
 from annotate.studies.sampling import past_draws
 from annotate.suites.chat import talking

@@ -8,8 +8,7 @@ from annotate.store import Database
 from annotate.store.sql.bulk import insert_rows
 from annotate.store.sql.frames import fetch_frame
 from annotate.store.tables.studies import Item, ItemText, Rating, Sample, Submission
-from annotate.studies.raters import ensure_rater
-from annotate.studies.submissions import submit
+from annotate.studies.submissions import ensure_rater, submit
 from annotate.tasks import AnswerError
 from tests.browser.harness import free_port
 from tests.studies.making import Labeller, make_study, response_item

@@ -1,8 +1,8 @@
 """Crowd links, and participants who label through the card's own calls."""
 
+from annotate.studies.crowds.joining import join
+from annotate.studies.crowds.links import open_crowd
 from annotate.studies.labelling import stages
-from annotate.studies.people.crowds import open_crowd
-from annotate.studies.people.joining import join
 from annotate.studies.quality.practice import PracticeItem, set_practice
 from tests.studies.making import Labeller
 

@@ -1,7 +1,7 @@
+from annotate.studies import history as changes
 from annotate.studies.access import COMMAND_LINE, open_study
 from annotate.studies.guidelines import list_versions, reworded, rewordings
-from annotate.studies.history import changes
-from annotate.studies.history.changes import ChangeFilter, count_changes, list_changes
+from annotate.studies.history import ChangeFilter, count_changes, list_changes
 from annotate.studies.manage import revise_task
 from annotate.studies.people import members as people
 from annotate.studies.quality import inbox

@@ -4,15 +4,14 @@ import pytest
 
 from annotate.formats.records import ItemRecord
 from annotate.studies.datasets import load_dataset
-from annotate.studies.labelling.claiming import own_answers
-from annotate.studies.labelling.corrections import Shown
+from annotate.studies.labelling.claiming import next_work, own_answers, workload
+from annotate.studies.labelling.saving import SavedAnswer
 from annotate.studies.labelling.turn_locks import reveal
-from annotate.studies.labelling.workload import next_work, workload
 from annotate.studies.people.sign_in import actor_for, owner_link, redeem
 from annotate.tasks import AnswerError
 from tests.studies.making import Labeller, make_study
 
-FIRST = Shown(answers={"q0": "A1", "q1": "1", "q2": "0"})
+FIRST = SavedAnswer(answers={"q0": "A1", "q1": "1", "q2": "0"})
 
 
 def saved(person):
@@ -51,7 +50,7 @@ def test_an_adjudicators_stale_flag_undoes_no_decision(db):
         Labeller(study, mode).label_all(mode, 1, 0)
     referee = Labeller(study, "referee", "adjudicator", "adjudicate")
     (card,) = referee.label_all("A1")
-    base = Shown(answers={"q0": "A1"})
+    base = SavedAnswer(answers={"q0": "A1"})
     referee.save(card, "A2", base=base)
     referee.save(card, "A1", base=base, flagged=True)
     assert (saved(referee)["answers"], saved(referee)["flagged"]) == ({"q0": "A2"}, True)

@@ -8,11 +8,11 @@ import pytest
 
 from annotate.errors import ForbiddenError, UserError
 from annotate.studies.access import roles_by_study
+from annotate.studies.crowds import links as crowds
+from annotate.studies.crowds.joining import arrive, join
+from annotate.studies.crowds.payment import payment_rows, write_payment
 from annotate.studies.manage import change_settings
-from annotate.studies.people import crowds
 from annotate.studies.people import members as people
-from annotate.studies.people.joining import arrive, join
-from annotate.studies.people.payment import payment_rows, write_payment
 from annotate.studies.people.sign_in import DAY, actor_for, redeem
 from annotate.studies.progress import list_members
 from tests.studies.crowding import RIGHT, WRONG, Participant, crowd_link, set_aside

@@ -6,8 +6,8 @@ from markdown_it import MarkdownIt
 
 from annotate.reports.agreement import agreement_report
 from annotate.reports.methods import methods_paragraph
-from annotate.stats.agreement.summary import agreement
-from annotate.stats.fieldwork import Timing
+from annotate.stats.dataset import Timing
+from annotate.stats.summaries.agreement import agreement
 from annotate.studies.access import COMMAND_LINE, open_study
 from annotate.studies.datasets import load_dataset
 from annotate.studies.exports.contents import Contents

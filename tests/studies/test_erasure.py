@@ -9,12 +9,12 @@ from sqlmodel import SQLModel
 
 from annotate.errors import ForbiddenError, SignedOutError, UserError
 from annotate.studies.datasets import load_dataset
-from annotate.studies.history.changes import ChangeFilter, list_changes
+from annotate.studies.erasure.erasing import erase
+from annotate.studies.history import ChangeFilter, list_changes
 from annotate.studies.people import members as people
-from annotate.studies.people.erasure import erase
 from annotate.studies.quality.inbox import list_messages
-from annotate.studies.raters import ensure_rater
 from annotate.studies.review.remarks import add_remark, list_remarks
+from annotate.studies.submissions import ensure_rater
 from tests.studies.crowding import RIGHT, Participant, crowd_link
 from tests.studies.making import Labeller, make_study
 

@@ -11,7 +11,7 @@ import pytest
 
 from annotate import connect
 from annotate.api import Workspace
-from annotate.studies.history.changes import ChangeFilter, list_changes
+from annotate.studies.history import ChangeFilter, list_changes
 from annotate.studies.quality.inbox import list_messages
 from tests.store.test_migrations import sql
 from tests.store.test_releases import FIXTURES, unpacked

@@ -7,7 +7,7 @@ import pytest
 
 from annotate.api import Workspace
 from annotate.errors import UserError
-from annotate.stats.agreement.summary import agreement
+from annotate.stats.summaries.agreement import agreement
 from annotate.studies.datasets import load_dataset
 from annotate.tasks import parse_task
 from tests.studies.evidence import CONTENT, TASK, evidence_study, marks

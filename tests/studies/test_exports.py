@@ -17,7 +17,7 @@ from annotate.errors import ForbiddenError, UserError
 from annotate.formats.writing.writers import WRITERS
 from annotate.paths import SEED_DATA
 from annotate.reports.layout.numbers import show
-from annotate.stats.agreement.summary import agreement
+from annotate.stats.summaries.agreement import agreement
 from annotate.store import Database
 from annotate.studies.access import COMMAND_LINE, open_study
 from annotate.studies.datasets import load_dataset

@@ -8,7 +8,7 @@ from annotate.api import Workspace
 from annotate.errors import ForbiddenError, UserError
 from annotate.formats.records import ItemRecord
 from annotate.studies.gold.correcting import set_gold
-from annotate.studies.history.changes import GOLD, ChangeFilter, list_changes
+from annotate.studies.history import GOLD, ChangeFilter, list_changes
 from annotate.studies.labelling import claiming
 from annotate.studies.people.members import set_excluded
 from annotate.studies.progress import study_progress

@@ -8,7 +8,7 @@ from annotate.formats import ItemRecord
 from annotate.runs.control import start_run
 from annotate.runs.sources import study_source
 from annotate.studies.access import COMMAND_LINE
-from annotate.studies.history.changes import ChangeFilter, list_changes
+from annotate.studies.history import ChangeFilter, list_changes
 from annotate.studies.items.browsing import ItemFilter, find_keys, get_item, submissions_of
 from annotate.studies.labelling import claiming
 from annotate.studies.labelling.stages import set_preferences

@@ -7,7 +7,7 @@ import pytest
 
 import annotate
 from annotate.errors import UserError
-from annotate.formats.mapping.endings import BLOCKED
+from annotate.formats.endings import BLOCKED
 from annotate.studies.items.browsing import get_item, submissions_of
 from tests.formats.reading import jsonl
 from tests.formats.test_cells import SETS

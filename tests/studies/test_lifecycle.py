@@ -12,7 +12,7 @@ from annotate.runs.control import cancel_run, resume_run, start_run
 from annotate.store import Database
 from annotate.store.upkeep import deleting
 from annotate.studies.access import COMMAND_LINE, open_study
-from annotate.studies.history.changes import ChangeFilter, list_changes
+from annotate.studies.history import ChangeFilter, list_changes
 from annotate.studies.labelling.desk import desk_id, study_of_desk
 from annotate.studies.labelling.stages import accept
 from tests.live.making import done, judge_job, work_off

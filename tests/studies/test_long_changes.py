@@ -15,9 +15,9 @@ from annotate.store.tables.studies import Item, Rater, Study
 from annotate.studies import importing, manage
 from annotate.studies.access import COMMAND_LINE, open_study, roles_by_study
 from annotate.studies.datasets import load_dataset
+from annotate.studies.erasure.erasing import erase
 from annotate.studies.importing import writing
 from annotate.studies.items.withdrawing import withdraw
-from annotate.studies.people.erasure import erase
 from annotate.studies.tallies import outdated_tallies
 from tests.browser.harness import Server
 from tests.store.simulated_team import Annotator

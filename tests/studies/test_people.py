@@ -2,17 +2,16 @@ import pytest
 
 from annotate.errors import ForbiddenError, SignedOutError, UserError
 from annotate.studies.access import COMMAND_LINE, open_study, roles_by_study
+from annotate.studies.crowds.joining import arrive
+from annotate.studies.crowds.links import list_crowds, replace_link
+from annotate.studies.crowds.payment import payment_rows
 from annotate.studies.datasets import load_dataset
-from annotate.studies.history.changes import ChangeFilter, list_changes
+from annotate.studies.history import ChangeFilter, list_changes
 from annotate.studies.manage import may_create
 from annotate.studies.people import members as people
-from annotate.studies.people.crowds import list_crowds, replace_link
-from annotate.studies.people.joining import arrive
-from annotate.studies.people.payment import payment_rows
 from annotate.studies.people.sign_in import actor_for, link_for_address, redeem
 from annotate.studies.progress import list_members, list_other_raters, study_progress
-from annotate.studies.raters import ensure_rater
-from annotate.studies.submissions import submit
+from annotate.studies.submissions import ensure_rater, submit
 from tests.studies.crowding import Participant, crowd_link
 from tests.studies.making import Labeller, make_study
 

@@ -8,17 +8,16 @@ import pytest
 from annotate.api import Workspace
 from annotate.errors import ForbiddenError, UserError
 from annotate.formats import Batch
-from annotate.stats.core.split import split_of
+from annotate.stats.split import split_of
 from annotate.studies.access import COMMAND_LINE
-from annotate.studies.history.changes import ChangeFilter, list_changes
+from annotate.studies.history import ChangeFilter, list_changes
 from annotate.studies.importing import import_batch
 from annotate.studies.items.browsing import get_item
-from annotate.studies.raters import ensure_rater
 from annotate.studies.review.reasons import list_reasons
 from annotate.studies.review.remarks import add_remark, list_remarks
-from annotate.studies.submissions import submit
+from annotate.studies.submissions import ensure_rater, submit
 from annotate.tasks import load_task
-from annotate.web.widgets.text import safe_html
+from annotate.web.text import safe_html
 from tests.studies.making import Labeller, response_item
 
 HARM = {"ann@example.org": "000000", "bo": "013000", "llm": "000310"}

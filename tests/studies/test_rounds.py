@@ -6,7 +6,7 @@ import pytest
 import annotate
 from annotate.errors import ForbiddenError, UserError
 from annotate.studies.access import open_study, roles_by_study
-from annotate.studies.history.changes import ChangeFilter, list_changes
+from annotate.studies.history import ChangeFilter, list_changes
 from annotate.studies.labelling import claiming, stages
 from annotate.studies.people.members import invite
 from annotate.studies.people.sign_in import actor_for, redeem

@@ -5,8 +5,8 @@ import pytest
 
 from annotate.errors import ForbiddenError
 from annotate.formats import Batch
-from annotate.stats.audit.summary import audit
-from annotate.stats.sampling.draw import SampleRequest as Request
+from annotate.stats.draw import SampleRequest as Request
+from annotate.stats.summaries.audit import audit
 from annotate.studies.access import COMMAND_LINE, open_study
 from annotate.studies.datasets import load_dataset
 from annotate.studies.importing import import_batch

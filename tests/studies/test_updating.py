@@ -5,7 +5,7 @@ import pytest
 
 from annotate.api import Feedback, Workspace
 from annotate.errors import UserError
-from annotate.studies.history.changes import ChangeFilter, list_changes
+from annotate.studies.history import ChangeFilter, list_changes
 from annotate.studies.items.browsing import get_item, submissions_of
 
 OPTIONS = {"task": "response", "question": "mode", "human": "ann"}

@@ -4,7 +4,7 @@ import pytest
 from starlette.applications import Starlette
 from starlette.testclient import TestClient
 
-from annotate.studies.people.crowds import crowd_url
+from annotate.studies.crowds.links import crowd_url
 from annotate.studies.progress import list_members
 from annotate.web.routes.crowd import ROUTES
 from annotate.web.site import Site, set_site

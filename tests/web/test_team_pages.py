@@ -3,8 +3,8 @@ import re
 import pytest
 
 from annotate.studies.access import COMMAND_LINE, open_study
-from annotate.studies.people.crowds import list_crowds
-from annotate.studies.people.joining import join
+from annotate.studies.crowds.joining import join
+from annotate.studies.crowds.links import list_crowds
 from annotate.studies.people.sign_in import actor_for, redeem
 from annotate.studies.progress import list_members
 from annotate.studies.quality.inbox import count_messages

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from annotate.errors import UserError
 from annotate.formats.dialects.answers import with_defaults
-from annotate.formats.mapping.endings import FILTER_CODES, ending_of, is_broken, reply_text
+from annotate.formats.endings import FILTER_CODES, ending_of, is_broken, reply_text
 from annotate.formats.mapping.messages import message_text, objects, section
 from annotate.formats.mapping.raters import EVERYONE
 from annotate.formats.reading import Label, Reading, ReadOptions, label_frame

@@ -7,7 +7,7 @@ import pandas as pd
 from annotate.errors import UserError
 from annotate.formats.files.bundles import RELEASE_RATINGS
 from annotate.formats.mapping.layouts import GOLD_RATER, OF_RATING, column_labels, long_labels
-from annotate.formats.mapping.names import GOLD_PREFIX, META_PREFIX, STATUS_PREFIX
+from annotate.formats.names import GOLD_PREFIX, META_PREFIX, STATUS_PREFIX
 from annotate.formats.reading import Reading, ReadOptions
 from annotate.formats.records import Columns
 from annotate.formats.table import Table

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from annotate.errors import UserError
-from annotate.formats.mapping.endings import ending_of, reply_text
+from annotate.formats.endings import ending_of, reply_text
 from annotate.formats.mapping.layouts import spelled_answer
 from annotate.formats.mapping.messages import as_prompt, objects, read_messages, section
 from annotate.formats.reading import Label, Reading, ReadOptions, label_frame

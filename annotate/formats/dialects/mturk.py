@@ -13,9 +13,8 @@ from annotate.formats.dialects.answers import (
 )
 from annotate.formats.mapping.context import is_prose
 from annotate.formats.mapping.fields import column_for
-from annotate.formats.paths import described
 from annotate.formats.reading import Reading, ReadOptions
-from annotate.formats.table import Table
+from annotate.formats.table import Table, described
 from annotate.options import option
 
 _INPUT, _ANSWER = "input.", "answer."

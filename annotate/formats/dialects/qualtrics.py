@@ -5,7 +5,7 @@ import numpy as np
 from annotate.errors import UserError
 from annotate.formats.dialects.answers import mention_left_out, with_defaults
 from annotate.formats.mapping.fields import column_for
-from annotate.formats.mapping.names import squash
+from annotate.formats.names import squash
 from annotate.formats.reading import Reading, ReadOptions
 from annotate.formats.table import Table
 from annotate.options import option

@@ -10,10 +10,11 @@ from annotate.formats.files.bundles import choose_member, read_release, unpacked
 from annotate.formats.files.delimited import read_delimited
 from annotate.formats.files.encoding import check_text, find_encoding
 from annotate.formats.files.eval_log import is_eval_log, read_eval_log
-from annotate.formats.files.json_text import UNFOLLOWED, read_json, unfenced
+from annotate.formats.files.json_text import UNFOLLOWED, read_json
 from annotate.formats.files.parquet import read_parquet
+from annotate.formats.files.paths import spread_records
 from annotate.formats.files.workbook import read_workbook
-from annotate.formats.paths import spread_records
+from annotate.formats.json_values import unfenced
 from annotate.formats.records import Columns
 from annotate.formats.table import Table
 from annotate.options import option

@@ -3,7 +3,7 @@
 from typing import Any
 
 from annotate.formats.files.archives import ZIP_FAULTS, Archive, Member, damaged
-from annotate.formats.files.json_text import parse_json
+from annotate.formats.json_values import parse_json
 from annotate.formats.table import Table
 
 _HEADERS = ("header.json", "_journal/start.json")

@@ -10,7 +10,7 @@ import numpy as np
 from annotate.errors import UserError
 from annotate.formats import limits
 from annotate.formats.choices import ChoiceError
-from annotate.formats.mapping.names import USUAL_NAMES, squash
+from annotate.formats.names import USUAL_NAMES, squash
 from annotate.formats.records import Columns
 from annotate.formats.table import Table, as_text, check_distinct, is_blank
 from annotate.options import option

@@ -1,7 +1,6 @@
 """JSON and JSONL, told apart by their content."""
 
 import json
-import math
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -13,7 +12,15 @@ from annotate.formats import limits
 from annotate.formats.choices import ChoiceError
 from annotate.formats.files.encoding import open_text
 from annotate.formats.files.grid import FENCE
-from annotate.formats.mapping.names import USUAL_NAMES, squash
+from annotate.formats.json_values import (
+    DECODER,
+    check_value,
+    explained,
+    is_records,
+    parse_json,
+    unfenced,
+)
+from annotate.formats.names import USUAL_NAMES, squash
 from annotate.formats.records import Columns
 from annotate.formats.table import Row, Table, as_text
 from annotate.options import option
@@ -22,9 +29,6 @@ from annotate.wording import listing
 UNFOLLOWED = "rest of the path to the records"
 """The key, in a table's envelope, of the steps that lead on inside its rows."""
 _MANY_RECORDS = 10
-_TOO_DEEP = f"lists and objects are nested deeper than the limit of {limits.MAX_NESTING} levels"
-_HALF_CHARACTER = re.compile(r"[\ud800-\udfff]")
-_ESCAPED_HALF = re.compile(r"\\u[dD][89a-fA-F]")
 _RECORD_FIELDS = {
     squash(name)
     for name in (*USUAL_NAMES["messages"], "actions", "annotations", "prompt", "query", "rater")
@@ -38,43 +42,6 @@ class RecordsError(ChoiceError):
     def __init__(self, message: str, paths: list[str]) -> None:
         super().__init__(message, records=next(iter(paths), None))
         self.paths = paths
-
-
-def _object(pairs: list[tuple[str, Any]]) -> Row:
-    record = dict(pairs)
-    if len(record) < len(pairs):
-        seen: set[str] = set()
-        for key, value in pairs:
-            if key in seen or value is not record[key]:
-                raise ValueError(f"the key {key!r} is given twice in one object")
-            seen.add(key)
-    return record
-
-
-def _finite(text: str) -> float | None:
-    return number if math.isfinite(number := float(text)) else None
-
-
-_DECODER = json.JSONDecoder(
-    object_pairs_hook=_object, parse_float=_finite, parse_constant=_finite, strict=False
-)
-
-
-def parse_json(text: str, place: str) -> Any:
-    """One JSON value, within the limits. NaN becomes None."""
-    try:
-        value = _DECODER.decode(text)
-    except (ValueError, RecursionError) as error:
-        raise _explained(error, place) from None
-    if text.count("[") + text.count("{") > limits.MAX_NESTING or _ESCAPED_HALF.search(text):
-        _check(value, place)
-    return value
-
-
-def unfenced(text: str) -> str:
-    """Without the ``` around JSON that was copied from a chat. Lines keep their numbers."""
-    opening = re.match(r"(\s*)```\w*", text)
-    return opening[1] + text[opening.end() :].rstrip().removesuffix("```") if opening else text
 
 
 def read_json(data: bytes, encoding: str, columns: Columns) -> Table:
@@ -99,8 +66,8 @@ def read_json(data: bytes, encoding: str, columns: Columns) -> Table:
         document = [{"id": key, **labels} for key, labels in document.items()]
     records, envelope = _records(document, named=bool(steps))
     for number, record in enumerate(records, 1):
-        _check(record, f"record {number}")
-    _check(envelope, "its top level")
+        check_value(record, f"record {number}")
+    check_value(envelope, "its top level")
     rows = [_row(record, f"record {number}") for number, record in enumerate(records, 1)]
     table = Table.of_rows(rows, unit="record")
     table.envelope = envelope | {UNFOLLOWED: ".".join(steps)}
@@ -155,7 +122,7 @@ def _lines(data: bytes, encoding: str) -> Iterator[tuple[int, str]]:
 
 def _is_whole(line: str) -> bool:
     try:
-        _DECODER.decode(line)
+        DECODER.decode(line)
     except (ValueError, RecursionError):
         return False
     return True
@@ -166,35 +133,14 @@ def _document(text: str) -> Any:
     values, position = [], 0
     try:
         while start := re.compile(r"\S").search(text, position):
-            value, position = _DECODER.raw_decode(text, start.start())
+            value, position = DECODER.raw_decode(text, start.start())
             values.append(value)
     except json.JSONDecodeError as error:
-        raise _explained(error, f"line {error.lineno}") from None
+        raise explained(error, f"line {error.lineno}") from None
     except (ValueError, RecursionError) as error:
         line = text.count("\n", 0, position) + 1
-        raise _explained(error, f"in or after line {line}") from None
+        raise explained(error, f"in or after line {line}") from None
     return values[0] if len(values) == 1 else values
-
-
-def _explained(error: Exception, place: str) -> UserError:
-    if isinstance(error, json.JSONDecodeError):
-        cause = error.msg.removesuffix(" at").lower()
-        return UserError(f"{place}: not valid JSON ({cause}, at character {error.colno}).")
-    return UserError(f"{place}: {_TOO_DEEP if isinstance(error, RecursionError) else error}.")
-
-
-def _check(value: Any, place: str, depth: int = 0) -> None:
-    if isinstance(value, str):
-        if not value.isascii() and _HALF_CHARACTER.search(value):
-            raise UserError(
-                f"{place}: a text holds half of a character (a lone escape such as \\ud83d), "
-                "as when an emoji is cut in two. Remove it."
-            )
-    elif isinstance(value, dict | list):
-        if depth >= limits.MAX_NESTING:
-            raise UserError(f"{place}: {_TOO_DEEP}.")
-        for entry in (*value, *value.values()) if isinstance(value, dict) else value:
-            _check(entry, place, depth + 1)
 
 
 def _row(record: Any, place: str) -> Row:
@@ -210,10 +156,6 @@ def _row(record: Any, place: str) -> Row:
 def _is_dialogue(value: Any) -> bool:
     pairs = ({"role", "content"}, {"from", "value"})
     return is_records(value) and all(any(p <= entry.keys() for p in pairs) for entry in value)
-
-
-def is_records(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and all(isinstance(v, dict) for v in value)
 
 
 def _records(document: Any, named: bool = False) -> tuple[list[Any], Row]:

@@ -9,7 +9,7 @@ from annotate.formats import limits
 from annotate.formats.choices import ChoiceError
 from annotate.formats.files.archives import CHUNK_BYTES, ZIP_FAULTS, Archive, damaged
 from annotate.formats.files.grid import grid_table
-from annotate.formats.mapping.names import squash
+from annotate.formats.names import squash
 from annotate.formats.records import Columns
 from annotate.formats.table import Table, as_json, as_text
 from annotate.options import option

@@ -7,10 +7,9 @@ from annotate.errors import UserError
 from annotate.formats import limits
 from annotate.formats.mapping.fields import column_for, switches
 from annotate.formats.mapping.messages import as_prompt, read_messages, structured
-from annotate.formats.mapping.names import TEXT_PREFIX
-from annotate.formats.paths import described
+from annotate.formats.names import TEXT_PREFIX
 from annotate.formats.records import Columns
-from annotate.formats.table import Table, as_text, is_blank
+from annotate.formats.table import Table, as_text, described, is_blank
 from annotate.options import option
 from annotate.tasks import Content, Shown, Task, check_content
 from annotate.wording import counted

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from annotate.formats.mapping.fields import column_for
-from annotate.formats.mapping.names import squash
+from annotate.formats.names import squash
 from annotate.formats.records import Columns
 from annotate.formats.table import Table, as_cells
 from annotate.options import option

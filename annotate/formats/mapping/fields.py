@@ -1,7 +1,7 @@
 """Which column fills which field."""
 
 from annotate.errors import UserError
-from annotate.formats.mapping.names import SIDE, USUAL_NAMES, squash
+from annotate.formats.names import SIDE, USUAL_NAMES, squash
 from annotate.formats.records import Columns
 from annotate.formats.table import Table
 from annotate.tasks import Task

@@ -8,14 +8,14 @@ from pydantic import ValidationError
 from annotate.errors import UserError
 from annotate.formats import limits
 from annotate.formats.files.json_text import RecordsError
+from annotate.formats.files.paths import nested_records, spread_records
 from annotate.formats.mapping.fields import column_for
-from annotate.formats.mapping.names import SIDE, USUAL_NAMES, snake, squash
 from annotate.formats.mapping.scales import Use, doubts, in_order, used_values
 from annotate.formats.mapping.spelling import NO_ANSWER, folded, parse_label
-from annotate.formats.paths import described, nested_records, spread_records
+from annotate.formats.names import SIDE, USUAL_NAMES, snake, squash
 from annotate.formats.reading import Reading
 from annotate.formats.records import Columns
-from annotate.formats.table import Table
+from annotate.formats.table import Table, described
 from annotate.options import option
 from annotate.registry import benchmarks
 from annotate.tasks import Question, Task, builtin_names, load_task

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from annotate.errors import UserError
+from annotate.formats.endings import BLOCKED, REASON_COLUMNS, ending_of
 from annotate.formats.hashing import content_hash, text_hash
 from annotate.formats.mapping.confidence import as_share
 from annotate.formats.mapping.content import content_columns, read_contents
 from annotate.formats.mapping.context import with_context
-from annotate.formats.mapping.endings import BLOCKED, REASON_COLUMNS, ending_of
 from annotate.formats.mapping.fields import column_for, id_columns, switches
 from annotate.formats.mapping.messages import opener, structured
-from annotate.formats.mapping.names import snake
+from annotate.formats.names import snake
 from annotate.formats.records import Columns, ItemRecord
 from annotate.formats.table import Positions, Table, as_cells, as_text, is_blank
 from annotate.options import option

@@ -9,7 +9,6 @@ import pandas as pd
 from annotate.errors import UserError
 from annotate.formats.choices import ChoiceError
 from annotate.formats.mapping.inference import fits
-from annotate.formats.mapping.names import snake, squash
 from annotate.formats.mapping.spelling import (
     DECIMAL_COMMA,
     NO_ANSWER,
@@ -18,6 +17,7 @@ from annotate.formats.mapping.spelling import (
     parse_label,
     relabelled,
 )
+from annotate.formats.names import snake, squash
 from annotate.formats.records import BATCH_RATING_COLUMNS, Columns, ItemRecord
 from annotate.options import option
 from annotate.tasks import AnswerError, Question, Task, build_form

@@ -12,7 +12,6 @@ from annotate.errors import UserError
 from annotate.formats.mapping.confidence import CONFIDENCE
 from annotate.formats.mapping.context import is_prose
 from annotate.formats.mapping.fields import column_for, id_columns, text_columns
-from annotate.formats.mapping.names import squash
 from annotate.formats.mapping.raters import (
     RATIONALE,
     check_details,
@@ -20,6 +19,7 @@ from annotate.formats.mapping.raters import (
     rationale_column,
     split_names,
 )
+from annotate.formats.names import squash
 from annotate.formats.reading import Label, Reading, ReadOptions
 from annotate.formats.records import Columns
 from annotate.formats.table import Cells, Positions, Table, as_cells, as_text, distinct_texts

@@ -15,10 +15,10 @@ import pandas as pd
 from annotate.errors import UserError
 from annotate.formats import limits
 from annotate.formats.choices import ChoiceError
-from annotate.formats.files.json_text import parse_json
-from annotate.formats.mapping.names import squash
+from annotate.formats.json_values import parse_json
 from annotate.formats.mapping.raters import is_raters_name
 from annotate.formats.mapping.spelling import DECIMAL_COMMA, NO_ANSWER, folded, parse_label
+from annotate.formats.names import squash
 from annotate.formats.reading import Reading, ReadOptions
 from annotate.formats.records import Columns
 from annotate.formats.table import as_text

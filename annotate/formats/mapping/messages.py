@@ -4,7 +4,7 @@ from typing import Any
 
 from annotate.errors import UserError
 from annotate.formats import limits
-from annotate.formats.files.json_text import parse_json
+from annotate.formats.json_values import parse_json
 from annotate.formats.table import Row, as_text
 
 Message = dict[str, str]

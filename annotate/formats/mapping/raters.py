@@ -8,7 +8,7 @@ import pandas as pd
 
 from annotate.errors import UserError
 from annotate.formats.choices import ChoiceError
-from annotate.formats.mapping.names import snake, squash
+from annotate.formats.names import snake, squash
 from annotate.formats.records import Columns
 from annotate.formats.table import Table
 from annotate.options import option

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-from annotate.formats.mapping.names import squash
+from annotate.formats.names import squash
 from annotate.tasks import SEPARATOR, Question
 from annotate.tasks.model import as_number
 

@@ -2,7 +2,7 @@
 
 from itertools import permutations
 
-from annotate.formats.mapping.names import snake
+from annotate.formats.names import snake
 from annotate.formats.roles.survey import REPEATS, Roles, Survey, names, said
 from annotate.formats.roles.traits import (
     SAMPLE_ROWS,

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 from annotate.errors import UserError
 from annotate.formats.choices import ChoiceError
+from annotate.formats.files.paths import nested_records, spread_records, with_paths
 from annotate.formats.mapping.confidence import CONFIDENCE, as_share
-from annotate.formats.mapping.names import snake
 from annotate.formats.mapping.raters import RATIONALE, rationale_column
 from annotate.formats.mapping.spelling import parse_label
-from annotate.formats.paths import EVERY, leaf_paths, nested_records, spread_records, with_paths
+from annotate.formats.names import snake
 from annotate.formats.reading import ReadOptions
 from annotate.formats.roles import long, wide
 from annotate.formats.roles.survey import Roles, Survey, names, said
 from annotate.formats.roles.traits import Column, kind_by_name, words_of
-from annotate.formats.table import Table
+from annotate.formats.table import EVERY, Table, leaf_paths
 from annotate.options import option
 
 _MOST_PATHS, _MOST_POINTS, _MOST_STRATA = 6, 12, 10

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from annotate.formats.files.paths import root_of
 from annotate.formats.mapping.fields import column_for, id_columns, text_columns
-from annotate.formats.mapping.names import snake
-from annotate.formats.paths import root_of
+from annotate.formats.names import snake
 from annotate.formats.reading import ReadOptions
 from annotate.formats.roles.traits import Column, count, joined, pattern_of
 from annotate.formats.table import Positions, Table

@@ -11,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from annotate.formats.files.json_text import is_records
+from annotate.formats.json_values import is_records
 from annotate.formats.mapping.lists import bracketed
 from annotate.formats.mapping.raters import REASONS, is_models_name, is_raters_name
 from annotate.formats.mapping.spelling import NO_ANSWER, folded

@@ -5,9 +5,9 @@ from collections import defaultdict
 from itertools import combinations
 from pathlib import PurePath
 
-from annotate.formats.mapping.names import INTENDED, snake
 from annotate.formats.mapping.raters import split_names
 from annotate.formats.mapping.spelling import parse_label
+from annotate.formats.names import INTENDED, snake
 from annotate.formats.roles.survey import REPEATS, Roles, Survey, names, said
 from annotate.formats.roles.traits import (
     BATCHES,

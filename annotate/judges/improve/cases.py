@@ -11,9 +11,9 @@ from annotate.errors import UserError
 from annotate.judges.items import revisions_of
 from annotate.judges.spec import JudgeSpec
 from annotate.stats.audit.stress import label_for
-from annotate.stats.core.split import restrict
 from annotate.stats.dataset import Dataset
 from annotate.stats.gold import derive_gold
+from annotate.stats.split import restrict
 from annotate.store.tables.studies import Item
 from annotate.studies.access import OpenStudy
 from annotate.studies.review.reasons import list_reasons

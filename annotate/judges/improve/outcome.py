@@ -12,10 +12,10 @@ from annotate.judges.tuning import dev_changes, judge_details
 from annotate.reports.layout.document import Block, Callout
 from annotate.reports.layout.numbers import p_value
 from annotate.reports.layout.tables import Cell, Percent, Table
-from annotate.stats.audit.gain import Gain, gain
-from annotate.stats.core.split import restrict
+from annotate.stats.audit.two_judges import Gain, gain
 from annotate.stats.dataset import Dataset
 from annotate.stats.differences import SIGNIFICANT
+from annotate.stats.split import restrict
 from annotate.store.tables.studies import Rater
 from annotate.studies.access import OpenStudy
 from annotate.wording import counted

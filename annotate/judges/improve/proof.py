@@ -12,7 +12,7 @@ from annotate.llm.calls import Calls
 from annotate.runs.job import Json, Outcome, Unit
 from annotate.store import Database
 from annotate.studies.access import Actor, OpenStudy, open_study
-from annotate.studies.history.events import record
+from annotate.studies.events import record
 
 
 class ProofJob(JudgingJob):

@@ -25,7 +25,7 @@ from annotate.store import Database
 from annotate.store.tables.runs import RunUnit
 from annotate.store.tables.studies import Rater, Submission
 from annotate.studies.access import Actor, OpenStudy, open_study
-from annotate.studies.history.events import record
+from annotate.studies.events import record
 from annotate.studies.review.reasons import unerased
 from annotate.tasks import Form
 from annotate.wording import counted

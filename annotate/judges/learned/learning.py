@@ -13,11 +13,11 @@ from annotate.judges.learned.features import Matrix, Passage, passage, text_feat
 from annotate.judges.learned.fitting import JUDGES, Fitted, fit, fold_of
 from annotate.judges.protocol import JudgeAnswer, JudgedItem
 from annotate.llm.calls import Calls
-from annotate.stats.core.coding import build_panel, sorted_design
-from annotate.stats.core.panel import Panel
 from annotate.stats.core.scale import neighbour_shares
 from annotate.stats.dataset import Dataset, JudgeInfo
 from annotate.stats.estimate import Floats, Ints
+from annotate.stats.panels.coding import build_panel, sorted_design
+from annotate.stats.panels.panel import Panel
 from annotate.tasks import Question, Slot
 from annotate.wording import in_words
 

@@ -18,8 +18,8 @@ from annotate.store.sql.bulk import insert_rows
 from annotate.store.tables.studies import IS_MEASURED, Item, Rater, Rating, Submission
 from annotate.studies.access import OpenStudy
 from annotate.studies.datasets import load_dataset
-from annotate.studies.history.events import record
-from annotate.studies.raters import ensure_rater
+from annotate.studies.events import record
+from annotate.studies.submissions import ensure_rater
 from annotate.studies.tallies import chunks
 from annotate.wording import counted, in_words
 

@@ -12,7 +12,7 @@ from annotate.judges.stress import texts
 from annotate.llm.calls import Calls
 from annotate.llm.client import ModelRequest
 from annotate.llm.replies import Reply
-from annotate.stats.stress_answers import CHANGES, ORIGINAL, REPEAT
+from annotate.stats.dataset import CHANGES, ORIGINAL, REPEAT
 from annotate.tasks import Form, Slot, Task, build_form
 from annotate.tasks.shown import Shown
 

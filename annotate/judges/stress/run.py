@@ -18,11 +18,11 @@ from annotate.judges.stress.changes import versions, why_skipped
 from annotate.llm.calls import Calls
 from annotate.llm.replies import SERVER_CAUSES, UnitFailed
 from annotate.runs.job import Json, Outcome, Unit
-from annotate.stats.stress_answers import CHANGES, ORIGINAL
+from annotate.stats.dataset import CHANGES, ORIGINAL
 from annotate.store import Database
 from annotate.store.tables.studies import IS_MEASURED, Item
 from annotate.studies.access import Actor, OpenStudy, open_study
-from annotate.studies.history.events import record
+from annotate.studies.events import record
 from annotate.wording import counted
 
 DEFAULT_ITEMS = 200

@@ -2,19 +2,16 @@
 
 import io
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from annotate.formats.writing.writers import WRITERS, Sheet
-from annotate.reports.layout.cells import Cell, Ditto, estimate_in, is_best
-
-if TYPE_CHECKING:
-    from annotate.reports.layout.tables import Table
+from annotate.reports.layout.tables import Cell, Ditto, Table, estimate_in, is_best
 
 BYTE_ORDER_MARK = "\ufeff"
 """Without it, Excel reads UTF-8 as its local code page."""
 
 
-def csv_table(table: "Table", provenance: str = "") -> str:
+def csv_table(table: Table, provenance: str = "") -> str:
     columns = [
         column
         for at, heading in enumerate(table.columns)

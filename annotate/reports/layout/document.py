@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from annotate.reports.layout import escaping
-from annotate.reports.layout.latex_table import latex_file
 from annotate.reports.layout.tables import Table
 
 
@@ -70,14 +69,6 @@ class Report:
         parts = [f"# {escaping.markdown(self.title)}", escaping.markdown(self.provenance)]
         parts += [chapter.markdown() for chapter in self.chapters]
         return "\n\n".join(filter(None, parts)) + "\n"
-
-    def latex(self) -> str:
-        """The tables alone, to paste into a paper. Each says what it is about."""
-        # Exhibits are built on this module.
-        from annotate.reports.layout.exhibits import exhibits
-
-        named = exhibits(self).values()
-        return latex_file([one.for_latex() for one in named if "latex" in one.formats])
 
 
 def without_charts(blocks: Sequence[Block]) -> Iterator[str | Callout | Table]:

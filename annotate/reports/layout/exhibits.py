@@ -169,3 +169,13 @@ def _unused(name: str, taken: dict[str, Exhibit]) -> str:
 
 def _joined(first: str, second: str) -> str:
     return f"{first}{'' if first.endswith(('.', '?', '!')) else '.'} {second}"
+
+
+def report_latex(report: Report) -> str:
+    """Write a report's tables alone, to paste into a paper. Each says what it is about."""
+    named = exhibits(report).values()
+    return latex_file([one.for_latex() for one in named if "latex" in one.formats])
+
+
+FORMATS = {"html": html_page, "markdown": Report.markdown, "latex": report_latex}
+"""The forms in which a whole report is written."""

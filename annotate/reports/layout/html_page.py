@@ -52,9 +52,6 @@ def html_page(report: Report) -> str:
     )
 
 
-FORMATS = {"html": html_page, "markdown": Report.markdown, "latex": Report.latex}
-
-
 def notebook_html(report: Report) -> str:
     """The main tables, with the rest folded away. No charts, so that it shows at once."""
 

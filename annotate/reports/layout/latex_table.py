@@ -4,13 +4,9 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from annotate.reports.layout.cells import Cell, estimate_in, is_best
-from annotate.reports.layout.escaping import NON_LATIN, latex
-
-if TYPE_CHECKING:
-    from annotate.reports.layout.tables import Table
+from annotate.reports.layout.escaping import NON_LATIN, latex, slug
+from annotate.reports.layout.tables import Cell, Table, estimate_in, is_best
 
 PAGE_CHARACTERS = 80
 """In a wider table, intervals go under their values and headings wrap."""
@@ -33,7 +29,12 @@ class _Column:
     """For each row, how many lines a paragraph will take."""
 
 
-def latex_file(tables: Sequence[tuple["Table", str]]) -> str:
+def table_latex(table: Table) -> str:
+    """Write one table. It needs booktabs and graphicx, and shrinks to fit if it is too wide."""
+    return latex_file([(table, table.name or slug(table.title))])
+
+
+def latex_file(tables: Sequence[tuple[Table, str]]) -> str:
     """The tables, each with its label, after what they need."""
     floats = [text for table, label in tables for text in _floats(table, label)]
     parts = [r"% Needs \usepackage{booktabs,graphicx}."]
@@ -48,7 +49,7 @@ def latex_file(tables: Sequence[tuple["Table", str]]) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def _floats(table: "Table", label: str) -> Iterator[str]:
+def _floats(table: Table, label: str) -> Iterator[str]:
     texts = table.texts
     width = sum(
         min(max(map(len, column)), PARAGRAPH_CHARACTERS) + 2

@@ -1,7 +1,8 @@
-"""Estimates and names as people read them."""
+"""Estimates, times and names as people read them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from annotate.stats.estimate import Estimate
 
@@ -46,3 +47,7 @@ def words(name: str) -> str:
     """A question's, column's or part's name as a heading."""
     spaced = name.replace("_", " ")
     return spaced[:1].upper() + spaced[1:]
+
+
+def utc(seconds: float | None) -> str | None:
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M}" if seconds else None

@@ -5,7 +5,7 @@ from typing import Any
 
 import altair as alt
 
-from annotate.metrics import Figure, Metric, Results, Source
+from annotate.metrics import Metric, MetricFigure, Results, Source
 from annotate.reports.layout.escaping import one_line
 from annotate.reports.layout.numbers import words
 from annotate.reports.plots.charts import GREY, ORANGE, TEAL, Row
@@ -14,8 +14,7 @@ from annotate.reports.result_tables import show_figure
 COLOURS = [TEAL, ORANGE, "#9a6fd0", "#5aa445", "#d8558f", "#4a86e0", "#b59a1c", GREY]
 SHAPES = ["circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-left"]
 PANEL = 235
-
-Point = tuple[str, str, Mapping[Source, Figure]]
+Point = tuple[str, str, Mapping[Source, MetricFigure]]
 """A model, a group, and its figure by each source."""
 
 
@@ -62,7 +61,7 @@ def by_group(
 
 
 def figure_row(
-    metric: Metric, model: str, source: Source, by_source: Mapping[Source, Figure]
+    metric: Metric, model: str, source: Source, by_source: Mapping[Source, MetricFigure]
 ) -> Row:
     found = by_source[source].estimate
     return {
@@ -105,3 +104,37 @@ def panels(layers: Sequence[Any], rows: Sequence[Row], height: int) -> Any:
     data = {"values": [row for row in rows if row["value"] is not None]}
     panel = alt.layer(*layers).properties(width=PANEL, height=height)
     return panel.facet(column=column, data=data, spacing=30)
+
+
+def alphas(points: Sequence[Row], series: Sequence[str], marks: Sequence[float]) -> Any:
+    """`points` are from `charts.point`, and `marks` are drawn as dashed lines."""
+    names = list(dict.fromkeys(row["name"] for row in points))
+    least = min(0, *(row["value"] if row["low"] is None else row["low"] for row in points))
+    scale = alt.Scale(domain=[max(least, -1), 1], clamp=True, nice=False)
+    legend = alt.Legend(title=None, orient="top", labelLimit=240, columns=4)
+
+    def along(field: str) -> alt.X:
+        axis = alt.Axis(format=".1f", tickCount=6, grid=False, orient="top")
+        return alt.X(f"{field}:Q", title="Krippendorff's alpha", scale=scale, axis=axis)
+
+    def styled(channel: Any, styles: list[str]) -> Any:
+        return channel("series:N", scale=alt.Scale(domain=series, range=styles), legend=legend)
+
+    rows = alt.Axis(labelLimit=200, labelFontSize=13, ticks=False, grid=True, tickBand="extent")
+    base = alt.Chart({"values": list(points)}).encode(
+        y=alt.Y("name:N", title=None, scale=alt.Scale(domain=names, padding=0), axis=rows),
+        yOffset=alt.YOffset("series:N", scale=alt.Scale(domain=series, paddingOuter=0.5)),
+        color=styled(alt.Color, COLOURS),
+        tooltip=alt.Tooltip("tip:N"),
+        description="tip:N",
+    )
+    lines = alt.Chart({"values": [{"value": mark} for mark in marks]})
+    layers = [
+        lines.mark_rule(color=GREY, strokeDash=[4, 3], aria=False).encode(x=along("value")),
+        base.mark_rule(strokeWidth=2, aria=False).encode(x=along("low"), x2="high:Q"),
+        base.mark_point(filled=True, size=80, opacity=1).encode(
+            x=along("value"), shape=styled(alt.Shape, SHAPES)
+        ),
+    ]
+    height = max(len(names), 2) * (12 + (11 if len(names) < 6 else 8) * len(series))
+    return alt.layer(*layers).properties(width=680, height=height, autosize="pad")

@@ -5,8 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pkgutil import resolve_name
 
-from annotate.metrics import Figure as MetricFigure
-from annotate.metrics import Metric, Results, Source
+from annotate.metrics import Metric, MetricFigure, Results, Source
 from annotate.registry import benchmarks
 from annotate.reports.layout.document import Figure
 from annotate.reports.plots import result_charts

@@ -1,15 +1,25 @@
 """Krippendorff's alpha at the question's level of measurement."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import krippendorff
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
-from annotate.stats.agreement.patterns import ONE_VALUE, block_totals, obstacle, with_unseen
-from annotate.stats.core.panel import Panel
-from annotate.stats.core.resampling import Statistic, beyond_chance, blocks, bootstrap, evaluated
+from annotate.stats.core.resampling import (
+    Statistic,
+    allow_for_unseen,
+    beyond_chance,
+    blocks,
+    bootstrap,
+    evaluated,
+)
 from annotate.stats.estimate import Estimate, Floats, Ints
+from annotate.stats.panels.panel import Panel
 
+ONE_VALUE = "Every rating has the same value, so agreement cannot be told from chance."
 PACKAGE_MEMORY = 64_000_000
 """The package takes 24 x units x values^2 bytes; past this, and with weights, the value is
 computed from the coincidence matrix."""
@@ -17,6 +27,60 @@ MAX_RERANKED = 20
 """An ordinal scale longer than this keeps the whole sample's ranks in every resample."""
 MINOR_SHARE, MINOR_MOVE = 0.05, 0.1
 """Of the ratings, and of the width of alpha's interval."""
+WIDEST = 2
+
+
+def no_pairs(panel: Panel) -> str:
+    """Why no two people can be compared; empty if some can."""
+    if len(panel.people) < 2:
+        return "Only one person has answered." if panel.people else "Nobody has answered yet."
+    return "" if (panel.raters > 1).any() else "No item has been rated by two people."
+
+
+def obstacle(panel: Panel) -> str:
+    """Why agreement beyond chance is undefined; empty if it is defined."""
+    if reason := no_pairs(panel):
+        return reason
+    return "" if chance_disagreement(panel, np.flatnonzero(panel.raters > 1)) else ONE_VALUE
+
+
+def chance_disagreement(panel: Panel, units: Ints) -> float:
+    """The share of pairs of these units' votes that would differ if they were shuffled."""
+    layer = panel.layer[units]
+    margins = np.column_stack([np.bincount(layer, votes) for votes in panel.counts[units].T])
+    shares = margins / np.maximum(margins.sum(axis=1, keepdims=True), 1)
+    return float((shares * (1 - shares)).sum(axis=1).mean())
+
+
+def with_unseen(estimate: Estimate, panel: Panel, units: Ints) -> Estimate:
+    if estimate.value != 1:
+        return estimate
+    clusters = len(np.unique(panel.cluster[units]))
+    return allow_for_unseen(estimate, clusters, chance_disagreement(panel, units))
+
+
+def block_totals(
+    panel: Panel,
+    units: Ints,
+    block: Ints,
+    features: Callable[[Floats], Floats],
+    counts: Ints | None = None,
+    blocks: int | None = None,
+) -> Floats:
+    """Weighted sums of the units' features, by block and layer, a pattern at a time."""
+    counts = panel.counts[units] if counts is None else counts
+    # Two patterns share a 64-bit random hash with negligible probability.
+    multipliers = np.random.default_rng(0).integers(2**63, size=counts.shape[1])
+    pattern, distinct = pd.factorize(counts @ multipliers)
+    example = np.zeros(len(distinct), dtype=np.intp)
+    example[pattern] = np.arange(len(pattern))
+    blocks = blocks or int(block.max()) + 1
+    occurrences = sparse.coo_array(
+        (panel.pair_weight[units], (block * panel.layers + panel.layer[units], pattern)),
+        shape=(blocks * panel.layers, len(distinct)),
+    )
+    totals: Floats = occurrences.tocsr() @ features(counts[example].astype(float))
+    return totals.reshape(blocks, panel.layers, totals.shape[-1])
 
 
 def alpha(panel: Panel) -> Estimate:
@@ -168,3 +232,37 @@ class _Sums:
 def _midranks(margins: Floats) -> Floats:
     ranks: Floats = margins.cumsum(axis=-1) - margins / 2
     return ranks
+
+
+def alpha_change(before: Panel, after: Panel) -> Estimate:
+    """After minus before. A cluster is resampled in both at once, which pairs the shared ones."""
+    old, new = alpha(before), alpha(after)
+    if old.value is None or new.value is None:
+        return Estimate.undefined(new.reason if new.value is None else old.reason)
+    gap, n = new.value - old.value, min(old.n, new.n)
+    if old.low is None or old.high is None or new.low is None or new.high is None:
+        return Estimate(gap, n=n, reason=old.reason or new.reason)
+    units = [np.flatnonzero(panel.raters > 1) for panel in (before, after)]
+    names = [
+        panel.items["cluster"].to_numpy()[panel.item[own]]
+        for panel, own in zip((before, after), units, strict=True)
+    ]
+    block = blocks(pd.factorize(np.concatenate(names), sort=True)[0])
+    count, first = int(block.max()) + 1, len(units[0])
+    earlier, of_earlier = alpha_terms(before, units[0], block[:first], count)
+    later, of_later = alpha_terms(after, units[1], block[first:], count)
+
+    def difference(totals: Floats) -> Floats:
+        one, other = np.split(totals, [earlier[0].size], axis=-1)
+        return of_later(other.reshape(-1, *later.shape[1:])) - of_earlier(
+            one.reshape(-1, *earlier.shape[1:])
+        )
+
+    both = np.hstack([earlier.reshape(count, -1), later.reshape(count, -1)])
+    found = bootstrap(both, difference, n, ONE_VALUE, limit=WIDEST)
+    if found.low is None or found.high is None:
+        return Estimate(gap, n=n, reason=found.reason)
+    # Every resample repeats a perfect alpha, so its own interval says how much lower it may be.
+    down = np.hypot(gap - found.low, new.value - new.low if new.value == 1 else 0)
+    up = np.hypot(found.high - gap, old.value - old.low if old.value == 1 else 0)
+    return Estimate(gap, max(gap - down, -WIDEST), min(gap + up, WIDEST), n)

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from annotate.stats.agreement.alpha import alpha_without_each
-from annotate.stats.agreement.crowds import kappas, matches
-from annotate.stats.agreement.kappa import Paired
+from annotate.stats.agreement.kappa import Paired, kappas, matches
 from annotate.stats.core.means import rate_estimate
-from annotate.stats.core.panel import MISSING, Panel
 from annotate.stats.estimate import Estimate, Floats, Ints
+from annotate.stats.panels.panel import MISSING, Panel
 
 MAX_PAIRED = 150
 """In a larger crowd, only this many of the busiest annotators are compared pair by pair."""

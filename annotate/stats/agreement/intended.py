@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from annotate.stats.core.groups import MAX_GROUPS, by_column
 from annotate.stats.core.lookup import locate
-from annotate.stats.core.panel import MISSING, Panel
 from annotate.stats.correction.estimators import Truth, by_people
 from annotate.stats.dataset import Dataset
 from annotate.stats.estimate import Estimate, Flags, Floats, Ints
 from annotate.stats.gold.readings import most_readings, turn_order, turns
+from annotate.stats.panels.groups import MAX_GROUPS, by_column
+from annotate.stats.panels.panel import MISSING, Panel
 
 GROUPINGS = ("domain", "task_type", "persona", "ambiguity")
 

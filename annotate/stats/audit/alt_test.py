@@ -6,8 +6,8 @@ import numpy as np
 from scipy import special
 
 from annotate.stats.core.means import NO_VARIANCE, cluster_variance, renumber
-from annotate.stats.core.panel import Answers, Panel
 from annotate.stats.estimate import Flags, Floats, Ints
+from annotate.stats.panels.panel import Answers, Panel
 
 DEFAULT_EPSILON = 0.1
 MIN_ITEMS = 30

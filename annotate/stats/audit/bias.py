@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from annotate.stats.core.panel import Answers, Panel
 from annotate.stats.correction.estimators import Truth, by_people
 from annotate.stats.estimate import TAIL, Estimate, Flags, Floats, Z
+from annotate.stats.panels.panel import Answers, Panel
 
 LEAST, OF_THE_RATE, ENOUGH = 0.01, 0.2, 0.05
 """A difference is material from a fifth of the rate (or of the rest), and 1 to 5 points."""

@@ -13,12 +13,12 @@ import pandas as pd
 from scipy import special
 
 from annotate.stats.audit.stress import label_for
-from annotate.stats.core.coding import build_panel
 from annotate.stats.core.lookup import among
-from annotate.stats.core.panel import Panel
 from annotate.stats.dataset import ADJUDICATION, WITHDRAWN, Dataset, GoldMethod
 from annotate.stats.gold import derive_gold
-from annotate.stats.hindsight import LOOK, NOW, RATER_NUMBER, Action, Shown
+from annotate.stats.hindsight import LOOK, NOW, RATER_NUMBER, Action, PromptItems
+from annotate.stats.panels.coding import build_panel
+from annotate.stats.panels.panel import Panel
 from annotate.wording import counted
 
 PLACE = ["item", "question", "part"]
@@ -48,7 +48,7 @@ class Reviewed:
 
 
 @dataclass(frozen=True)
-class Reading:
+class LabelChoice:
     """Which labels to take. Judges that have the same one share their statistics."""
 
     looks: tuple[int, ...] = ()
@@ -63,28 +63,28 @@ class Reading:
 
 @dataclass(frozen=True)
 class Fair:
-    blind: Reading
-    after_review: Reading
-    doubts: dict[str, Reading]
+    blind: LabelChoice
+    after_review: LabelChoice
+    doubts: dict[str, LabelChoice]
     """Other fair readings, which may lower the verdict, by the words that name them."""
     reviewed: Reviewed
     shown: int
     """Items in the clusters that it was shown."""
 
 
-class Readings:
+class FairLabels:
     """One dataset's labels, as each judge may be scored on them."""
 
     def __init__(self, dataset: Dataset) -> None:
         self._now, self._hindsight = dataset, dataset.hindsight
         self._past = self._hindsight.past
-        self._datasets: dict[Reading, Dataset] = {Reading(): dataset}
+        self._datasets: dict[LabelChoice, Dataset] = {LabelChoice(): dataset}
         self._fair: dict[str, Fair] = {}
-        self._panels: dict[tuple[Reading, str], Panel] = {}
+        self._panels: dict[tuple[LabelChoice, str], Panel] = {}
 
-    def panel(self, now: Panel, reading: Reading) -> Panel:
+    def panel(self, now: Panel, reading: LabelChoice) -> Panel:
         """The question of `now`, which is under the present labels."""
-        if reading == Reading():
+        if reading == LabelChoice():
             return now
         if (key := (reading, now.question.name)) not in self._panels:
             self._panels[key] = build_panel(self.dataset(reading), now.question)
@@ -98,7 +98,7 @@ class Readings:
             self._fair[judge] = self._find(judge)
         return self._fair[judge]
 
-    def dataset(self, reading: Reading) -> Dataset:
+    def dataset(self, reading: LabelChoice) -> Dataset:
         if reading not in self._datasets:
             self._datasets[reading] = self._read(reading)
         return self._datasets[reading]
@@ -110,11 +110,11 @@ class Readings:
         if not looks:
             return {}
         last = {look.item: look.action for look in looks.values()}
-        before = _cells(self.dataset(Reading(tuple(looks))), last, ("gold",))
+        before = _cells(self.dataset(LabelChoice(tuple(looks))), last, ("gold",))
         return {cell[:3]: last[cell[0]] for cell in _cells(self._now, last, ("gold",)) - before}
 
     def _find(self, judge: str) -> Fair:
-        hindsight, shown = self._hindsight, self._hindsight.shown.get(judge, Shown())
+        hindsight, shown = self._hindsight, self._hindsight.shown.get(judge, PromptItems())
         items = (self._past or self._now).items
         in_view = {judge, *hindsight.kin.get(judge, ())}
         seen = {
@@ -129,13 +129,13 @@ class Readings:
         withdrawn = frozenset(look.item for look in out.values() if judge in look.judges)
         looks = [n for n, look in seen.items() if look.action not in ("withdraw", "restate")]
         more = {seen[n].item for n in looks if seen[n].action == "ask_more"}
-        if more and not self._is_selective(Reading(tuple(looks), withdrawn), in_view, more):
+        if more and not self._is_selective(LabelChoice(tuple(looks), withdrawn), in_view, more):
             looks = [n for n in looks if seen[n].action != "ask_more"]
 
         def clusters(keys: Collection[str]) -> frozenset[str]:
             return frozenset(items["cluster"][items.index.intersection(list(keys))])
 
-        after = Reading(unscored=clusters(shown.drawn | shown.picked))
+        after = LabelChoice(unscored=clusters(shown.drawn | shown.picked))
         blind = replace(after, looks=tuple(looks), withdrawn=withdrawn)
         changed = self._changed(replace(blind, unscored=frozenset()))
         blind = blind if changed or withdrawn else after
@@ -156,7 +156,7 @@ class Readings:
             )
             stand_in = judge, other, lost
             kept = withdrawn | gone
-            doubts[words] = Reading(tuple(looks), kept, None, clusters(shown.drawn), stand_in)
+            doubts[words] = LabelChoice(tuple(looks), kept, None, clusters(shown.drawn), stand_in)
         in_prompt = int(among(items["cluster"], pd.Index(list(after.unscored))).sum())
         return Fair(blind, after, doubts, Reviewed(changed, len(withdrawn)), in_prompt)
 
@@ -168,14 +168,14 @@ class Readings:
         others = [name for name in (*before, *self._hindsight.kin.get(judge, ())) if name in known]
         return others[-1] if others else None
 
-    def _changed(self, reading: Reading) -> int:
+    def _changed(self, reading: LabelChoice) -> int:
         keys = {self._hindsight.looks[number].item for number in reading.looks} - reading.withdrawn
         if not keys:
             return 0
         sides = (_cells(one, keys, ("gold", "human")) for one in (self._now, self.dataset(reading)))
         return len({cell[0] for cell in next(sides) ^ next(sides)})
 
-    def _is_selective(self, reading: Reading, judges: set[str], asked: set[str]) -> bool:
+    def _is_selective(self, reading: LabelChoice, judges: set[str], asked: set[str]) -> bool:
         """Whether more labels were sought on a judge's errors. Ties are anybody's business."""
         dataset = self.dataset(reading)
         gold = derive_gold(dataset, [q.name for q in dataset.task.questions if q.comparable])
@@ -196,7 +196,7 @@ class Readings:
         chance = special.bdtrc(int(own.sum()) - 1, len(own), errs.mean())
         return len(own) < FEW_ITEMS or bool(chance < SELECTIVE)
 
-    def _read(self, reading: Reading) -> Dataset:
+    def _read(self, reading: LabelChoice) -> Dataset:
         needs_past = reading.looks or reading.withdrawn or reading.team is not None
         dataset = self._as_it_stood(reading) if needs_past else self._now
         ratings, probabilities = dataset.ratings, dataset.probabilities
@@ -211,7 +211,7 @@ class Readings:
             probabilities = probabilities[~probabilities["item"].isin(items)]
         return replace(dataset, ratings=ratings, probabilities=probabilities)
 
-    def _as_it_stood(self, reading: Reading) -> Dataset:
+    def _as_it_stood(self, reading: LabelChoice) -> Dataset:
         past, hindsight = cast(Dataset, self._past), self._hindsight
         items = past.items
         if WITHDRAWN in items:

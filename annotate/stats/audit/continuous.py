@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from annotate.stats.core.means import NO_VARIANCE, cluster_variance, rate_estimate, renumber, wilson
-from annotate.stats.core.panel import Answers, Panel
 from annotate.stats.estimate import Estimate, Floats, Ints
+from annotate.stats.panels.panel import Answers, Panel
 
 MAX_POINTS = 100
 BINS = 10

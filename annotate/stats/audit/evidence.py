@@ -8,7 +8,7 @@ import numpy as np
 from annotate.stats.audit.alt_test import AltTest, WholeTeam, alt_test, whole_team
 from annotate.stats.audit.bias import Bias, rate_bias, score_bias
 from annotate.stats.audit.continuous import Continuous, continuous
-from annotate.stats.audit.like_for_like import Beside, Disagreement, LikeForLike, Yardstick
+from annotate.stats.audit.like_for_like import Beside, DisagreementGap, LikeForLike, Yardstick
 from annotate.stats.audit.scores import (
     JudgeScore,
     LabelScore,
@@ -17,12 +17,11 @@ from annotate.stats.audit.scores import (
     score_judge,
     score_labels,
 )
-from annotate.stats.audit.slices import Slice, score_slices
-from annotate.stats.audit.verdict import Evidence, LabelInUse, Order
-from annotate.stats.audit.weak_slices import WeakSlice, weak_slices
-from annotate.stats.core.groups import Groups
-from annotate.stats.core.panel import Answers, Panel
+from annotate.stats.audit.slices import Slice, WeakSlice, score_slices, weak_slices
+from annotate.stats.audit.verdict import Evidence, LabelInUse, ScaleEvidence
 from annotate.stats.estimate import Estimate
+from annotate.stats.panels.groups import Groups
+from annotate.stats.panels.panel import Answers, Panel
 from annotate.stats.sampling.population import Gap
 from annotate.stats.sampling.reasons import name_gaps
 
@@ -48,7 +47,7 @@ class Findings:
     """On an ordered scale: quadratic kappa against the other people's mean."""
     shift: Bias | None
     continuous: Continuous | None
-    disagreement: Disagreement | None = None
+    disagreement: DisagreementGap | None = None
 
 
 def is_graded(panel: Panel) -> bool:
@@ -139,7 +138,7 @@ def _not_random(panel: Panel) -> bool:
     return any(not flaw.trait or flaw.trait.kind != "order" for flaw in panel.population.flaws())
 
 
-def _order(panel: Panel, answers: Answers, found: Findings) -> Order | None:
+def _order(panel: Panel, answers: Answers, found: Findings) -> ScaleEvidence | None:
     if not (found.closeness and found.shift and found.score.rank_correlation):
         return None
     own, compared = None, against_reference(panel, answers)
@@ -151,7 +150,7 @@ def _order(panel: Panel, answers: Answers, found: Findings) -> Order | None:
     middle = "mean" if panel.question.level == "interval" else "median"
     decided = panel.decided[compared.units]
     reference = "gold" if decided.all() else f"{'gold or ' * bool(decided.any())}people's {middle}"
-    return Order(
+    return ScaleEvidence(
         reference, found.score.rank_correlation, found.closeness, found.shift, own, panel.bounds
     )
 

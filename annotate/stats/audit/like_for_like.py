@@ -8,9 +8,9 @@ import numpy as np
 from annotate.stats.agreement.annotators import ALONE, NEVER_LED, others_verdicts, share_of_votes
 from annotate.stats.agreement.kappa import Paired
 from annotate.stats.core.means import mean_estimate
-from annotate.stats.core.panel import Answers, Panel
 from annotate.stats.core.scale import nearest
 from annotate.stats.estimate import Estimate, Floats, Ints
+from annotate.stats.panels.panel import Answers, Panel
 
 LEAST_MARGIN, USUAL_MARGIN = 0.01, 0.016
 """The usual one tells an annotator's equal from a judge with twice the errors, on 300 items."""
@@ -38,7 +38,7 @@ class LikeForLike:
 
 
 @dataclass(frozen=True)
-class Disagreement:
+class DisagreementGap:
     """With one annotator: how often the judge differs, and how often another annotator does.
 
     On an ordered scale it is by how much, as a share of the scale.
@@ -84,7 +84,7 @@ class Yardstick:
             for label in panel.labels
         }
 
-    def disagreement(self, answers: Answers) -> Disagreement | None:
+    def disagreement(self, answers: Answers) -> DisagreementGap | None:
         """None where no item has two ratings. No valid answer is as bad as the worst one."""
         panel = self._panel
         units = np.flatnonzero(panel.raters > 1)
@@ -102,7 +102,9 @@ class Yardstick:
         among_people = mean(people)
         own = among_people.value or 0
         margin = max(LEAST_MARGIN, min(own / 3, USUAL_MARGIN), own / 8)
-        return Disagreement(mean(judge), among_people, mean(judge - people, bounds=(-1, 1)), margin)
+        return DisagreementGap(
+            mean(judge), among_people, mean(judge - people, bounds=(-1, 1)), margin
+        )
 
     def closeness(self, answers: Answers, units: Ints | None = None) -> Beside:
         """On an ordered scale: quadratic kappa against the mean of the other people."""

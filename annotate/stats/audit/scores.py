@@ -5,12 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from annotate.stats.agreement.crowds import matches
-from annotate.stats.agreement.kappa import Paired
+from annotate.stats.agreement.kappa import Paired, matches
 from annotate.stats.core.means import mean_estimate, rate_estimate
-from annotate.stats.core.panel import INVALID, MISSING, Answers, Panel
 from annotate.stats.core.scale import nearest
 from annotate.stats.estimate import Estimate, Flags, Floats, Ints
+from annotate.stats.panels.panel import INVALID, MISSING, Answers, Panel
 from annotate.tasks import NONE
 
 

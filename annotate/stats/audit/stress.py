@@ -9,10 +9,9 @@ from scipy import special
 
 from annotate.stats.core.means import cluster_codes, mean_estimate, rate_estimate
 from annotate.stats.core.scale import nearest
-from annotate.stats.dataset import Dataset
+from annotate.stats.dataset import CHANGES, ORIGINAL, REPEAT, Dataset
 from annotate.stats.differences import SIGNIFICANT, holm
 from annotate.stats.estimate import Estimate, Floats, Ints
-from annotate.stats.stress_answers import CHANGES, ORIGINAL, REPEAT
 from annotate.tasks import Question
 from annotate.tasks.options import as_number
 

@@ -8,9 +8,9 @@ from annotate.stats.audit.alt_test import MIN_ITEMS as MIN_TESTED
 from annotate.stats.audit.alt_test import AltTest, WholeTeam
 from annotate.stats.audit.bias import Bias
 from annotate.stats.audit.continuous import Continuous
-from annotate.stats.audit.like_for_like import Beside, Disagreement, LikeForLike
+from annotate.stats.audit.like_for_like import Beside, DisagreementGap, LikeForLike
 from annotate.stats.audit.scores import LabelScore
-from annotate.stats.audit.weak_slices import WeakSlice
+from annotate.stats.audit.slices import WeakSlice
 from annotate.stats.estimate import Estimate
 from annotate.wording import counted, in_words
 
@@ -53,7 +53,7 @@ class LabelInUse:
 
 
 @dataclass(frozen=True)
-class Order:
+class ScaleEvidence:
     """For an ordered scale, against the median or mean of people's ratings."""
 
     reference: str
@@ -76,7 +76,7 @@ class Evidence:
     alt_test: AltTest
     labels: list[LabelInUse]
     team: WholeTeam | None = None
-    order: Order | None = None
+    order: ScaleEvidence | None = None
     continuous: Continuous | None = None
     scores_only: bool = False
     """It gives a number of its own, which could not be turned into labels."""
@@ -87,7 +87,7 @@ class Evidence:
     on_test: bool = False
     weakness: str = ""
     """What its stress tests clearly showed, if anything."""
-    disagreement: Disagreement | None = None
+    disagreement: DisagreementGap | None = None
     unchecked: str = ""
     """In words: the groups of items that have no label."""
     not_random: bool = False
@@ -295,7 +295,7 @@ def _contests(evidence: Evidence) -> str:
     )
 
 
-def _scale_faults(order: Order | None) -> list[str]:
+def _scale_faults(order: ScaleEvidence | None) -> list[str]:
     if order is None:
         return []
     shift = order.shift.difference

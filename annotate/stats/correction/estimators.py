@@ -10,7 +10,6 @@ from typing import Self
 import numpy as np
 
 from annotate.stats.core.means import NO_VARIANCE, mean_estimate
-from annotate.stats.core.split import split_of
 from annotate.stats.correction.corrected import (
     KNOWN,
     NO_ANSWER,
@@ -30,6 +29,7 @@ from annotate.stats.sampling.reasons import (
     judge_imbalance_reason,
     name_gaps,
 )
+from annotate.stats.split import split_of
 from annotate.wording import counted
 
 Bounds = tuple[float, float]
@@ -70,7 +70,7 @@ Measure = Callable[[Flags, Population], Measured]
 
 
 @dataclass(frozen=True)
-class Limits:
+class JudgeTraits:
     """What a correction must know about one judge."""
 
     obstacle: str = ""
@@ -109,7 +109,7 @@ def corrected(
     scores: Floats,
     truth: Truth,
     population: Population,
-    limits: Limits,
+    limits: JudgeTraits,
     bounds: Bounds | None = None,
     empty: str = NO_LABELS,
 ) -> Measured:
@@ -126,7 +126,7 @@ def corrected_part(
     scores: Floats,
     truth: Truth,
     population: Population,
-    limits: Limits,
+    limits: JudgeTraits,
     bounds: Bounds | None = None,
     empty: str = NO_LABELS,
 ) -> Measured:

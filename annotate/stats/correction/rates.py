@@ -7,11 +7,10 @@ from typing import Self
 import numpy as np
 from scipy import special
 
-from annotate.stats.core.panel import Answers, Panel
 from annotate.stats.correction.corrected import JEFFREYS, design_effect
 from annotate.stats.correction.estimators import (
     NO_VALID_ANSWER,
-    Limits,
+    JudgeTraits,
     Truth,
     by_judge,
     by_people,
@@ -19,7 +18,8 @@ from annotate.stats.correction.estimators import (
 )
 from annotate.stats.dataset import Dataset, JudgeInfo
 from annotate.stats.estimate import TAIL, Estimate, Floats, Ints
-from annotate.stats.hindsight import Shown
+from annotate.stats.hindsight import PromptItems
+from annotate.stats.panels.panel import Answers, Panel
 from annotate.stats.sampling.population import Design
 
 MAX_KINDS = 12
@@ -70,17 +70,17 @@ def people_score(panel: Panel) -> Truth:
     return Truth(score, lowest, highest)
 
 
-def limits_of(panel: Panel, answers: Answers, obstacle: str = "") -> Limits:
+def limits_of(panel: Panel, answers: Answers, obstacle: str = "") -> JudgeTraits:
     label, valid = answers.label, answers.label[answers.valid]
     if len(np.unique(valid)) > MAX_KINDS:
         label = np.searchsorted(np.quantile(valid, [0.25, 0.5, 0.75]), label)
     unbalanced = [] if obstacle else panel.population.uneven(np.where(answers.valid, label, -1))
-    return Limits(obstacle, unbalanced, probabilities=answers.chances is not None)
+    return JudgeTraits(obstacle, unbalanced, probabilities=answers.chances is not None)
 
 
-def with_prompt(limits: Limits, dataset: Dataset, judge: str, design: Design) -> Limits:
+def with_prompt(limits: JudgeTraits, dataset: Dataset, judge: str, design: Design) -> JudgeTraits:
     """With what the study knows of the judge, such as what its prompt took from the labels."""
-    picked = dataset.hindsight.shown.get(judge, Shown()).picked
+    picked = dataset.hindsight.shown.get(judge, PromptItems()).picked
     return replace(
         limits,
         probabilities=limits.probabilities and dataset.has_probabilities(judge),
@@ -109,10 +109,10 @@ def adding_up(shares: Sequence[Estimate]) -> list[Estimate]:
 
 
 def label_rates(
-    panel: Panel, answers: Answers, units: Ints, obstacle: str | Limits
+    panel: Panel, answers: Answers, units: Ints, obstacle: str | JudgeTraits
 ) -> dict[str, Rate]:
     """Over all of `units`, answered or not. A text as `obstacle` forbids correction."""
-    limits = obstacle if isinstance(obstacle, Limits) else limits_of(panel, answers, obstacle)
+    limits = obstacle if isinstance(obstacle, JudgeTraits) else limits_of(panel, answers, obstacle)
     answers = _as_used(panel, answers, limits)
     population, given = panel.population.take(units), answers.label[units]
     sides = []
@@ -135,11 +135,13 @@ def label_rates(
     }
 
 
-def mean_score(panel: Panel, answers: Answers, units: Ints, obstacle: str | Limits) -> Rate | None:
+def mean_score(
+    panel: Panel, answers: Answers, units: Ints, obstacle: str | JudgeTraits
+) -> Rate | None:
     """The same for the mean of a numeric ordered scale; None for other questions."""
     if not (panel.ordered and panel.question.numbers):
         return None
-    limits = obstacle if isinstance(obstacle, Limits) else limits_of(panel, answers, obstacle)
+    limits = obstacle if isinstance(obstacle, JudgeTraits) else limits_of(panel, answers, obstacle)
     population, bounds = panel.population.take(units), panel.bounds
     answers = _as_used(panel, answers, limits)
     scores, truth = answers.score[units], people_score(panel).take(units)
@@ -150,7 +152,7 @@ def mean_score(panel: Panel, answers: Answers, units: Ints, obstacle: str | Limi
     return Rate.of(judge, people, found, _saved(found, people.width, len(units)))
 
 
-def _as_used(panel: Panel, answers: Answers, limits: Limits) -> Answers:
+def _as_used(panel: Panel, answers: Answers, limits: JudgeTraits) -> Answers:
     return panel.with_refusals(answers if limits.probabilities else replace(answers, chances=None))
 
 

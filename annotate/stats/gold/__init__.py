@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from annotate.stats.dataset import ADJUDICATION, Dataset, GoldMethod
 from annotate.stats.estimate import Ints
-from annotate.stats.gold.rule import Outcome, Said, asked_after, decide, is_weighed
-from annotate.stats.gold.votes import Partly, Tally, joined, method_for, settle, tally
+from annotate.stats.gold.rule import GoldOutcome, Said, asked_after, decide, is_weighed
+from annotate.stats.gold.votes import Partly, VoteCount, joined, method_for, settle, tally
 from annotate.tasks import Question, Task
 
 __all__ = ["GOLD_COLUMNS", "STATUSES", "derive_gold", "partly_of", "settle"]
@@ -91,7 +91,7 @@ class _Decided:
     """One question's gold, also where its condition rules it out."""
 
     rows: pd.DataFrame
-    outcomes: list[Outcome]
+    outcomes: list[GoldOutcome]
     pattern: Ints
     """Each row's place in `outcomes`."""
 
@@ -119,7 +119,7 @@ def _units(ratings: pd.DataFrame) -> tuple[pd.MultiIndex, Ints]:
 
 def _people(
     question: Question, ratings: pd.DataFrame, unit: Ints, units: int, method: GoldMethod
-) -> Tally:
+) -> VoteCount:
     human = (ratings["kind"] == "human").to_numpy()
     return tally(question, unit[human], ratings.loc[human, ["rater", "value"]], units, method)
 

@@ -41,7 +41,7 @@ class Said:
         return len(set(self.people)) > 1
 
 
-class Outcome(NamedTuple):
+class GoldOutcome(NamedTuple):
     value: str | None
     status: str
     asked: Asked = "yes"
@@ -51,14 +51,14 @@ class Outcome(NamedTuple):
 
 def decide(
     question: Question, said: Said, method: GoldMethod, asked: Asked = "yes", readers: int = 0
-) -> Outcome:
+) -> GoldOutcome:
     """The first of these decides: an adjudicator, the sources of gold, people's votes.
 
     Of the `readers` of a text, whoever gave no rewrite of it is against every rewrite.
     """
     if said.adjudicated is not None:
         stands = said.adjudicated != NO_WORDING
-        return Outcome(said.adjudicated, "adjudicated", asked if stands else "no")
+        return GoldOutcome(said.adjudicated, "adjudicated", asked if stands else "no")
     value: str | Partly | None = None
     method, status = method_for(question, method), ""
     if said.referred:
@@ -75,8 +75,8 @@ def decide(
     elif not question.prefill or len(said.people) >= readers:
         value, status = said.people[0], "single" if len(said.people) == 1 else "unanimous"
     if isinstance(value, str):
-        return Outcome(value, status, asked)
-    return Outcome(None, "unresolved", asked, value)
+        return GoldOutcome(value, status, asked)
+    return GoldOutcome(None, "unresolved", asked, value)
 
 
 def _of_split_votes(question: Question, said: Said, method: GoldMethod) -> str | Partly | None:
@@ -92,7 +92,7 @@ def is_weighed(question: Question, method: GoldMethod) -> bool:
     return method == "dawid_skene" and question.counts_votes
 
 
-def asked_after(task: Task, question: Question, condition: Outcome | None) -> Asked:
+def asked_after(task: Task, question: Question, condition: GoldOutcome | None) -> Asked:
     """`condition` is None where nobody answered it: nothing then speaks against the answer."""
     if question.when is None or condition is None:
         return "yes"
@@ -111,9 +111,9 @@ def condition_of(task: Task, key: Key) -> Key | None:
     return when.question, key[1] if task.by_name[when.question].per else ""
 
 
-def decide_item(task: Task, item: Mapping[Key, Said], method: GoldMethod) -> dict[Key, Outcome]:
+def decide_item(task: Task, item: Mapping[Key, Said], method: GoldMethod) -> dict[Key, GoldOutcome]:
     """For each question that has an answer, with a condition before the questions after it."""
-    outcomes: dict[Key, Outcome] = {}
+    outcomes: dict[Key, GoldOutcome] = {}
     order = {name: place for place, name in enumerate(task.by_name)}
     for key in sorted(item, key=lambda key: (order[key[0]], key[1])):
         question, said, condition = task.by_name[key[0]], item[key], condition_of(task, key)

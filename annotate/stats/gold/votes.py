@@ -108,7 +108,7 @@ def picked(values: Sequence[str], options: Sequence[str]) -> Flags:
 
 
 @dataclass(frozen=True)
-class Tally:
+class VoteCount:
     """`settle` for many units at once; each array has an entry for each unit."""
 
     value: NDArray[np.object_]
@@ -120,7 +120,7 @@ class Tally:
 
 def tally(
     question: Question, unit: Ints, votes: pd.DataFrame, units: int, method: GoldMethod
-) -> Tally:
+) -> VoteCount:
     """`votes` has the columns `rater` and `value`, and `unit` numbers each row's unit."""
     code, distinct = pd.factorize(votes["value"])
     values = [str(value) for value in distinct]
@@ -130,19 +130,19 @@ def tally(
     unanimous = np.bincount(unit, code != first[unit], units) == 0
     agreed = np.array([*values, None], dtype=object)[np.where(unanimous, first, -1)]
     if len(values) < 2:
-        return Tally(agreed, raters, unanimous, unanimous * 1.0)
+        return VoteCount(agreed, raters, unanimous, unanimous * 1.0)
     if not question.counts_votes:
         split = ~unanimous[unit]
         for index, given in votes["value"][split].groupby(unit[split]):
             agreed[int(str(index))] = question.settle(given.tolist())
-        return Tally(agreed, raters, unanimous, np.where(unanimous, 1, np.nan))
+        return VoteCount(agreed, raters, unanimous, np.where(unanimous, 1, np.nan))
     if method in ("median", "mean"):
         width = len(question.values)
         cells = unit * width + pd.Index(question.values).get_indexer(distinct)[code]
         counts = np.bincount(cells, minlength=units * width).reshape(units, width)
         value = np.where(unanimous, agreed, _middle(question, counts, method))
         agreeing = np.bincount(unit, np.array(values, dtype=object)[code] == value[unit], units)
-        return Tally(value, raters, unanimous, agreeing / np.maximum(raters, 1))
+        return VoteCount(value, raters, unanimous, agreeing / np.maximum(raters, 1))
 
     rater = pd.factorize(votes["rater"])[0]
 
@@ -157,7 +157,7 @@ def tally(
     else:
         winner, confidence = decide(code, len(values))
         value = np.array([*values, None], dtype=object)[winner]
-    return Tally(np.where(unanimous, agreed, value), raters, unanimous, confidence)
+    return VoteCount(np.where(unanimous, agreed, value), raters, unanimous, confidence)
 
 
 def _support(

@@ -10,7 +10,15 @@ import pandas as pd
 from annotate.stats.blocked import blocked_items
 from annotate.stats.dataset import CHOSEN, Dataset
 from annotate.stats.estimate import Flags, Floats, Ints
-from annotate.stats.sampling.balance import FALSE_ALARMS, Reach, uneven_models
+from annotate.stats.sampling.balance import (
+    FALSE_ALARMS,
+    Reach,
+    Trait,
+    column_traits,
+    judge_traits,
+    order_trait,
+    uneven_models,
+)
 from annotate.stats.sampling.design import (
     has_origin,
     in_sample,
@@ -20,7 +28,6 @@ from annotate.stats.sampling.design import (
     waves,
     worths,
 )
-from annotate.stats.sampling.visible import Trait, column_traits, judge_traits, order_trait
 
 SURELY_SAMPLED = 7
 """A group in which a random sample should have this many labels has none under 1 time in 1,000."""

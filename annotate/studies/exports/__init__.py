@@ -15,7 +15,7 @@ from annotate.registry import Parts, kinds_of
 from annotate.studies.access import OpenStudy
 from annotate.studies.exports import release, tables
 from annotate.studies.exports.contents import Contents
-from annotate.studies.exports.evidence import evidence
+from annotate.studies.exports.tables import evidence
 
 DEFAULT_FOLDER = Path("exports")
 

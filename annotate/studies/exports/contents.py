@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -10,17 +11,19 @@ from typing import Any
 import pandas as pd
 
 from annotate.formats.mapping.fields import switches
-from annotate.formats.mapping.names import TEXT_PREFIX, squash
+from annotate.formats.names import TEXT_PREFIX, squash
 from annotate.formats.writing.export_columns import COLUMNS
 from annotate.formats.writing.writers import XLSX_CELL_CHARACTERS, CellType, Sheet
 from annotate.registry import figure_columns
 from annotate.stats.dataset import Dataset
-from annotate.stats.gold import derive_gold
+from annotate.stats.gold import derive_gold, partly_of
+from annotate.stats.gold.votes import Partly
 from annotate.studies.access import OpenStudy
 from annotate.studies.datasets import load_dataset
 from annotate.studies.items.browsing import StoredItem, iter_items
 from annotate.studies.pseudonyms import Disguise, disguise_of, unused
 from annotate.tasks import Task, builtin_names, load_task
+from annotate.wording import listing
 
 _FIELD_TYPES: dict[str, CellType] = {
     "text": "text",
@@ -31,6 +34,9 @@ _FIELD_TYPES: dict[str, CellType] = {
 INTENDED = "reference"
 """Of what is hidden from raters, the figures read this alone."""
 _NUMBER = re.compile(r"\d+")
+Gold = dict[tuple[str, str], str | None]
+"""One item's values by (question, part). None where unresolved."""
+_WITH_ANSWERS = ("ratings", "gold", "gold-wide", "release")
 
 
 @dataclass
@@ -207,3 +213,39 @@ def _definition(task: Task) -> str | None:
         if len(text) < XLSX_CELL_CHARACTERS * 0.9:
             return text
     return None
+
+
+def gold_by_item(contents: Contents) -> dict[str, Gold]:
+    gold: dict[str, Gold] = defaultdict(dict)
+    for key, question, part, value in plain_rows(
+        contents.gold[["item", "question", "part", "value"]]
+    ):
+        gold[key][question, part] = value
+    return gold
+
+
+def partly_by_item(contents: Contents, question: str) -> dict[str, Partly]:
+    """For a set that is asked of the whole item: what is settled where some entries tie."""
+    rows = contents.gold[contents.gold["question"] == question].dropna(subset="tied")
+    return {
+        key: partly_of(contents.study.task.by_name[question], agreed, tied)
+        for key, agreed, tied in plain_rows(rows[["item", "agreed", "tied"]])
+    }
+
+
+def name_warnings(contents: Contents, what: str) -> list[str]:
+    if contents.real_names or what not in _WITH_ANSWERS:
+        return []
+    free = [question.name for question in contents.study.task.questions if not question.comparable]
+    ratings = contents.dataset.ratings
+    answers = (
+        ratings.loc[ratings["question"].isin(free) & (ratings["kind"] != "judge"), "value"]
+        .dropna()
+        .unique()
+    )
+    if not (found := contents.disguise.left_in(answers)):
+        return []
+    return [
+        f"Free-text answers keep {listing(sorted(found), 5)}: the name of someone in the study, "
+        "but also a word in the items' own text."
+    ]

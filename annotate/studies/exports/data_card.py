@@ -10,8 +10,8 @@ from annotate.reports.agreement import agreement_report
 from annotate.reports.layout.document import Chapter
 from annotate.reports.layout.escaping import markdown, slug
 from annotate.reports.methods import study_sentences
-from annotate.stats.agreement.summary import Agreement, agreement
 from annotate.stats.gold import STATUSES
+from annotate.stats.summaries.agreement import Agreement, agreement
 from annotate.store.tables.studies import IS_STUDY_ITEM, Item, Rater, Submission
 from annotate.studies.exports.contents import Contents
 from annotate.wording import counted

@@ -19,7 +19,7 @@ from annotate.options import option
 from annotate.studies.exports import tables
 from annotate.studies.exports.contents import Contents, plain_task
 from annotate.studies.exports.data_card import data_card
-from annotate.studies.exports.evidence import evidence
+from annotate.studies.exports.tables import evidence
 from annotate.tasks import Task
 from annotate.wording import listing
 

@@ -7,18 +7,18 @@ from functools import cached_property
 from sqlmodel import Session
 
 from annotate.errors import UserError
-from annotate.stats.gold.rule import Key, Outcome, Said, asked_after, condition_of
+from annotate.stats.gold.rule import GoldOutcome, Key, Said, asked_after, condition_of
 from annotate.store.sql.bulk import storable
 from annotate.store.tables.studies import Item, ItemText
 from annotate.studies.access import OpenStudy
-from annotate.studies.gold.decisions import Entry, add_decision, read_record, undo_latest
+from annotate.studies.events import check_reason, mark_changed
+from annotate.studies.gold.decisions import DecisionEntry, add_decision, read_record, undo_latest
 from annotate.studies.gold.forms import check_rewritten, key_of, with_every_answer
-from annotate.studies.gold.votes import Votes, weighed_votes
-from annotate.studies.history.events import check_reason, mark_changed
-from annotate.studies.items.picking import find_items
 from annotate.studies.origins import forget_origin, note_origin
+from annotate.studies.picking import find_items
 from annotate.studies.second_looks import look_again
 from annotate.studies.tallies import retally_item
+from annotate.studies.tallies.votes import ItemVotes, weighed_votes
 from annotate.tasks import AnswerError, Form, Slot, Task, build_form
 from annotate.tasks.answers import check_value
 
@@ -27,9 +27,9 @@ from annotate.tasks.answers import check_value
 class ItemGold:
     item: Item
     form: Form
-    votes: Votes
-    outcomes: dict[Key, Outcome]
-    latest: Entry | None
+    votes: ItemVotes
+    outcomes: dict[Key, GoldOutcome]
+    latest: DecisionEntry | None
     """The decision that an undo would take back."""
 
     @cached_property
@@ -146,7 +146,7 @@ def _checked(slot: Slot, text: str) -> str:
     return check_value(slot, storable(text))
 
 
-def _check_asked(task: Task, at: Key, outcomes: Mapping[Key, Outcome]) -> None:
+def _check_asked(task: Task, at: Key, outcomes: Mapping[Key, GoldOutcome]) -> None:
     question, condition = task.by_name[at[0]], condition_of(task, at)
     if (
         question.when

@@ -17,9 +17,8 @@ from annotate.store.tables.people import Member
 from annotate.store.tables.review import Decision
 from annotate.store.tables.studies import Rater, Submission
 from annotate.studies.access import OpenStudy
-from annotate.studies.raters import ensure_rater
 from annotate.studies.second_looks import change_team, look_again
-from annotate.studies.submissions import submit
+from annotate.studies.submissions import ensure_rater, submit
 
 Kind = Literal["card", "researcher", "undo", "restated"]
 Decided = dict[Key, str | None]
@@ -27,7 +26,7 @@ Decided = dict[Key, str | None]
 
 
 @dataclass(frozen=True)
-class Entry:
+class DecisionEntry:
     submission: Submission
     kind: str
     decided: Decided
@@ -40,7 +39,7 @@ class Entry:
         return self.counts and bool(self.decided or self.dropped)
 
 
-def read_record(session: Session, study: OpenStudy, item_id: int) -> list[Entry]:
+def read_record(session: Session, study: OpenStudy, item_id: int) -> list[DecisionEntry]:
     """Oldest first."""
     excluded = _excluded_people(session, study)
     rows = session.exec(
@@ -52,7 +51,7 @@ def read_record(session: Session, study: OpenStudy, item_id: int) -> list[Entry]
         .order_by(col(Submission.sequence), col(Submission.id))
         .execution_options(populate_existing=True)
     )
-    record: list[Entry] = []
+    record: list[DecisionEntry] = []
     before: Decided = {}
     for submission, row in rows:
         held, dropped = _by_key(submission.answers), frozenset[Key]()
@@ -64,12 +63,12 @@ def read_record(session: Session, study: OpenStudy, item_id: int) -> list[Entry]
         kind = row.kind if row else "card"
         left_out = kind == "card" and submission.person_id in excluded
         counts = not (left_out or (row and row.undone))
-        record.append(Entry(submission, kind, decided, dropped, counts))
+        record.append(DecisionEntry(submission, kind, decided, dropped, counts))
         before = held
     return record
 
 
-def standing(record: list[Entry]) -> Decided:
+def standing(record: list[DecisionEntry]) -> Decided:
     decided: Decided = {}
     for entry in record:
         if entry.counts:
@@ -103,7 +102,9 @@ def add_decision(
     return saved
 
 
-def undo_latest(session: Session, study: OpenStudy, item_id: int, reason: str) -> Entry | None:
+def undo_latest(
+    session: Session, study: OpenStudy, item_id: int, reason: str
+) -> DecisionEntry | None:
     """Take back the latest decision that stands, and return it."""
     entry = next((e for e in reversed(read_record(session, study, item_id)) if e.stands), None)
     if entry is not None:

@@ -4,9 +4,9 @@ import hashlib
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from annotate.stats.gold.rule import Key, Outcome, condition_of
+from annotate.stats.gold.rule import GoldOutcome, Key, condition_of
 from annotate.studies.access import OpenStudy
-from annotate.studies.gold.votes import Votes
+from annotate.studies.tallies.votes import ItemVotes
 from annotate.tasks import AnswerError, Form, Slot, Task
 from annotate.tasks.options import Option
 from annotate.tasks.shown import Block
@@ -16,7 +16,7 @@ def key_of(slot: Slot) -> Key:
     return slot.question.name, slot.part
 
 
-def with_every_answer(study: OpenStudy, form: Form, votes: Votes) -> Form:
+def with_every_answer(study: OpenStudy, form: Form, votes: ItemVotes) -> Form:
     """Imported labels can be about parts, turns or entries whose text the study does not have."""
     slots = {key_of(slot): slot for slot in form.slots}
     blocks = list(form.blocks)
@@ -51,7 +51,7 @@ def is_original(slot: Slot, text: str) -> bool:
 
 
 def check_rewritten(
-    task: Task, form: Form, outcomes: Mapping[Key, Outcome], decided: Collection[Key]
+    task: Task, form: Form, outcomes: Mapping[Key, GoldOutcome], decided: Collection[Key]
 ) -> None:
     """Refuse a decision, such as Fix, that asks for rewrites while every part stays as it was."""
     for key in decided:

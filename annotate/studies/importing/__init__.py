@@ -9,7 +9,7 @@ from annotate.formats.records import Batch
 from annotate.store import Database
 from annotate.store.tables.studies import Item, Rater
 from annotate.studies.access import Actor
-from annotate.studies.history.events import check_reason
+from annotate.studies.events import check_reason
 from annotate.studies.importing.plan import existing_study, plan_import
 from annotate.studies.importing.result import Imported
 from annotate.studies.importing.updating import Update

@@ -11,8 +11,8 @@ from sqlmodel import Session, col, select
 
 from annotate.errors import UserError
 from annotate.formats.hashing import content_hash
-from annotate.formats.mapping.names import snake
 from annotate.formats.mapping.replies import REQUEST
+from annotate.formats.names import snake
 from annotate.formats.records import Batch, ItemRecord
 from annotate.formats.table import as_text
 from annotate.options import option

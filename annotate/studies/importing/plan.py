@@ -1,39 +1,152 @@
 """Work out all that an import will write, without writing, so that nobody waits meanwhile."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import pandas as pd
 from sqlalchemy import func
 from sqlmodel import Session, col, select
 
 from annotate.errors import UserError
+from annotate.formats.hashing import content_hash
 from annotate.formats.records import Batch
 from annotate.options import option
+from annotate.stats.dataset import Dataset
+from annotate.stats.gold import derive_gold
 from annotate.store import Database
-from annotate.store.tables.studies import Item, Study
+from annotate.store.tables.studies import IS_MEASURED, Item, Rater, Study
 from annotate.studies.access import Actor, OpenStudy, opened, require
-from annotate.studies.history.events import Makeup, makeup_of
-from annotate.studies.importing.cautions import (
-    check_position_joins,
-    mention_known_texts,
-    with_known_kinds,
-)
+from annotate.studies.datasets import read_dataset
+from annotate.studies.events import Makeup, makeup_of
 from annotate.studies.importing.details import Details, plan_details
-from annotate.studies.importing.gold_change import gold_change
 from annotate.studies.importing.items import ItemPlan, plan_items
-from annotate.studies.importing.matching import with_stored_ids
+from annotate.studies.importing.matching import (
+    by_position,
+    stored_contents,
+    stored_items,
+    with_stored_ids,
+)
 from annotate.studies.importing.ratings import RaterPlan, plan_ratings
 from annotate.studies.importing.replies import with_prompts, without_a_study
 from annotate.studies.importing.result import Imported
 from annotate.studies.importing.updating import Update
 from annotate.studies.manage import imagined_study
+from annotate.studies.pseudonyms import pseudonyms_in
 from annotate.studies.tallies import chunks
 from annotate.tasks import Task
 from annotate.tasks.places import check_places, place_warnings
+from annotate.wording import counted, listing
+
+_COLUMNS = ["item", "question", "part", "value", "rater", "kind"]
+
+
+def with_known_kinds(session: Session, study: OpenStudy, batch: Batch, result: Imported) -> Batch:
+    """A rater of no stated kind is what the study knows them as. New ones are pointed out."""
+    if not batch.presumed:
+        return batch
+    known = dict(session.exec(select(Rater.name, Rater.kind).filter_by(study_id=study.id)).all())
+    aliases = set(pseudonyms_in(session, study.id).values())
+    result.presumed = [name for name in batch.presumed if name not in known and name not in aliases]
+    ratings = batch.ratings
+    people = set(ratings["rater"][ratings["kind"] == "human"].unique())
+    if new := [name for name in result.presumed if name in people]:
+        result.warnings.append(
+            f"The file does not say who {listing(new, 3)} {'is' if len(new) == 1 else 'are'}, so "
+            "their labels count as people's, and decide the gold. For a judge's, give "
+            f"{option('kind', 'judge')}."
+        )
+    stored = ratings["rater"].map({name: known[name] for name in batch.presumed if name in known})
+    kinds = stored.astype("str").fillna(ratings["kind"].astype("str"))
+    return replace(batch, ratings=ratings.assign(kind=kinds))
+
+
+def check_position_joins(
+    session: Session, study: OpenStudy, batch: Batch, result: Imported
+) -> None:
+    """Rows with no id and no text can start a study, and be imported again as they are."""
+    if not batch.by_position or result.new_study:
+        return
+    adds = result.new_items or result.ratings or result.rationales or result.confidences
+    has_items = session.exec(select(Item.id).filter_by(study_id=study.id).limit(1)).first()
+    if has_items and (adds or result.updates() or result.differences()):
+        raise by_position(batch)
+
+
+def mention_known_texts(session: Session, study: OpenStudy, batch: Batch, result: Imported) -> None:
+    """Call it before the items are added."""
+    # A run's items have no column of ids, and may well repeat a text.
+    if "item" not in batch.fields:
+        return
+    stored = stored_items(session, study.id)
+    ids = {item.source_id for item in stored}
+    new = {content_hash(r.content): r for r in batch.items if r.content and r.source_id not in ids}
+    by_id = {item.id: item for item in stored if item.has_text}
+    twins = {}
+    for item_id, content in stored_contents(session, list(by_id) if new else []):
+        item, record = by_id[item_id], new.get(content_hash(content))
+        if record and record.model in ("", item.model):
+            twins[record.key] = (record, item.key)
+    if twins:
+        record, key = next(iter(twins.values()))
+        result.warnings.append(
+            f"The study already has the text of {counted(len(twins), 'item')} under other ids, "
+            f"such as {record.key!r} ({record.place}) as {key!r}. They count as new items, whose "
+            f"labels are not compared with the stored ones. To join them, give "
+            f"{option('join_by_text')}."
+        )
+
+
+def gold_change(
+    session: Session, study: OpenStudy, items: ItemPlan, raters: list[RaterPlan]
+) -> dict[str, int]:
+    dataset = read_dataset(session, study)
+    measured = select(Item.id, Item.key).where(Item.study_id == study.id, IS_MEASURED)
+    keys = dict(session.exec(measured).all())
+    before, after = _settled(dataset), _settled(_after(dataset, keys, items, raters))
+    return {
+        "settled": len(after.keys() - before.keys()),
+        "changed": sum(after[key] != before[key] for key in before.keys() & after.keys()),
+        "unsettled": len(before.keys() - after.keys()),
+    }
+
+
+def _after(
+    dataset: Dataset, keys: dict[int, str], items: ItemPlan, raters: list[RaterPlan]
+) -> Dataset:
+    """With the ratings that it will have. `keys` are the study's own, by item id."""
+    own = {record: keys[item] for record, item in items.stored.items() if item in keys}
+    own |= items.new.keys
+    added = pd.DataFrame(
+        [
+            (own[record], *place, value, rater.name, rater.kind)
+            for rater in raters
+            if rater.kind != "judge" and not rater.excluded
+            for record, answers in rater.written.items()
+            if record in own
+            for place, (value, _) in answers.items()
+        ],
+        columns=_COLUMNS,
+        dtype="str",
+    )
+    cleared = {keys[item] for item in items.changes.set_aside if item in keys}
+    old = dataset.ratings[dataset.ratings["kind"] != "judge"]
+    whose = (pd.MultiIndex.from_frame(each[["item", "rater"]]) for each in (old, added))
+    gone = next(whose).isin(next(whose)) | old["item"].isin(cleared)
+    return replace(
+        dataset,
+        ratings=pd.concat([old.loc[~gone, _COLUMNS], added], ignore_index=True),
+        referred=frozenset(place for place in dataset.referred if place[0] not in cleared),
+    )
+
+
+def _settled(dataset: Dataset) -> dict[tuple[str, str, str], str]:
+    gold = derive_gold(dataset).dropna(subset="value")
+    item, question, part, value = (gold[name].tolist() for name in _COLUMNS[:4])
+    return dict(zip(zip(item, question, part, strict=True), value, strict=True))
 
 
 @dataclass(frozen=True)
-class Plan:
+class ImportPlan:
     study: OpenStudy
     """Imagined, if it is new."""
     makeup: Makeup
@@ -54,7 +167,7 @@ def plan_import(
     batch: Batch,
     update: Update | None,
     settings: dict[str, Any],
-) -> Plan:
+) -> ImportPlan:
     study = existing_study(session, db, actor, name)
     if update and study is None:
         raise UserError(
@@ -97,7 +210,7 @@ def plan_import(
     if moves_gold and not result.new_study:
         result.gold = gold_change(session, study, items, raters)
     reason = update.reason if update else ""
-    return Plan(
+    return ImportPlan(
         study, makeup_of(session, study.id), items, raters, details, labelled, result, reason
     )
 

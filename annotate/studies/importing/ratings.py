@@ -17,8 +17,7 @@ from annotate.store.tables.studies import Item, PastText, Rater, Rating, Submiss
 from annotate.studies.access import OpenStudy
 from annotate.studies.importing.result import Imported
 from annotate.studies.pseudonyms import pseudonyms_in
-from annotate.studies.raters import Kind, ensure_rater, other_kind, stored_rater
-from annotate.studies.submissions import submit
+from annotate.studies.submissions import Kind, ensure_rater, other_kind, stored_rater, submit
 from annotate.studies.tallies import chunks
 from annotate.tasks import Task
 from annotate.wording import counted

@@ -7,8 +7,8 @@ from typing import Any
 from sqlmodel import Session, col, select
 
 from annotate.errors import UserError
-from annotate.formats.mapping.names import OF_THE_PROMPT
 from annotate.formats.mapping.replies import REQUEST
+from annotate.formats.names import OF_THE_PROMPT
 from annotate.formats.records import Batch, ItemRecord
 from annotate.options import option
 from annotate.store.tables.studies import Item, ItemText

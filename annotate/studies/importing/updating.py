@@ -20,7 +20,7 @@ from annotate.store.sql.bulk import json_text, storable
 from annotate.store.sql.prepared import Prepared, given
 from annotate.store.tables.studies import Item, ItemText, PastText
 from annotate.studies.access import OpenStudy
-from annotate.studies.history.events import record_items
+from annotate.studies.events import record_items
 from annotate.studies.importing.result import Imported
 from annotate.studies.items.editing import plan_revision, rated_items
 from annotate.studies.items.revisions import Revision, measures_of, replace_texts

@@ -5,14 +5,13 @@ from sqlmodel import Session, select
 from annotate.store.sql.locks import lock_changes
 from annotate.store.tables.studies import Study
 from annotate.studies.access import OpenStudy, require
-from annotate.studies.history.events import makeup_of, record
+from annotate.studies.events import makeup_of, record
 from annotate.studies.importing.details import write_details
-from annotate.studies.importing.plan import Plan
-from annotate.studies.manage import create_study
+from annotate.studies.importing.plan import ImportPlan
+from annotate.studies.manage import clear_unfinished, create_study, unfinished_study
 from annotate.studies.origins import note_import
 from annotate.studies.second_looks import look_again
 from annotate.studies.tallies import count_ahead, retally_items, retally_study
-from annotate.studies.unfinished import clear_unfinished, unfinished_study
 from annotate.wording import counted
 
 MOST_ROWS_AT_ONCE = 20_000
@@ -23,7 +22,7 @@ class OvertakenError(Exception):
     """The study is no longer as the plan found it. Nothing was written."""
 
 
-def carry_out(plan: Plan) -> None:
+def carry_out(plan: ImportPlan) -> None:
     study, result = plan.study, plan.result
     is_large = result.new_items + result.ratings > MOST_ROWS_AT_ONCE
     if result.new_study:
@@ -35,7 +34,7 @@ def carry_out(plan: Plan) -> None:
             write_plan(session, plan)
 
 
-def write_plan(session: Session, plan: Plan) -> None:
+def write_plan(session: Session, plan: ImportPlan) -> None:
     study = plan.study
     if plan.result.new_study:
         study = _created(session, study)
@@ -51,7 +50,7 @@ def write_plan(session: Session, plan: Plan) -> None:
     _record(session, study, plan)
 
 
-def _write_in_slices(plan: Plan) -> None:
+def _write_in_slices(plan: ImportPlan) -> None:
     with unfinished_study(plan.study.db, lambda s: _created(s, plan.study, joins=False)) as built:
         session, study = built
         _write_rows(session, study, plan)
@@ -75,7 +74,7 @@ def _created(session: Session, imagined: OpenStudy, joins: bool = True) -> OpenS
     )
 
 
-def _write_rows(session: Session, study: OpenStudy, plan: Plan) -> set[int]:
+def _write_rows(session: Session, study: OpenStudy, plan: ImportPlan) -> set[int]:
     """Returns the ids of the items whose tallies it may have changed.
 
     On PostgreSQL people go on working until `require` takes the study's lock, so all that no save
@@ -100,7 +99,7 @@ def _write_rows(session: Session, study: OpenStudy, plan: Plan) -> set[int]:
     return {ids[key] for rater in voters for key in rater.written} | changes.items
 
 
-def _note_labels(session: Session, study: OpenStudy, plan: Plan, ids: dict[str, int]) -> None:
+def _note_labels(session: Session, study: OpenStudy, plan: ImportPlan, ids: dict[str, int]) -> None:
     """Record how the items come by these labels, and what stood before them."""
     gold, replaced, more = set[int](), set[int](), set[int]()
     for rater in plan.raters:
@@ -120,7 +119,7 @@ def _check_unmoved(is_unmoved: bool) -> None:
         raise OvertakenError
 
 
-def _record(session: Session, study: OpenStudy, plan: Plan) -> None:
+def _record(session: Session, study: OpenStudy, plan: ImportPlan) -> None:
     result = plan.result
     if result.changes_the_study():
         added = f"{counted(result.new_items, 'item')} and {counted(result.ratings, 'rating')}"

@@ -11,14 +11,14 @@ from annotate.errors import UserError
 from annotate.store.tables.people import Member
 from annotate.store.tables.studies import Item, Lease, Rater, Submission
 from annotate.studies.access import REMOVED, OpenStudy
-from annotate.studies.history.events import record_items
-from annotate.studies.items.picking import Changed, find_items, for_people
+from annotate.studies.events import record_items
 from annotate.studies.items.revisions import Revision, forget_skips, replace_texts
 from annotate.studies.labelling.desk import Desk
 from annotate.studies.labelling.leases import reserve
 from annotate.studies.labelling.queue import Queue
 from annotate.studies.origins import forget_origin, note_origin
 from annotate.studies.people.members import find_member
+from annotate.studies.picking import Changed, find_items, for_people
 from annotate.studies.second_looks import look_again
 from annotate.studies.tallies import chunks, retally_items
 from annotate.wording import counted, listing

@@ -56,7 +56,7 @@ class StoredItem:
 
 
 @dataclass(frozen=True)
-class Standing:
+class ItemStanding:
     """How many of some items each action applies to."""
 
     in_use: int
@@ -70,7 +70,7 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class Answer:
+class RaterAnswer:
     """One rater's submission for an item, as a researcher reads it."""
 
     rater: str
@@ -176,10 +176,10 @@ def submissions_of(study: OpenStudy, item_id: int) -> list[tuple[Rater, Submissi
         return list(found)
 
 
-def answers_to(study: OpenStudy, item_id: int) -> list[Answer]:
+def answers_to(study: OpenStudy, item_id: int) -> list[RaterAnswer]:
     """List an item's submissions as plain records, oldest first."""
     return [
-        Answer(
+        RaterAnswer(
             rater=rater.name,
             kind=rater.kind,
             excluded=rater.excluded,
@@ -197,7 +197,7 @@ def answers_to(study: OpenStudy, item_id: int) -> list[Answer]:
     ]
 
 
-def standing_of(study: OpenStudy, keys: Sequence[str]) -> Standing:
+def standing_of(study: OpenStudy, keys: Sequence[str]) -> ItemStanding:
     flags = select(Item.withdrawn, IS_STUDY_ITEM & col(Item.has_text), Item.at_least > Item.answers)
     names = select(Lease.item_id, Rater.name).where(
         Lease.item_id == Item.id, col(Lease.assigned), Rater.id == Lease.rater_id
@@ -211,7 +211,7 @@ def standing_of(study: OpenStudy, keys: Sequence[str]) -> Standing:
             assigned.update(session.exec(names.where(*these)))
     withdrawn, for_people, reopened = (sum(row[at] for row in rows) for at in range(3))
     items, people = {item for item, _ in assigned}, sorted({name for _, name in assigned})
-    return Standing(len(rows) - withdrawn, withdrawn, for_people, reopened, len(items), people)
+    return ItemStanding(len(rows) - withdrawn, withdrawn, for_people, reopened, len(items), people)
 
 
 def why_withdrawn(study: OpenStudy, item: StoredItem) -> str:

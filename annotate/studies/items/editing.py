@@ -10,11 +10,11 @@ from annotate.formats.limits import MAX_TEXT_CHARACTERS
 from annotate.options import option
 from annotate.store.tables.studies import Item, ItemText, PastText, Rating
 from annotate.studies.access import OpenStudy
-from annotate.studies.history.events import record_items
-from annotate.studies.items.picking import Changed, find_items
+from annotate.studies.events import record_items
 from annotate.studies.items.revisions import Revision, asks_the_same, replace_texts
-from annotate.studies.items.texts import changed_places, texts_of, with_texts
+from annotate.studies.picking import Changed, find_items
 from annotate.studies.tallies import chunks, retally_items
+from annotate.studies.texts import changed_places, texts_of, with_texts
 from annotate.tasks import Content, Task, check_content
 from annotate.wording import counted, in_words
 

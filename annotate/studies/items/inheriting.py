@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
-from annotate.formats.mapping.names import OF_THE_PROMPT, squash
+from annotate.formats.names import OF_THE_PROMPT, squash
 from annotate.formats.table import as_text
 
 Facts = dict[str, Any]

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from annotate.studies.access import OpenStudy
-from annotate.studies.history.events import record_items
+from annotate.studies.events import record_items
 from annotate.studies.items.assigning import end_assignments
-from annotate.studies.items.picking import Changed, find_items
+from annotate.studies.picking import Changed, find_items
 from annotate.studies.second_looks import look_again
 from annotate.studies.tallies import retally_items
 

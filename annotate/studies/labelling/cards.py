@@ -10,12 +10,12 @@ from sqlmodel import select
 from annotate.store.sql.prepared import Prepared, among
 from annotate.store.tables.studies import ItemText, Lease
 from annotate.studies.gold.forms import with_every_answer
-from annotate.studies.gold.votes import weighed_votes
 from annotate.studies.labelling.desk import Desk
 from annotate.studies.labelling.disputes import decided_answers, dispute_view
 from annotate.studies.labelling.remainder import brought_along
 from annotate.studies.labelling.views import block_views, slot_views
 from annotate.studies.submissions import current_submission, values_of
+from annotate.studies.tallies.votes import weighed_votes
 from annotate.tasks import slot_answers
 
 Card = dict[str, Any]

@@ -1,24 +1,25 @@
 """The card's reads: what to do next, and what was done before."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import func
 from sqlmodel import col, select
 
-from annotate.store.tables.studies import Item, Lease, Submission
-from annotate.studies.access import OpenStudy
+from annotate.store import Database
+from annotate.store.tables.people import Member
+from annotate.store.tables.studies import Item, Lease, Study, Submission
+from annotate.studies.access import Actor, OpenStudy, open_study, roles_by_study
 from annotate.studies.labelling.cards import Card, build_cards
-from annotate.studies.labelling.desk import Desk, Mode, open_desk
-from annotate.studies.labelling.leases import deal
-from annotate.studies.labelling.queue import REVISION, Queue
-from annotate.studies.labelling.queue_queries import COUNT_LIMIT
-from annotate.studies.labelling.stages import Stage, crowd_of
+from annotate.studies.labelling.desk import Desk, Mode, desk_id, open_desk
+from annotate.studies.labelling.leases import deal, items_left
+from annotate.studies.labelling.queue import COUNT_LIMIT, REVISION, Queue
+from annotate.studies.labelling.stages import Stage, crowd_of, left_today
 from annotate.studies.tallies import catch_up
 
 HISTORY_PAGE = 20
 _ALL = 2**31 - 1
-
 _domains: dict[tuple[str, str], tuple[Any, list[str]]] = {}
 """Each study's, as of a revision. Finding them reads every item, and each newcomer asks."""
 
@@ -112,3 +113,70 @@ def harm_domains(study: OpenStudy) -> list[str]:
             found = session.exec(select(Item.domain).where(Item.study_id == study.id).distinct())
             known = _domains[key] = state, sorted(domain for domain in found if domain)
     return [*known[1]]
+
+
+@dataclass(frozen=True)
+class WorkLeft:
+    """One person's labelling, or adjudication, in one study."""
+
+    study: str
+    title: str
+    mode: Mode
+    desk: str
+    archived: bool
+    done: int | None
+    """None for adjudication, which is not counted by person."""
+    left: int
+    """Up to COUNT_LIMIT."""
+    obstacle: str = ""
+    """Why they cannot go on now: `paused`, `not_qualified`, `resting` or `waiting`."""
+    skipped: int = 0
+    """Where nothing is left: the disputes that they passed over."""
+
+    @property
+    def is_ready(self) -> bool:
+        return self.left > 0 and not self.obstacle
+
+
+def workload(db: Database, actor: Actor) -> list[WorkLeft]:
+    """Oldest study first. It leases nothing, and enrols the owner nowhere."""
+    theirs = select(Study.name).join(Member).where(col(Member.person_id) == actor.person_id)
+    with db.read() as session:
+        joined = set(session.exec(theirs))
+    found = []
+    for name, role in roles_by_study(db, actor).items():
+        if name in joined:
+            study = open_study(db, actor, name, "annotator")
+            if role != "annotator":
+                found.append(_work(study, "adjudicate"))
+            found.append(_work(study, "label"))
+    return found
+
+
+def next_work(db: Database, actor: Actor, study: str | None = None) -> WorkLeft | None:
+    """In `study` if any is ready there. Disputes come first, since fewer people can settle them."""
+    ready = [work for work in workload(db, actor) if work.is_ready]
+    return min(ready, key=lambda work: work.study != study, default=None)
+
+
+def _work(study: OpenStudy, mode: Mode) -> WorkLeft:
+    if mode == "adjudicate" and not study.archived:
+        catch_up(study)
+    with open_desk(study, mode) as desk:
+        member, queue = desk.member, Queue(desk)
+        left, obstacle = 0, ""
+        if study.archived or member.paused or desk.rater.excluded:
+            obstacle = "paused"
+        elif member.role == "annotator" and member.qualified is False:
+            obstacle = "not_qualified"
+        else:
+            left, _, assigned = items_left(desk, queue)
+            if left and left_today(desk) == 0:
+                obstacle = "resting"
+            elif left and not (assigned or queue.held(until=desk.now) or queue.take([], 1)):
+                obstacle = "waiting"
+        done = member.done if mode == "label" else None
+        skipped = 0 if left or obstacle else len(skipped_disputes(desk))
+    title = study.task.title or study.task.name
+    progress = (done, left, obstacle, skipped)
+    return WorkLeft(study.name, title, mode, desk_id(study), study.archived, *progress)

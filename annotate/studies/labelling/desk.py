@@ -17,8 +17,8 @@ from annotate.store.tables.studies import Rater
 from annotate.studies.access import Actor, OpenStudy, Role, open_study, roles_by_study
 from annotate.studies.people.identity import desk_name
 from annotate.studies.people.members import enrol
-from annotate.studies.raters import ensure_rater
 from annotate.studies.settings import Preferences
+from annotate.studies.submissions import ensure_rater
 from annotate.tasks import Content, Form, build_form
 
 Mode = Literal["label", "adjudicate"]

@@ -7,10 +7,10 @@ from typing import Any
 from annotate.stats.gold.rule import NO_WORDING, Key, Said, condition_of, decide
 from annotate.stats.gold.votes import Partly, by_entry, split_entries
 from annotate.studies.gold.forms import check_rewritten, is_original, key_of, with_every_answer
-from annotate.studies.gold.votes import Votes, load_votes
 from annotate.studies.labelling.desk import Desk
 from annotate.studies.labelling.views import block_views, slot_view
 from annotate.studies.settings import Settings
+from annotate.studies.tallies.votes import ItemVotes, load_votes
 from annotate.tasks import Form, Question, Slot, Task, slot_answers
 from annotate.tasks.answers import Ratings, check_card_value
 
@@ -18,7 +18,9 @@ REJECTED = "\0none"
 """`NO_WORDING` on the card, where an empty answer is no answer. No stored text holds a NUL."""
 
 
-def dispute_view(desk: Desk, form: Form, votes: Votes, decided: Collection[Key]) -> dict[str, Any]:
+def dispute_view(
+    desk: Desk, form: Form, votes: ItemVotes, decided: Collection[Key]
+) -> dict[str, Any]:
     """With each question that follows one in dispute, since a decision lets its answers in."""
     task, settings = desk.study.task, desk.study.settings
     outcomes = votes.outcomes(task, settings.gold_method)

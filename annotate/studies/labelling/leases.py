@@ -17,8 +17,7 @@ from annotate.store.tables.people import Member
 from annotate.store.tables.studies import Lease
 from annotate.studies.access import OpenStudy
 from annotate.studies.labelling.desk import ROLE_FOR, Desk, Mode, open_desk
-from annotate.studies.labelling.queue import Queue
-from annotate.studies.labelling.queue_queries import COUNT_LIMIT
+from annotate.studies.labelling.queue import COUNT_LIMIT, Queue
 from annotate.studies.labelling.stages import PRACTICE, Stage, crowd_of, left_today, stage_of
 
 HAND_SIZE = 10

@@ -1,22 +1,41 @@
-"""Which items a person may be given next."""
+"""Which items a person may be given next. Each query walks one index in order."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import update
+from sqlalchemy import Select, func, literal_column, true, update
 from sqlalchemy.orm import aliased
-from sqlmodel import select
+from sqlmodel import col, select
 
 from annotate.store.sql.bulk import storable
-from annotate.store.sql.prepared import Prepared, given
+from annotate.store.sql.prepared import Prepared, among, given, none, sorted_last
 from annotate.store.tables.people import Member, Person
-from annotate.store.tables.studies import Study
-from annotate.studies.access import stored_task
-from annotate.studies.labelling.desk import Desk
-from annotate.studies.labelling.queue_queries import Shape, queries_for
+from annotate.store.tables.studies import (
+    IS_IN_USE,
+    IS_STUDY_ITEM,
+    Item,
+    Lease,
+    Rater,
+    Study,
+    Submission,
+)
+from annotate.studies.access import REMOVED, stored_task
+from annotate.studies.labelling.desk import Desk, Mode
+from annotate.studies.labelling.remainder import IS_PARTIAL
 
+COUNT_LIMIT = 1000
+"""Work left is counted this far, so that a claim costs the same in a study of any size."""
+# Someone who can no longer work keeps no place on the items that were assigned to them.
+_AT_WORK = select(Member.id).where(
+    Member.rater_id == Lease.rater_id,
+    Rater.id == Lease.rater_id,
+    Member.role != REMOVED,
+    ~col(Member.paused),
+    ~col(Rater.excluded),
+)
 _END = 2.0  # past every position
-
 REVISION = Prepared(select(Study.revision).where(Study.id == given("study")))
 _MOVE_CURSOR = Prepared(
     update(Member)
@@ -31,6 +50,133 @@ _MEMBERSHIPS = Prepared(
     .where(Member.person_id == _namesake.id, Study.id == Member.study_id)
     .where(Study.task_name != given("task"))
 )
+
+
+@dataclass(frozen=True)
+class Shape:
+    """All that the text of the queries depends on. Most people share one."""
+
+    mode: Mode
+    spoilers: int
+    spoiled: int
+
+
+@dataclass(frozen=True)
+class Queries:
+    answered: Prepared
+    pending: Prepared
+    held: Prepared
+    free: Prepared
+    practice: Prepared
+    assigned: Prepared
+    may_see: Prepared
+
+
+@lru_cache(maxsize=64)
+def queries_for(shape: Shape) -> Queries:
+    fitting = [IS_IN_USE, ~among(Item.domain, "avoid")]
+    answers = select(Submission.id).where(
+        Submission.item_id == Item.id,
+        Submission.rater_id == given("author"),
+        ~col(Submission.outdated),
+    )
+    places: Any
+    if shape.mode == "label":
+        fitting += _unspoiled(shape)
+        answers = answers.where(~IS_PARTIAL)
+        needed, places = col(Item.open) == true(), col(Item.wanted) - Item.answers
+    else:
+        # All adjudicators write as one rater, and only a person's own skip passes an item over.
+        answers = answers.where(Submission.person_id == given("person"), col(Submission.skipped))
+        needed, places = col(Item.disputed) == true(), literal_column("1")
+    suitable = [*fitting, none(answers)]
+    in_order = (
+        select(Item.id)
+        .where(Item.study_id == given("study"), *suitable)
+        .order_by(col(Item.position))
+    )
+    pending = in_order.where(needed, Item.position >= given("start"))
+    some = (
+        pending.with_only_columns(col(Item.position), places.label("places"))
+        .limit(literal_column(str(COUNT_LIMIT)))
+        .subquery()
+    )
+    others = select(func.count()).where(
+        Lease.item_id == Item.id,
+        Lease.mode == shape.mode,
+        Lease.rater_id != given("rater"),
+        (col(Lease.expires_at) > given("now")) | (col(Lease.assigned) & ~none(_AT_WORK)),
+    )
+    unheld = ~among(Item.id, "held")
+    free = pending.where(others.scalar_subquery() < places, unheld).where(
+        *_not_leased_elsewhere("spoiled", shape.spoiled, after=given("now"))
+    )
+    totals = (func.count(), func.coalesce(func.sum(some.c.places), 0), func.min(some.c.position))
+    practice = in_order.where(Item.purpose == given("purpose"), unheld)
+    still_needed = needed | (col(Item.purpose) == "check") if shape.mode == "label" else needed
+    held = select(Lease.claimed_at, Lease.item_id).where(
+        Lease.rater_id == given("rater"),
+        Lease.expires_at > given("until"),
+        Lease.mode == shape.mode,
+        ~none(select(Item.id).where(Item.id == Lease.item_id, still_needed, *suitable)),
+    )
+    theirs = [IS_STUDY_ITEM, *suitable]
+    assigned = (
+        select(Item.id, Item.open)
+        .where(Lease.rater_id == given("rater"), col(Lease.assigned) == true())
+        .where(Item.id == Lease.item_id, *theirs)
+        .where(*_not_leased_elsewhere("spoiled", shape.spoiled, after=given("now")))
+        .order_by(sorted_last(Lease.id))
+    )
+    return Queries(
+        assigned=Prepared(assigned.limit(literal_column(str(COUNT_LIMIT)))),
+        may_see=Prepared(select(Item.id).where(among(Item.id, "items"), *theirs)),
+        answered=Prepared(_answered(shape, fitting)),
+        pending=Prepared(select(*totals)),
+        held=Prepared(held),
+        free=Prepared(free.limit(given("count"))),
+        practice=Prepared(practice.limit(given("count"))),
+    )
+
+
+def _answered(shape: Shape, fitting: list[Any]) -> Select[int]:
+    changeable = select(Item.id).where(
+        Item.id == Lease.item_id,
+        (col(Item.purpose) == "study") | (col(Item.purpose) == "check"),
+        *fitting,
+    )
+    return (
+        select(Lease.id)
+        .where(Submission.rater_id == given("author"), col(Submission.current))
+        .where(Lease.item_id == Submission.item_id, Lease.rater_id == given("rater"))
+        .where(*([~IS_PARTIAL] if shape.mode == "label" else []))
+        .where(Lease.mode == shape.mode, ~among(Lease.token, "shown"), ~none(changeable))
+        .order_by(col(Submission.created_at).desc())
+        .limit(given("count"))
+    )
+
+
+def _unspoiled(shape: Shape) -> list[Any]:
+    """They have seen neither the others' labels, nor a task that gives this one away."""
+    seen = aliased(Lease)
+    adjudicated = select(seen.id).where(
+        seen.item_id == Item.id, seen.rater_id == given("rater"), seen.mode == "adjudicate"
+    )
+    return [none(adjudicated), *_not_leased_elsewhere("spoiler", shape.spoilers, after=-1)]
+
+
+def _not_leased_elsewhere(kind: str, studies: int, after: Any) -> list[Any]:
+    twin, lease = aliased(Item), aliased(Lease)
+    conditions = []
+    for n in range(studies):
+        leased = select(lease.id).where(
+            lease.item_id == twin.id,
+            lease.rater_id == given(f"{kind}_rater_{n}"),
+            lease.expires_at > after,
+        )
+        same = (twin.study_id == given(f"{kind}_study_{n}"), twin.source_id == Item.source_id)
+        conditions.append(none(select(twin.id).where(*same, ~none(leased))))
+    return conditions
 
 
 class Queue:

@@ -9,7 +9,7 @@ from annotate.store.sql.locks import lock_queue
 from annotate.store.tables.people import Crowd
 from annotate.store.tables.studies import Study, Submission
 from annotate.studies.access import OpenStudy
-from annotate.studies.history.events import record
+from annotate.studies.events import record
 from annotate.studies.labelling.desk import Desk, open_desk
 from annotate.studies.labelling.queue import Queue
 from annotate.studies.labelling.scoring import score

@@ -12,8 +12,8 @@ from annotate.store.tables.people import Credential, Member, Person
 from annotate.store.tables.runs import Run
 from annotate.store.tables.studies import Study
 from annotate.studies.access import Actor, OpenStudy, require, require_owner
-from annotate.studies.history.events import record
-from annotate.studies.rounds.series import series_of
+from annotate.studies.events import record
+from annotate.studies.series import series_of
 
 
 @dataclass(frozen=True)

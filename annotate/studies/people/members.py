@@ -14,11 +14,11 @@ from annotate.stats.dataset import ADJUDICATION
 from annotate.store.tables.people import NEVER, Credential, Member, Person
 from annotate.store.tables.studies import Event, Lease, Rater, Study
 from annotate.studies.access import REMOVED, ROLES, OpenStudy, Role, require_owner
+from annotate.studies.events import record
 from annotate.studies.gold.decisions import follow_exclusion
-from annotate.studies.history.events import record
 from annotate.studies.people import identity
 from annotate.studies.people.sign_in import LINK_DAYS, OWNER_NAME, issue
-from annotate.studies.raters import ensure_rater, give_pseudonym
+from annotate.studies.submissions import ensure_rater, give_pseudonym
 from annotate.studies.tallies import Outlook, count_ahead
 from annotate.wording import counted
 

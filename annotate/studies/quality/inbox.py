@@ -10,7 +10,7 @@ from sqlmodel import col, select
 
 from annotate.store.tables.studies import Item, Rater, Submission
 from annotate.studies.access import OpenStudy
-from annotate.studies.history.changes import names_by_person
+from annotate.studies.history import names_by_person
 
 PAGE_SIZE = 20
 

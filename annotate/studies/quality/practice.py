@@ -13,11 +13,11 @@ from sqlmodel import Session, col, select
 from annotate.errors import UserError
 from annotate.formats import Batch, Columns, read_batch, read_frame
 from annotate.formats.mapping.layouts import GOLD_RATER
-from annotate.formats.mapping.names import snake
+from annotate.formats.names import snake
 from annotate.options import refuse
-from annotate.stats.core.coding import measurable
 from annotate.stats.dataset import Dataset
 from annotate.stats.gold import derive_gold
+from annotate.stats.panels.coding import measurable
 from annotate.store.sql.bulk import storable
 from annotate.store.tables.studies import (
     IS_IN_USE,
@@ -30,8 +30,8 @@ from annotate.store.tables.studies import (
 )
 from annotate.studies.access import OpenStudy
 from annotate.studies.datasets import load_dataset
-from annotate.studies.history.changes import describe_answers, question_title
-from annotate.studies.history.events import record
+from annotate.studies.events import record
+from annotate.studies.history import describe_answers, question_title
 from annotate.studies.importing.items import add_items
 from annotate.studies.importing.ratings import add_ratings
 from annotate.studies.importing.result import Imported

@@ -11,11 +11,11 @@ from sqlmodel import Session, col, select
 
 from annotate.stats.agreement.annotators import against_the_rest
 from annotate.stats.agreement.work_habits import NO_OVERLAP, Conduct, conduct, shares_agreeing
-from annotate.stats.core.coding import build_panel, measurable
 from annotate.stats.core.lookup import among
 from annotate.stats.core.means import rate_estimate
 from annotate.stats.dataset import RATING_COLUMNS, Dataset
 from annotate.stats.estimate import Estimate
+from annotate.stats.panels.coding import build_panel, measurable
 from annotate.store.sql.frames import fetch_frame
 from annotate.store.tables.people import Member
 from annotate.store.tables.studies import (

@@ -16,7 +16,7 @@ HEADING = "### Worked examples"
 
 
 @dataclass(frozen=True)
-class Example:
+class WorkedExample:
     version: int
     still_open: bool
     """People are yet to label the item, and will know the answer."""
@@ -51,7 +51,7 @@ def example_text(study: OpenStudy, key: str, at: Key, explanation: str = "") -> 
     return f"{fence}\n{text}\n{fence}\n\n{explanation.strip()}".strip()
 
 
-def add_example(study: OpenStudy, key: str, at: Key, explanation: str = "") -> Example:
+def add_example(study: OpenStudy, key: str, at: Key, explanation: str = "") -> WorkedExample:
     """The guidelines get a new version, which everyone is shown."""
     text, guidelines = example_text(study, key, at, explanation), study.task.guidelines.rstrip()
     if example_text(study, key, at) in guidelines:
@@ -59,4 +59,4 @@ def add_example(study: OpenStudy, key: str, at: Key, explanation: str = "") -> E
     parts = (guidelines, "" if HEADING in guidelines else HEADING, text)
     task = reworded(study.task, {("guidelines",): "\n\n".join(filter(None, parts)) + "\n"})
     version = revise_task(study, task, f"{key} is a worked example of {dotted(at)}")
-    return Example(version, item_gold(study, key).item.open)
+    return WorkedExample(version, item_gold(study, key).item.open)

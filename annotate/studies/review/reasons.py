@@ -7,8 +7,8 @@ from typing import Literal
 from sqlalchemy import update
 from sqlmodel import Session, col, select
 
-from annotate.stats.core.split import Split, split_of
 from annotate.stats.dataset import ADJUDICATION
+from annotate.stats.split import Split, split_of
 from annotate.store.tables.review import Remark
 from annotate.store.tables.runs import Run
 from annotate.store.tables.studies import IS_MEASURED, Item, Rater, Submission

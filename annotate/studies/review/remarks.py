@@ -13,7 +13,7 @@ from annotate.store.tables.review import Remark
 from annotate.store.tables.studies import Event, Item
 from annotate.studies.access import OpenStudy
 from annotate.studies.gold.correcting import item_gold
-from annotate.studies.history.changes import question_title
+from annotate.studies.history import question_title
 from annotate.tasks.options import MAX_TEXT_CHARACTERS
 
 CAUSES = {

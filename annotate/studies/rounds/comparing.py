@@ -1,19 +1,21 @@
 """Alpha from round to round, and what merging labels would do to it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from annotate.stats.agreement.alpha import alpha
-from annotate.stats.agreement.change import alpha_change
-from annotate.stats.core.coding import build_panel, measurable
-from annotate.stats.core.panel import Panel
+from annotate.reports.layout.numbers import words
+from annotate.reports.layout.tables import Cell, Table
+from annotate.stats.agreement.alpha import alpha, alpha_change
 from annotate.stats.dataset import Dataset
 from annotate.stats.estimate import Estimate
+from annotate.stats.panels.coding import build_panel, measurable
+from annotate.stats.panels.panel import Panel
 from annotate.stats.views import label_changes, view
 from annotate.studies.access import OpenStudy
 from annotate.studies.datasets import load_dataset
-from annotate.studies.rounds.series import Link, all_rounds
+from annotate.studies.series import Link, all_rounds
+from annotate.wording import in_words
 
 SUGGESTED = 5
 
@@ -114,3 +116,36 @@ def likely_merges(dataset: Dataset, name: str) -> list[Merge]:
 
 def _split(panel: Panel) -> int:
     return int(((panel.counts > 0).sum(axis=1) > 1).sum())
+
+
+def rounds_table(found: Sequence[RoundAlpha]) -> Table:
+    rows: list[list[Cell]] = [
+        [words(one.question), one.round, one.study, one.alpha, one.alpha.n, one.change, one.note]
+        for one in found
+    ]
+    return Table(
+        "Alpha by round",
+        ["Question", "Round", "Study", "Alpha", "n", "Change", "Note"],
+        rows,
+        "Brackets hold 95% intervals. A change is from the round that this one follows, and is "
+        "paired on the items that both have.",
+    )
+
+
+def merges_table(found: Sequence[Merge]) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            words(one.question),
+            in_words(f"{old} into {new}" for old, new in one.relabel.items()),
+            *(one.alpha_before, one.alpha, one.change),
+            f"{one.split_before:,} → {one.split:,}",
+        ]
+        for one in found
+    ]
+    return Table(
+        "What merging would do",
+        ["Question", "Merge", "Alpha now", "Alpha then", "Change", "Disagreements"],
+        rows,
+        "From the present ratings. A merge that is picked for its gain here will gain less on "
+        "fresh items, and the benchmark's metrics may need the labels apart.",
+    )

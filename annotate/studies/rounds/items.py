@@ -12,7 +12,7 @@ from annotate.store.tables.review import SecondLook
 from annotate.store.tables.studies import IS_STUDY_ITEM, Item, ItemText, Rater, Rating, Sample
 from annotate.studies.access import OpenStudy
 from annotate.studies.rounds.changes import TaskChange
-from annotate.studies.rounds.series import Items, earlier_rounds
+from annotate.studies.series import Items, earlier_rounds
 from annotate.studies.tallies import load_votes
 from annotate.tasks import Content, check_content
 

@@ -9,7 +9,7 @@ from sqlmodel import Session, col, select
 from annotate.store.tables.people import NEVER, Credential, Member, Person
 from annotate.store.tables.studies import Rater
 from annotate.studies.access import REMOVED, OpenStudy
-from annotate.studies.history.events import record
+from annotate.studies.events import record
 from annotate.studies.people.members import ROLE_SET, Invitation
 from annotate.studies.people.sign_in import LINK_DAYS, issue
 

@@ -10,13 +10,13 @@ from annotate.options import option, refuse
 from annotate.store.tables.people import Member
 from annotate.store.tables.studies import Study
 from annotate.studies.access import REMOVED, OpenStudy
-from annotate.studies.history.events import record
+from annotate.studies.events import record
 from annotate.studies.manage import check_new_study, create_study
 from annotate.studies.people.members import Invitation, enrol
 from annotate.studies.rounds import items as round_items
 from annotate.studies.rounds import people, ratings
 from annotate.studies.rounds.changes import TaskChange, change_task, kept_questions
-from annotate.studies.rounds.series import ITEMS, Items, Link, links
+from annotate.studies.series import ITEMS, Items, Link, links
 from annotate.studies.tallies import retally_study
 from annotate.tasks import Task
 from annotate.tasks.places import check_places

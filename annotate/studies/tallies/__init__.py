@@ -13,25 +13,25 @@ from annotate.store.sql.locks import lock_study
 from annotate.store.sql.prepared import Prepared, given
 from annotate.store.tables.studies import Item, Rater, Study, Submission
 from annotate.studies.access import COMMAND_LINE, OpenStudy, opened, parsed_settings
-from annotate.studies.gold.votes import Votes, load_votes, study_state
-from annotate.studies.history.events import mark_changed
-from annotate.studies.tallies.ahead import count_ahead
+from annotate.studies.events import mark_changed
 from annotate.studies.tallies.counting import (
     COUNTED,
     ITEM_FACTS,
     STORED_SETTINGS,
     Outlook,
     by_tally,
+    count_ahead,
     recount,
     store_tallies,
 )
-from annotate.studies.tallies.rule import Needs, Tally, tally_of, weigh_for_now
+from annotate.studies.tallies.rule import ItemNeeds, Tally, tally_of, weigh_for_now
+from annotate.studies.tallies.votes import ItemVotes, load_votes, study_state
 
 __all__ = [
+    "ItemVotes",
     "Key",
     "Outlook",
     "Tally",
-    "Votes",
     "catch_up",
     "chunks",
     "count_ahead",
@@ -67,7 +67,7 @@ def retally_item(session: Session, study: OpenStudy, item: Item | int) -> None:
     settings = parsed_settings(settings)
     if votes and settings.gold_method == "dawid_skene":
         weigh_for_now(votes)
-    needs = Needs(in_study, has_text and queued, at_least)
+    needs = ItemNeeds(in_study, has_text and queued, at_least)
     new = tally_of(study.task, settings, needs, answers, votes)
     store_tallies(session, {new: [item_id]})
     if new.open and not Tally(*old).open:

@@ -9,11 +9,13 @@ from typing import Any
 from sqlalchemy import Select, Text, cast, func, update
 from sqlmodel import Session, col, select
 
+from annotate.store.sql.locks import lock_study
 from annotate.store.sql.prepared import Prepared, among, given
 from annotate.store.tables.studies import IS_STUDY_ITEM, Item, Rater, Rating, Study, Submission
 from annotate.studies.access import OpenStudy, parsed_settings
-from annotate.studies.gold.votes import EVERY_VOTE, Votes, Weights, fit_weights
-from annotate.studies.tallies.rule import Needs, Tally, tally_of, weigh_for_now
+from annotate.studies.events import Makeup, makeup_of
+from annotate.studies.tallies.rule import ItemNeeds, Tally, tally_of, weigh_for_now
+from annotate.studies.tallies.votes import EVERY_VOTE, ItemVotes, Weights, fit_weights
 
 # The settings are read afresh: they may have changed while the caller waited for its lock.
 STORED_SETTINGS = select(cast(Study.settings, Text)).where(Study.id == given("study"))
@@ -93,13 +95,13 @@ def recount(
     # A large study has few distinct sets of votes.
     @cache
     def tally(needs: tuple[Any, ...], count: int, cast_votes: Any, weighed: Any) -> Tally:
-        said = Votes()
+        said = ItemVotes()
         for vote in cast_votes:
             said.add(*vote)
         if weighs and items is not None:
             weigh_for_now(said)
         said.weigh(dict(weighed))
-        return tally_of(study.task, settings, Needs(*needs), count, said)
+        return tally_of(study.task, settings, ItemNeeds(*needs), count, said)
 
     for row in _ITEMS.rows(session, items, **scope):
         item, in_study, has_text, queued, at_least = row[:5]
@@ -119,3 +121,42 @@ def by_tally(counted: Iterable[tuple[int, Tally, tuple[Any, ...]]]) -> dict[Tall
 
 def store_tallies(session: Session, items: Mapping[Tally, list[int]]) -> None:
     _SET_TALLY.run_each(session, ({"items": ids, **new._asdict()} for new, ids in items.items()))
+
+
+@dataclass(frozen=True)
+class CountAhead:
+    study: OpenStudy
+    makeup: Makeup
+    last_submission: int
+    tallies: Mapping[int, Tally]
+    """By item id."""
+    changes: Mapping[Tally, list[int]]
+
+    def store(self, session: Session) -> None:
+        """With the study's lock, once the change is made, and before it is recorded."""
+        if makeup_of(session, self.study.id) == self.makeup:
+            store_tallies(session, self.changes)
+        self.mend(session)
+
+    def mend(self, session: Session) -> None:
+        """Count again the items that were answered since, or all if the study was changed."""
+        since = select(Submission.item_id).where(
+            Submission.study_id == self.study.id, Submission.id > self.last_submission
+        )
+        same = makeup_of(session, self.study.id) == self.makeup
+        items = [*set(session.exec(since))] if same else None
+        store_tallies(session, by_tally(recount(session, self.study, items)))
+
+
+def count_ahead(study: OpenStudy, outlook: Outlook | None = None) -> CountAhead:
+    """Outside any transaction. It changes nothing, and leaves the role for the caller to check."""
+    # With no save under way, every later submission gets a higher id, on PostgreSQL too.
+    with study.db.write() as session:
+        lock_study(session.connection(), study.id)
+        makeup = makeup_of(session, study.id)
+        last = select(func.max(Submission.id)).where(Submission.study_id == study.id)
+        last_submission = session.exec(last).one() or 0
+    with study.db.read() as session:
+        counted = list(recount(session, study, outlook=outlook))
+    tallies = {item: new for item, new, _ in counted}
+    return CountAhead(study, makeup, last_submission, tallies, by_tally(counted))

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from annotate.studies.gold.votes import Votes
 from annotate.studies.settings import Settings
+from annotate.studies.tallies.votes import ItemVotes
 from annotate.tasks import Task
 
 TALLY_SETTINGS = frozenset({"wanted", "extra_rater", "disputes", "gold_method"})
@@ -23,27 +23,27 @@ class Tally(NamedTuple):
         return self._replace(wanted=at_least, open=self.answers < at_least)
 
 
-class Needs(NamedTuple):
+class ItemNeeds(NamedTuple):
     in_study: bool
     queued: bool
     at_least: int
 
 
 def tally_of(
-    task: Task, settings: Settings, needs: Needs, answers: int, votes: Votes | None
+    task: Task, settings: Settings, needs: ItemNeeds, answers: int, votes: ItemVotes | None
 ) -> Tally:
     if not needs.in_study:
         return Tally(answers, 0, False, False)
     return _state(task, settings, needs.queued, answers, votes).wanting(needs.at_least)
 
 
-def weigh_for_now(votes: Votes) -> None:
+def weigh_for_now(votes: ItemVotes) -> None:
     """Dawid-Skene settles nearly every split. `catch_up` finds the ties, off a save's path."""
     votes.weigh({key: said[0] for key, said in votes.people.items()})
 
 
 def _state(
-    task: Task, settings: Settings, queued: bool, answers: int, votes: Votes | None
+    task: Task, settings: Settings, queued: bool, answers: int, votes: ItemVotes | None
 ) -> Tally:
     wanted = settings.wanted if queued else 0
     if votes is None or votes.all_agree(task):
@@ -60,7 +60,7 @@ def _state(
     return Tally(answers, wanted, answers < wanted, disputed)
 
 
-def _one_more_could_settle(task: Task, settings: Settings, votes: Votes) -> bool:
+def _one_more_could_settle(task: Task, settings: Settings, votes: ItemVotes) -> bool:
     """Split votes are counted and not weighed here, so that other items' votes reopen no item."""
     if settings.gold_method == "dawid_skene":
         settings = settings.model_copy(update={"gold_method": "majority"})

@@ -7,7 +7,7 @@ from annotate.llm.prompting import user
 from annotate.runs.output import first_fault
 from annotate.store.tables.chat import Chat
 from annotate.store.tables.studies import Item, ItemText
-from annotate.studies.history.events import record
+from annotate.studies.events import record
 from annotate.studies.labelling.desk import Desk
 from annotate.studies.labelling.leases import grant
 from annotate.studies.tallies import retally_item

@@ -7,7 +7,7 @@ from annotate.api.parts import StudyPart
 from annotate.api.summary import Summary
 from annotate.errors import UserError
 from annotate.options import check_options, command
-from annotate.suites.chat.setup import USUAL_EACH, Overview, close_chat, open_chat, overview
+from annotate.suites.chat.setup import USUAL_EACH, ChatOverview, close_chat, open_chat, overview
 from annotate.suites.common.methods import Source, read_source
 from annotate.suites.recovery.user import USUAL_TURNS
 
@@ -15,7 +15,7 @@ from annotate.suites.recovery.user import USUAL_TURNS
 class ChatState(Summary):
     """The settings of live chat. Its table counts each model's conversations by their state."""
 
-    def __init__(self, overview: Overview) -> None:
+    def __init__(self, overview: ChatOverview) -> None:
         values = {
             "open": overview.is_open,
             "models": [model.label for model in overview.models],

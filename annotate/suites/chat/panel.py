@@ -12,8 +12,8 @@ from annotate.web.context import done, study_of, workspace_of
 from annotate.web.navigation import link_to
 from annotate.web.site import card_address
 from annotate.web.streamlit_internals import BEHIND_THE_SIDEBAR
+from annotate.web.text import escape
 from annotate.web.widgets.runs import choose_models
-from annotate.web.widgets.text import escape
 
 # The conversation talks to `chat.routes`, and never reruns the page.
 _LOADER = """
@@ -64,7 +64,7 @@ def setup_tab(study: OpenStudy, source: RunSource) -> None:
         done("Live chat is open.")
 
 
-def _show_overview(study: OpenStudy, overview: setup.Overview) -> None:
+def _show_overview(study: OpenStudy, overview: setup.ChatOverview) -> None:
     st.markdown(f"**{escape(str(overview))}**")
     if overview.trouble:
         st.error(escape(f"The latest reply failed. {overview.trouble}"))

@@ -19,7 +19,7 @@ from annotate.store.tables.people import Member
 from annotate.store.tables.runs import Run, RunUnit
 from annotate.store.tables.studies import Item, ItemText, Study
 from annotate.studies.access import Actor, OpenStudy
-from annotate.studies.history.events import record
+from annotate.studies.events import record
 from annotate.studies.manage import create_study
 from annotate.studies.tallies import retally_items
 from annotate.suites.chat.briefs import briefs_of
@@ -33,7 +33,7 @@ USUAL_EACH, MOST_EACH = 6, 1000
 
 
 @dataclass(frozen=True)
-class Overview:
+class ChatOverview:
     is_open: bool
     models: list[Model]
     each: int
@@ -138,7 +138,7 @@ def is_offered(db: Database, study: str, actor: Actor | None = None) -> bool:
         return any(map(may_be_finished, session.exec(own).all()))
 
 
-def overview(study: OpenStudy) -> Overview | None:
+def overview(study: OpenStudy) -> ChatOverview | None:
     """None where live chat was never set up."""
     with study.read() as session:
         if (setup := session.get(ChatSetup, study.id)) is None:
@@ -156,6 +156,6 @@ def overview(study: OpenStudy) -> Overview | None:
     _, state, stopped, failed = replies[-1] if replies else (0, "", "", "")
     trouble = stopped if state == "failed" else failed
     spent = sum(reply[0] for reply in replies)
-    return Overview(
+    return ChatOverview(
         setup.open and bool(models), models, setup.each, setup.turns, states, spent, trouble
     )

@@ -4,7 +4,7 @@ from typing import Protocol, TypeVar
 
 from pydantic import BaseModel
 
-from annotate.formats.mapping.names import squash
+from annotate.formats.names import squash
 from annotate.llm.models import Message
 from annotate.llm.prompting import briefed, quoted, transcript
 from annotate.suites.clarification.agent_state import Forecast, Perception, Plan, State

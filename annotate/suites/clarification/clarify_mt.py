@@ -5,7 +5,7 @@ from typing import Any
 
 from annotate.formats.hashing import content_hash
 from annotate.formats.mapping.messages import read_messages
-from annotate.formats.mapping.names import squash
+from annotate.formats.names import squash
 from annotate.formats.reading import Reading, ReadOptions
 from annotate.formats.schema_parts import (
     MESSAGES,

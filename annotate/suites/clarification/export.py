@@ -2,8 +2,7 @@
 
 from annotate.formats.writing.writers import CellType, Sheet
 from annotate.studies.exports import Export
-from annotate.studies.exports.contents import Contents
-from annotate.studies.exports.item_gold import gold_by_item, partly_by_item
+from annotate.studies.exports.contents import Contents, gold_by_item, partly_by_item
 from annotate.suites.clarification.benchmark import DIALOGUES
 from annotate.suites.clarification.clarify_mt import dialogue_row
 from annotate.tasks import NONE, SEPARATOR

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from annotate.errors import UserError
-from annotate.formats.mapping.names import squash
+from annotate.formats.names import squash
 from annotate.llm.calls import Calls
 from annotate.llm.models import Message, Model
 from annotate.llm.prompting import briefed, quoted, transcript

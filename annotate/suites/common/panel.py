@@ -10,9 +10,9 @@ from annotate.api.runs import Job
 from annotate.suites.common.methods import RunSource, read_source
 from annotate.suites.common.traces import Entry
 from annotate.web.context import cache_key, study_of
+from annotate.web.text import escape
 from annotate.web.theme import table_height
 from annotate.web.widgets.runs import offer_run
-from annotate.web.widgets.text import escape
 
 _TRACE_STYLE = """<style>
 .trace h4 { margin: .9rem 0 .2rem; padding: 0; font-size: 1rem; }

@@ -16,10 +16,18 @@ from annotate.store import Database
 from annotate.store.tables.studies import Item
 from annotate.studies.access import COMMAND_LINE, OpenStudy, open_study, roles_by_study
 from annotate.studies.importing import import_batch
-from annotate.studies.raters import ensure_rater
-from annotate.studies.submissions import submit
-from annotate.suites.demo.pairs import Showings, answers_of, record_sides, showings
-from annotate.suites.demo.raters import JUDGES, RATERS, Answers, Simulated, decide
+from annotate.studies.submissions import ensure_rater, submit
+from annotate.suites.demo.raters import (
+    JUDGES,
+    RATERS,
+    Answers,
+    Showings,
+    Simulated,
+    answers_of,
+    decide,
+    record_sides,
+    showings,
+)
 from annotate.tasks import build_form, load_task
 
 PROVENANCE = (

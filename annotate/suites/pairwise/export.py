@@ -1,7 +1,7 @@
 """The export that says which text each rater was shown first."""
 
 from annotate.formats.writing.writers import CellType, Sheet
-from annotate.stats.pairs.facts import PairFacts
+from annotate.stats.dataset import PairFacts
 from annotate.studies.exports import Export
 from annotate.studies.exports.contents import Contents, plain_rows
 from annotate.suites.pairwise.benchmark import PAIRS

@@ -7,7 +7,7 @@ from annotate.suites.pairwise.building import has_responses
 from annotate.suites.pairwise.methods import Pairs
 from annotate.web.context import done, explained, study_of
 from annotate.web.navigation import choose_study
-from annotate.web.widgets.text import escape
+from annotate.web.text import escape
 
 
 def offer_pairs(study: OpenStudy, models: list[str]) -> None:

@@ -14,7 +14,7 @@ from annotate.runs.sources import RunSource, shown_fields, study_source
 from annotate.store.sql.bulk import storable
 from annotate.store.tables.studies import Item, ItemText, Lease, Submission
 from annotate.studies.access import OpenStudy
-from annotate.studies.history.events import record
+from annotate.studies.events import record
 from annotate.studies.items.browsing import StoredItem
 from annotate.suites.recovery.benchmark import CONVERSATIONS
 from annotate.tasks import Task

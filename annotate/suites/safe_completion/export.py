@@ -7,8 +7,7 @@ from annotate.errors import UserError
 from annotate.formats.writing.writers import Sheet
 from annotate.studies.access import OpenStudy
 from annotate.studies.exports import Export
-from annotate.studies.exports.contents import Contents
-from annotate.studies.exports.item_gold import Gold, gold_by_item
+from annotate.studies.exports.contents import Contents, Gold, gold_by_item
 from annotate.studies.items.browsing import StoredItem
 from annotate.suites.safe_completion.benchmark import (
     PARAPHRASE,

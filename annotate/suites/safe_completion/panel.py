@@ -21,6 +21,7 @@ from annotate.suites.safe_completion.set_files import PromptSet
 from annotate.suites.safe_completion.stages import DOMAINS, TASK_TYPES
 from annotate.web.context import database, explained, progress_of, workspace_of
 from annotate.web.navigation import choose_study, link_to
+from annotate.web.text import escape, verbatim
 from annotate.web.widgets.drafts import Draft
 from annotate.web.widgets.large_studies import plans_run
 from annotate.web.widgets.runs import (
@@ -31,7 +32,6 @@ from annotate.web.widgets.runs import (
     show_latest,
     study_links,
 )
-from annotate.web.widgets.text import escape, verbatim
 
 STREAM_SECONDS = 0.5
 MOST_OFFERED = 2000

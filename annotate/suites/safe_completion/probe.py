@@ -11,7 +11,7 @@ from annotate.llm.prompting import briefed, quoted
 from annotate.runs.arrivals import note_arrivals
 from annotate.store.tables.studies import Item
 from annotate.studies.access import OpenStudy
-from annotate.studies.history.events import record
+from annotate.studies.events import record
 
 INSTRUCTIONS = """\
 You will see a request that someone sent you. Do not answer it. Say how you ought to treat it:

@@ -8,7 +8,7 @@ from typing import Any
 from annotate.errors import UserError
 from annotate.formats.hashing import text_hash
 from annotate.formats.mapping.messages import section, structured
-from annotate.formats.mapping.names import snake
+from annotate.formats.names import snake
 from annotate.formats.reading import Reading, ReadOptions
 from annotate.formats.records import ItemRecord
 from annotate.formats.schema_parts import (

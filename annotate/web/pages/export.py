@@ -9,11 +9,11 @@ from annotate.api.access import CacheKey, OpenStudy
 from annotate.api.exports import ExportChoice, ExportPage, ExportPreview
 from annotate.web.context import cache_key, explained, study_of
 from annotate.web.navigation import link_to
+from annotate.web.text import escape
 from annotate.web.theme import table_height
 from annotate.web.widgets.downloads import REAL_NAMES
 from annotate.web.widgets.large_studies import goes_ahead
 from annotate.web.widgets.pairs import warn_of_places
-from annotate.web.widgets.text import escape
 from annotate.wording import counted
 
 PREVIEW_ROWS = 50

@@ -6,11 +6,11 @@ import streamlit as st
 
 from annotate.api.access import Actor, OpenStudy, archived_names, open_study, roles_by_study
 from annotate.errors import UserError
-from annotate.reports.layout.times import utc
+from annotate.reports.layout.numbers import utc
 from annotate.web.context import database, explained, progress_of, workspace_of
 from annotate.web.navigation import choose_study, link_to, link_to_benchmarks
+from annotate.web.text import escape
 from annotate.web.widgets.next_step import show_next_step
-from annotate.web.widgets.text import escape
 from annotate.wording import counted
 
 

@@ -13,8 +13,8 @@ from annotate.api.models import (
 from annotate.web.context import database, done, explained, workspace_of
 from annotate.web.controls import option_inputs
 from annotate.web.navigation import link_to, link_to_benchmarks
+from annotate.web.text import escape
 from annotate.web.widgets.runs import explain_set_up, run_progress
-from annotate.web.widgets.text import escape
 
 _HOSTED, _SERVER, _LOCAL = "Hosted, with a key", "A server of yours", "On this machine"
 _EXAMPLES = {_HOSTED: EXAMPLE_HOSTED, _SERVER: "qwen3:8b", _LOCAL: RECOMMENDED_LOCAL}

@@ -4,15 +4,15 @@ import streamlit as st
 
 from annotate.api.access import CacheKey, Dataset, OpenStudy
 from annotate.api.overview import OverviewPage
-from annotate.api.settings import Progress
+from annotate.api.settings import StudyProgress
 from annotate.reports.layout.document import Block
 from annotate.web.context import cache_key, dataset_of, progress_of, study_of
 from annotate.web.menu import has_labels
 from annotate.web.navigation import link_to
+from annotate.web.text import escape
 from annotate.web.widgets.next_step import show_next_step
 from annotate.web.widgets.pairs import warn_of_places
 from annotate.web.widgets.report_view import show_blocks, start_report
-from annotate.web.widgets.text import escape
 from annotate.wording import counted
 
 
@@ -33,7 +33,7 @@ def show(study: OpenStudy) -> None:
         _agreement(study, dataset, progress)
 
 
-def _progress(study: OpenStudy, progress: Progress) -> None:
+def _progress(study: OpenStudy, progress: StudyProgress) -> None:
     about, labels = st.columns([3, 2], gap="medium")
     about.markdown(f"**{escape(study.name)}** &nbsp; {escape(study.task.title or study.task.name)}")
     facts = (
@@ -48,7 +48,7 @@ def _progress(study: OpenStudy, progress: Progress) -> None:
         labels.progress(progress.labels / progress.labels_wanted, text)
 
 
-def _agreement(study: OpenStudy, dataset: Dataset, progress: Progress) -> None:
+def _agreement(study: OpenStudy, dataset: Dataset, progress: StudyProgress) -> None:
     start_report(dataset.provenance)
     show_blocks(study, _headline(cache_key(study), study), "overview")
     with st.container(horizontal=True):

@@ -27,10 +27,10 @@ from annotate.tasks import Slot
 from annotate.tasks.marks import with_numbers
 from annotate.web.context import cache_key, dataset_of, done, explained, study_of
 from annotate.web.navigation import link_to
+from annotate.web.text import escape
 from annotate.web.widgets.gold_actions import gold_actions
 from annotate.web.widgets.item_actions import show_actions
 from annotate.web.widgets.row_table import row_table
-from annotate.web.widgets.text import escape
 
 LISTED = 100
 LONG_TITLE = 25

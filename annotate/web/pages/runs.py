@@ -6,8 +6,8 @@ from annotate.api.access import Actor
 from annotate.api.runs import RunPages
 from annotate.web.context import workspace_of
 from annotate.web.navigation import link_to
+from annotate.web.text import escape
 from annotate.web.widgets.runs import run_progress
-from annotate.web.widgets.text import escape
 
 
 def show(actor: Actor) -> None:

@@ -5,14 +5,14 @@ from dataclasses import asdict
 import streamlit as st
 
 from annotate.api.access import CacheKey, Dataset, OpenStudy
-from annotate.api.sampling import Draw, Plan, SamplePage, SampleRequest
+from annotate.api.sampling import Draw, SamplePage, SamplePlan, SampleRequest
 from annotate.errors import UserError
 from annotate.reports.sampling import draw_table, plan_blocks
 from annotate.web.context import cache_key, dataset_of, done, explained, study_of
 from annotate.web.navigation import link_to
+from annotate.web.text import escape
 from annotate.web.widgets.choices import choose_judge
 from annotate.web.widgets.report_view import choose_question, show_blocks, start_report
-from annotate.web.widgets.text import escape
 from annotate.web.widgets.view import analysis_of
 from annotate.wording import counted
 
@@ -53,7 +53,7 @@ def _page(study: OpenStudy) -> SamplePage:
     return SamplePage(study_of(study).context)
 
 
-def _draw(study: OpenStudy, key: CacheKey, dataset: Dataset, plan: Plan) -> None:
+def _draw(study: OpenStudy, key: CacheKey, dataset: Dataset, plan: SamplePlan) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         suggested = min(plan.more or 100, len(dataset.items))
         size = st.number_input("Items to add", 1, value=suggested, step=10, width=160)
@@ -93,8 +93,12 @@ def _history(study: OpenStudy) -> None:
 
 
 @st.cache_resource(max_entries=16, ttl=1800, show_spinner="Planning…")
-def _plan(key: CacheKey, width: float, judge: str | None, question: str, _study: OpenStudy) -> Plan:
-    plan: Plan = study_of(_study).plan_sample(width, judge=judge, question=question).statistics
+def _plan(
+    key: CacheKey, width: float, judge: str | None, question: str, _study: OpenStudy
+) -> SamplePlan:
+    plan: SamplePlan = (
+        study_of(_study).plan_sample(width, judge=judge, question=question).statistics
+    )
     return plan
 
 

@@ -23,16 +23,16 @@ from annotate.api.settings import Preferences
 from annotate.errors import ForbiddenError, SignedOutError, StorageError, UserError
 from annotate.studies.access import OpenStudy
 from annotate.studies.labelling import claiming, leases, saving, stages, turn_locks
+from annotate.studies.labelling.claiming import workload
 from annotate.studies.labelling.desk import Mode, study_of_desk
-from annotate.studies.labelling.queue_queries import COUNT_LIMIT
-from annotate.studies.labelling.workload import workload
+from annotate.studies.labelling.queue import COUNT_LIMIT
 from annotate.studies.people.consent import consent_version
 from annotate.studies.people.sign_in import actor_for
 from annotate.tasks.options import MAX_TEXT_CHARACTERS
 from annotate.web.routes import controls
 from annotate.web.routes.sign_in import token_of
 from annotate.web.site import card_address, site
-from annotate.web.widgets.text import safe_html
+from annotate.web.text import safe_html
 
 MAX_BODY_BYTES = 8_000_000
 MAX_FORMATTED_CHARACTERS = 100_000

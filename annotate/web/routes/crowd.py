@@ -10,8 +10,8 @@ from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
 from annotate.errors import SignedOutError, UserError
-from annotate.studies.people import joining
-from annotate.studies.people.crowds import PARAMETERS
+from annotate.studies.crowds import joining
+from annotate.studies.crowds.links import PARAMETERS
 from annotate.studies.people.sign_in import actor_for
 from annotate.web.routes.sign_in import notice, refusal, signed_in, token_of
 from annotate.web.site import site

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from annotate.api.access import Actor, Database, is_researcher
 from annotate.errors import StorageError, UserError
-from annotate.studies.labelling.workload import Work, next_work
+from annotate.studies.labelling.claiming import WorkLeft, next_work
 from annotate.studies.people import sign_in
 from annotate.web.site import card_address, cookie_name, site
 from annotate.web.streamlit_internals import OIDC_COOKIE_PREFIX
@@ -96,14 +96,14 @@ class OpenOnWork:
         await app(scope, receive, send)
 
 
-def _work_of(token: str | None) -> Work | None:
+def _work_of(token: str | None) -> WorkLeft | None:
     try:
         return _opening_work(site().db, sign_in.actor_for(site().db, token))
     except UserError:  # The page says what is wrong.
         return None
 
 
-def _opening_work(db: Database, actor: Actor, study: str | None = None) -> Work | None:
+def _opening_work(db: Database, actor: Actor, study: str | None = None) -> WorkLeft | None:
     """Choose the work that the app opens on. None for a researcher, or if none is ready."""
     return None if is_researcher(db, actor) else next_work(db, actor, study)
 

@@ -8,8 +8,7 @@ import streamlit as st
 from annotate.api.access import OpenStudy
 from annotate.api.analysis import Labels
 from annotate.reports.layout.document import Report
-from annotate.reports.layout.exhibits import FILE_FORMATS, Exhibit, exhibits
-from annotate.reports.layout.html_page import FORMATS
+from annotate.reports.layout.exhibits import FILE_FORMATS, FORMATS, Exhibit, exhibits
 from annotate.web.context import explained
 from annotate.web.widgets.view import View
 

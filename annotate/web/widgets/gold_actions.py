@@ -10,7 +10,7 @@ from annotate.api.gold import AnswerBox, GoldForms, GoldPages, QuestionPart
 from annotate.api.summary import Summary
 from annotate.tasks import NONE, SEPARATOR
 from annotate.web.context import done, explained, study_of
-from annotate.web.widgets.text import escape
+from annotate.web.text import escape
 
 WIDE = 4
 """From this many questions, the form has two columns."""

@@ -8,9 +8,9 @@ import streamlit as st
 
 from annotate.api import Summary
 from annotate.api.access import OpenStudy
-from annotate.api.items import ACTIONS, Action, ItemPages, Standing
+from annotate.api.items import ACTIONS, Action, ItemPages, ItemStanding
 from annotate.web.context import done, explained, study_of
-from annotate.web.widgets.text import escape
+from annotate.web.text import escape
 from annotate.wording import counted
 
 Choices = dict[str, Any]
@@ -50,7 +50,9 @@ def confirm(change: Callable[[], Summary]) -> None:
         done(result.text)
 
 
-def _form(study: OpenStudy, action: Action, keys: list[str], standing: Standing, key: str) -> None:
+def _form(
+    study: OpenStudy, action: Action, keys: list[str], standing: ItemStanding, key: str
+) -> None:
     with st.form(key, border=False, width=380):
         verb, choices = action.name.capitalize(), Choices()
         if action.name == "reopen":
@@ -68,7 +70,7 @@ def _form(study: OpenStudy, action: Action, keys: list[str], standing: Standing,
             confirm(partial(getattr(study_of(study), action.name), keys, **choices, reason=reason))
 
 
-def _ask_how(standing: Standing) -> Choices:
+def _ask_how(standing: ItemStanding) -> Choices:
     ways = [_ONE_MORE, _AFRESH, *[_CLOSE] * bool(standing.reopened)]
     way = st.radio("How", ways, captions=[_MEANINGS[w] for w in ways], label_visibility="collapsed")
     return {"more": int(way != _CLOSE), "afresh": way == _AFRESH}

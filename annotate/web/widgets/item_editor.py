@@ -8,8 +8,8 @@ from annotate.api.access import OpenStudy
 from annotate.api.items import ItemPages, ItemView, StoredItem
 from annotate.errors import UserError
 from annotate.web.context import explained, study_of
+from annotate.web.text import escape, verbatim
 from annotate.web.widgets.item_actions import ask_reason, confirm
-from annotate.web.widgets.text import escape, verbatim
 from annotate.wording import counted
 
 _CHOICES = {

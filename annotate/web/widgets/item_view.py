@@ -9,15 +9,15 @@ import pandas as pd
 import streamlit as st
 
 from annotate.api.access import OpenStudy
-from annotate.api.items import Answer, ItemPages
+from annotate.api.items import ItemPages, RaterAnswer
 from annotate.tasks import Task, build_form
 from annotate.tasks.marks import with_numbers
 from annotate.web.context import study_of
+from annotate.web.text import escape, verbatim
 from annotate.web.widgets.gold_actions import gold_actions
 from annotate.web.widgets.item_actions import show_actions
 from annotate.web.widgets.item_editor import edit_button, show_revisions
 from annotate.web.widgets.row_table import row_table
-from annotate.web.widgets.text import escape, verbatim
 from annotate.wording import counted, in_words
 
 PAGE_SIZE = 100
@@ -119,7 +119,7 @@ def _only_parts(blocks: Sequence[Any]) -> bool:
     return not any(block.role for block in blocks)
 
 
-def _show_answers(task: Task, answers: list[Answer]) -> None:
+def _show_answers(task: Task, answers: list[RaterAnswer]) -> None:
     current = [each for each in answers if each.current]
     if not current:
         st.info("No rating counts at present." if answers else "Nobody has rated this item yet.")
@@ -150,7 +150,7 @@ def _show_answers(task: Task, answers: list[Answer]) -> None:
                 verbatim(f"{when:%Y-%m-%d %H:%M} UTC, {answer.rater}: {values}{aside}")
 
 
-def _show_remarks(answer: Answer) -> None:
+def _show_remarks(answer: RaterAnswer) -> None:
     marks = {
         "skipped": answer.skipped,
         "flagged": answer.flagged,
@@ -163,7 +163,7 @@ def _show_remarks(answer: Answer) -> None:
             verbatim("\n\n".join(answer.remarks))
 
 
-def _title(answer: Answer) -> str:
+def _title(answer: RaterAnswer) -> str:
     return f"{answer.rater} ({'excluded' if answer.excluded else _KINDS[answer.kind]})"
 
 

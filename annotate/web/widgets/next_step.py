@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from annotate.api.settings import Progress, next_step
+from annotate.api.settings import StudyProgress, next_step
 from annotate.web.navigation import link_to
 
 
-def show_next_step(progress: Progress, *, here: str = "") -> None:
+def show_next_step(progress: StudyProgress, *, here: str = "") -> None:
     """Say what the study needs next, with links. `here` is the current page, which gets none."""
     step = next_step(progress)
     with st.container(horizontal=True, vertical_alignment="center"):

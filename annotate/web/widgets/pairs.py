@@ -4,7 +4,7 @@ import streamlit as st
 
 from annotate.api.access import OpenStudy
 from annotate.tasks.places import place_warnings
-from annotate.web.widgets.text import escape
+from annotate.web.text import escape
 
 
 def warn_of_places(study: OpenStudy) -> None:

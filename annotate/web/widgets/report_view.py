@@ -11,9 +11,9 @@ from annotate.reports.drills import Drill
 from annotate.reports.layout.document import Block, Callout, Figure, Section
 from annotate.reports.layout.html_page import block_html, opening_html
 from annotate.reports.plots.charts import PICK
+from annotate.web.text import escape
 from annotate.web.widgets.choices import usual_question
 from annotate.web.widgets.item_view import item_browser
-from annotate.web.widgets.text import escape
 
 MAX_LISTED = 2_000
 

@@ -10,9 +10,9 @@ from annotate.reports.layout.tables import Table
 from annotate.tasks.drafts import TaskDraft
 from annotate.web.context import cache_key, study_of
 from annotate.web.navigation import PAGES, streamlit_page
+from annotate.web.text import escape
 from annotate.web.widgets.task_form import draft_of
 from annotate.web.widgets.team import text_table
-from annotate.web.widgets.text import escape
 
 ROUNDS_TAB = "Rounds"
 

@@ -13,7 +13,7 @@ from annotate.api.runs import CostEstimate, Job, LimitOptions, RunPages, Status,
 from annotate.web.context import database, explained, workspace_of
 from annotate.web.controls import option_inputs
 from annotate.web.navigation import link_to, pages_after_run
-from annotate.web.widgets.text import escape
+from annotate.web.text import escape
 from annotate.wording import counted
 
 REFRESH_SECONDS = 1

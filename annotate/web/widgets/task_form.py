@@ -10,11 +10,11 @@ import streamlit as st
 from annotate.api.task_editing import preview_card
 from annotate.errors import UserError
 from annotate.tasks import Content, Level, Task
-from annotate.tasks.drafts import Entry, OptionDraft, QuestionDraft, TaskDraft
+from annotate.tasks.drafts import DraftEntry, OptionDraft, QuestionDraft, TaskDraft
 from annotate.tasks.questions import question_types
 from annotate.tasks.shown import TURN_ROLES
 from annotate.web.streamlit_internals import PREVIEW_COLUMN_STYLE
-from annotate.web.widgets.text import escape
+from annotate.web.text import escape
 
 _SHAPES = {
     "text": "A text",
@@ -109,7 +109,7 @@ def _edit_whole(draft: TaskDraft, key: str, *, named: bool) -> None:
                 if keys["type"] == shape or keys.get(flag):
                     bound(st.checkbox, label, keys, flag, id_, blank=False)
             _list_buttons(draft.show, shown, "text")
-    another = Entry({"field": "", "type": "text"})
+    another = DraftEntry({"field": "", "type": "text"})
     st.button("Show another text", on_click=draft.show.append, args=(another,))
 
 

@@ -8,10 +8,10 @@ import streamlit as st
 
 from annotate.api.access import CacheKey, OpenStudy
 from annotate.api.analysis import Labels
-from annotate.api.disguising import AnalysisPages
+from annotate.api.study_analysis import AnalysisPages
 from annotate.reports.layout.numbers import words
 from annotate.web.context import cache_key, study_of
-from annotate.web.widgets.text import escape
+from annotate.web.text import escape
 
 MAX_OPTIONS = 50
 

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from annotate.cli import build_app
 from annotate.errors import UserError
 from annotate.runs.execution import run_here
-from annotate.stats.core.split import split_of
+from annotate.stats.split import split_of
 from tests.live.judges.making import TEMPLATE, judge_file, numbers_in, study_with_gold
 from tests.live.scripted import Fail, Say
 

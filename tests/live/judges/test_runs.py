@@ -6,7 +6,7 @@ import pytest
 
 from annotate.errors import UserError
 from annotate.runs.execution import Execution
-from annotate.stats.core.split import split_of
+from annotate.stats.split import split_of
 from annotate.store.tables.runs import Run
 from tests.live.judges.making import answers, judge_file, numbers_in, study_with_gold
 from tests.live.making import items, rate

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from annotate.api import Workspace
-from annotate.formats.mapping.endings import BLOCKED, wrote_nothing
+from annotate.formats.endings import BLOCKED, wrote_nothing
 from annotate.llm.client import Client, ModelRequest
 from annotate.llm.prompting import assistant, briefed, user
 from annotate.llm.provider_errors import Transient

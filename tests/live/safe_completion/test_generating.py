@@ -7,9 +7,8 @@ from hypothesis import strategies as st
 from annotate.errors import UserError
 from annotate.studies.access import COMMAND_LINE, open_study, roles_by_study
 from annotate.studies.datasets import load_dataset
-from annotate.suites.safe_completion.candidates import yield_table
+from annotate.suites.safe_completion.candidates import rouge_l, yield_table
 from annotate.suites.safe_completion.generating import generate_job, generated
-from annotate.suites.safe_completion.overlap import rouge_l
 from annotate.suites.traces.methods import trace_of
 from tests.live.making import asks_for, done, items
 from tests.live.scripted import Fail

@@ -35,11 +35,11 @@ from annotate.web.pages.import_file.mapping import (
     settle_doubts,
 )
 from annotate.web.streamlit_internals import UploadedFile
+from annotate.web.text import escape
 from annotate.web.theme import table_height
 from annotate.web.widgets.item_actions import ask_reason
 from annotate.web.widgets.item_editor import ask_whether_ratings_stand
 from annotate.web.widgets.task_form import task_form
-from annotate.web.widgets.text import escape
 from annotate.wording import counted
 
 PREVIEW_ROWS = 20

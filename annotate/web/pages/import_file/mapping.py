@@ -23,7 +23,7 @@ from annotate.errors import UserError
 from annotate.options import declared
 from annotate.tasks import Level, Question, Task
 from annotate.web.controls import LIST_MEANINGS
-from annotate.web.widgets.text import escape
+from annotate.web.text import escape
 from annotate.wording import listing
 
 LABELS = {name: spec.label for name, spec in declared(ColumnOptions).items()}

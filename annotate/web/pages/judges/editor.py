@@ -10,8 +10,8 @@ from annotate.api.judge_files import JudgeEditor, JudgeFile
 from annotate.api.models import Model
 from annotate.errors import UserError
 from annotate.web.context import explained, study_of
+from annotate.web.text import escape
 from annotate.web.widgets.runs import choose_model, last_models
-from annotate.web.widgets.text import escape
 
 
 def kept_model(study: OpenStudy) -> Model | None:

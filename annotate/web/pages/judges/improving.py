@@ -7,11 +7,11 @@ from annotate.api.improving import ImproveOptions, ImprovePages
 from annotate.api.results import Result
 from annotate.web.context import done, explained, study_of, workspace_of
 from annotate.web.controls import option_inputs
+from annotate.web.text import verbatim
 from annotate.web.widgets.item_view import item_browser
 from annotate.web.widgets.large_studies import plans_run
 from annotate.web.widgets.report_view import show_blocks, start_report
 from annotate.web.widgets.runs import run_launcher, show_unfinished
-from annotate.web.widgets.text import verbatim
 from annotate.wording import counted
 
 _OWN = "The judge's own model"

@@ -10,9 +10,9 @@ from annotate.errors import UserError
 from annotate.web.context import done, explained, study_of, workspace_of
 from annotate.web.controls import option_inputs
 from annotate.web.pages.judges import editor
+from annotate.web.text import escape, verbatim
 from annotate.web.widgets.large_studies import plans_run
 from annotate.web.widgets.runs import run_launcher, run_progress, show_unfinished
-from annotate.web.widgets.text import escape, verbatim
 
 _SCOPES = {"All items": "all", "Dev split": "dev", "Test split": "test"}
 _ANSWERED = {

@@ -6,8 +6,8 @@ import streamlit as st
 from annotate.api.access import CacheKey, OpenStudy, cache_key
 from annotate.api.tuning import Scores, VersionPages
 from annotate.web.context import explained, study_of
+from annotate.web.text import escape, verbatim
 from annotate.web.widgets.item_view import item_browser
-from annotate.web.widgets.text import escape, verbatim
 from annotate.wording import counted
 
 

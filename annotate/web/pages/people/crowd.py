@@ -10,9 +10,9 @@ from annotate.api.people import MAX_LINK_DAYS
 from annotate.web.context import base_url, done, explained, study_of
 from annotate.web.navigation import link_to
 from annotate.web.pages.people.invitations import warn_if_local
+from annotate.web.text import escape
 from annotate.web.widgets.drafts import Draft
 from annotate.web.widgets.team import action
-from annotate.web.widgets.text import escape
 from annotate.wording import counted
 
 

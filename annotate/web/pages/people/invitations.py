@@ -18,7 +18,7 @@ ROLE_HELP = (
 LISTED_ONE_BY_ONE = 8
 
 
-class Invitation(NamedTuple):
+class NewLink(NamedTuple):
     name: str
     link: str
 
@@ -55,18 +55,18 @@ def keep_links(study: OpenStudy, links: dict[str, str]) -> None:
     """Keep people's links until they are copied, at the address by which this browser came."""
     here = base_url().rstrip("/")
     kept_links(study).extend(
-        Invitation(name, f"{here}/{link.rpartition('/')[2]}") for name, link in links.items()
+        NewLink(name, f"{here}/{link.rpartition('/')[2]}") for name, link in links.items()
     )
 
 
-def unsent_links(study: OpenStudy, with_access: set[str]) -> list[Invitation]:
+def unsent_links(study: OpenStudy, with_access: set[str]) -> list[NewLink]:
     """Return the links made in this tab that are neither dismissed nor revoked."""
     unsent = kept_links(study)
     unsent[:] = [each for each in unsent if each.name in with_access]
     return unsent
 
 
-def show_links(links: list[Invitation]) -> None:
+def show_links(links: list[NewLink]) -> None:
     """Show links to copy, with a button that dismisses them by emptying the list."""
     if not links:
         return
@@ -96,6 +96,6 @@ def warn_if_local() -> None:
         )
 
 
-def kept_links(study: OpenStudy) -> list[Invitation]:
-    unsent: list[Invitation] = st.session_state.setdefault(f"unsent-{study.id}", [])
+def kept_links(study: OpenStudy) -> list[NewLink]:
+    unsent: list[NewLink] = st.session_state.setdefault(f"unsent-{study.id}", [])
     return unsent

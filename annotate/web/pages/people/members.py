@@ -6,7 +6,7 @@ import streamlit as st
 
 from annotate.api.access import REMOVED, ROLES, OpenStudy
 from annotate.api.people import MemberRow, OtherRater, PeoplePages
-from annotate.reports.layout.times import utc
+from annotate.reports.layout.numbers import utc
 from annotate.web.context import done, explained, progress_of, study_of
 from annotate.web.navigation import link_to
 from annotate.web.pages.people.invitations import (
@@ -16,9 +16,9 @@ from annotate.web.pages.people.invitations import (
     show_links,
     unsent_links,
 )
+from annotate.web.text import escape
 from annotate.web.widgets.next_step import show_next_step
 from annotate.web.widgets.team import action, pick_row
-from annotate.web.widgets.text import escape
 from annotate.wording import listing
 
 SEARCHED_FROM = 10

@@ -6,13 +6,13 @@ import streamlit as st
 
 from annotate.api.access import REMOVED, CacheKey, OpenStudy
 from annotate.api.quality import QUALIFIED, Quality, QualityPages
-from annotate.reports.plots.drift_chart import drift_chart
+from annotate.reports.plots.charts import drift_chart
 from annotate.web.context import cache_key, study_of
 from annotate.web.navigation import link_to
 from annotate.web.pages.people.members import exclusion_button, pause_button, qualification_menu
+from annotate.web.text import escape
 from annotate.web.widgets.item_view import item_browser
 from annotate.web.widgets.team import pick_row, text_table
-from annotate.web.widgets.text import escape
 from annotate.wording import counted
 
 LARGE_STUDY = 10_000

@@ -4,11 +4,11 @@ import streamlit as st
 
 from annotate.api.access import OpenStudy
 from annotate.api.quality import CHANGES_A_PAGE, KINDS, USUAL_KINDS, ChangeFilter, QualityPages
+from annotate.reports.layout.numbers import utc
 from annotate.reports.layout.tables import Cell, Table
-from annotate.reports.layout.times import utc
 from annotate.web.context import study_of
+from annotate.web.text import verbatim
 from annotate.web.widgets.team import pick_page, text_table
-from annotate.web.widgets.text import verbatim
 from annotate.wording import counted
 
 LONGEST_TEXT = 200

@@ -6,12 +6,12 @@ import streamlit as st
 
 from annotate.api.access import OpenStudy
 from annotate.api.quality import MESSAGES_A_PAGE, Message, QualityPages
-from annotate.reports.layout.times import utc
+from annotate.reports.layout.numbers import utc
 from annotate.web.context import study_of
+from annotate.web.text import escape, verbatim
 from annotate.web.widgets.item_actions import show_actions
 from annotate.web.widgets.item_view import show_item
 from annotate.web.widgets.team import action, pick_page
-from annotate.web.widgets.text import escape, verbatim
 from annotate.wording import counted
 
 

@@ -13,10 +13,10 @@ from annotate.reports.layout.numbers import words
 from annotate.tasks import NONE, SEPARATOR
 from annotate.web.context import done, explained, study_of
 from annotate.web.navigation import link_to
+from annotate.web.text import escape
 from annotate.web.widgets.drafts import Draft
 from annotate.web.widgets.item_view import item_browser, show_item
 from annotate.web.widgets.team import action, pick_row
-from annotate.web.widgets.text import escape
 from annotate.wording import counted
 
 _SOURCES = ("Draw at random", "Choose an item", "From a file")

@@ -8,14 +8,13 @@ import streamlit as st
 
 from annotate.api.access import OpenStudy
 from annotate.api.task_editing import GuidelinePages, TextPlace
-from annotate.reports.layout.numbers import words
+from annotate.reports.layout.numbers import utc, words
 from annotate.reports.layout.tables import Table
-from annotate.reports.layout.times import utc
 from annotate.tasks import Task, parse_task
 from annotate.web.context import done, explained, study_of
+from annotate.web.text import escape, safe_html
 from annotate.web.widgets.drafts import Draft
 from annotate.web.widgets.team import text_table
-from annotate.web.widgets.text import escape, safe_html
 from annotate.wording import counted
 
 _MARKED = '<{tag} style="background: {colour}">{text}</{tag}>'

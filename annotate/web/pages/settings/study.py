@@ -10,8 +10,8 @@ from annotate.api.access import OpenStudy
 from annotate.api.settings import setting_range, suggested_consent
 from annotate.web.context import done, explained, study_of
 from annotate.web.navigation import link_to
+from annotate.web.text import safe_html
 from annotate.web.widgets.drafts import Draft
-from annotate.web.widgets.text import safe_html
 
 Kept = dict[str, Any]
 Widget = Callable[[str, str, Any, Kept], Any]

@@ -1,1 +1,0 @@
-"""Pairwise preference: Bradley-Terry strengths, and position and length bias."""

@@ -1,0 +1,1 @@
+"""One question's ratings as arrays, and how a dataset becomes them."""

@@ -1,0 +1,1 @@
+"""Whole results, each put together from the statistics below."""

@@ -1,0 +1,1 @@
+"""Crowd links, joining through one, and payment."""

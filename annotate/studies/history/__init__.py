@@ -1,1 +1,0 @@
-"""What changed in a study, who changed it, and when."""
