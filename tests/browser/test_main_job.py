@@ -229,7 +229,8 @@ def test_a_new_task_is_one_file(job):
     ],
 )
 def test_public_files_are_labelled_and_exported(job, path, items, task, digits):
-    assert job.load_file(SHARED_DATA / path)["items"] == items
+    without_labels = ("--field", "value=") if path.endswith(".csv") else ()
+    assert job.load_file(SHARED_DATA / path, *without_labels)["items"] == items
     assert open_study(job.server.db, COMMAND_LINE, job.name).task.name == task
     card = job.annotator("a")
     while questions_shown(card)[-1] == "action":
