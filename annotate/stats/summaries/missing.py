@@ -39,8 +39,8 @@ def missing_data(dataset: Dataset, panels: Sequence[Panel], *, corrected: bool) 
     corrected = corrected and not correction_obstacle(dataset)
     if tied := int(items([panel.tied for panel in panels]).sum()):
         sentences.append(
-            f"Where people's votes tie, as on {counted(tied, 'item')}, they count in every rate "
-            "and mean by their shares."
+            f"Where people's votes tie or await a decision, as on {counted(tied, 'item')}, they "
+            "count in every rate and mean by their shares."
         )
     readings = FairLabels(dataset)
     for judge in sorted({name for panel in panels for name in panel.judges}):
