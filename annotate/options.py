@@ -35,7 +35,7 @@ class Option:
     metavar: str | None = None
     flag: str = ""
     """Needed only where the flag is not the name with dashes."""
-    type: Any = None
+    typed_as: Any = None
     """The type that is typed in. Default: the field's own, with `list[str]` for any collection."""
 
 
@@ -47,7 +47,7 @@ def declared(kind: type) -> dict[str, Option]:
         if get_origin(hint) is Annotated:
             own, spec = get_args(hint)
             label = spec.label or name.replace("_", " ").capitalize()
-            found[name] = replace(spec, label=label, type=spec.type or _typed_in(own))
+            found[name] = replace(spec, label=label, typed_as=spec.typed_as or _typed_in(own))
     return found
 
 

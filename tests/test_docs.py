@@ -54,7 +54,7 @@ def test_the_task_in_the_manual_imports_and_can_be_reworded(cli, tmp_path):
 
 def test_the_architecture_names_files_that_exist():
     page = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
-    paths = re.findall(r"`([\w.]+(?:/[\w.]+)+)/?`", page.replace("HuggingFaceTB/", ""))
+    paths = re.findall(r"`(\w+(?:/[\w.]+)+)/?`", page.replace("HuggingFaceTB/", ""))
     assert len(paths) > 30
     assert [
         p for p in paths if not any((top / p).exists() for top in (ROOT, ROOT / "annotate"))

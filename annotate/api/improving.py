@@ -37,7 +37,7 @@ class ImproveOptions(RunOptions, total=False):
 
     model: Annotated[
         ModelChoice | None,
-        Option("Writes the instructions. The default is the judge's own.", type=str),
+        Option("Writes the instructions. The default is the judge's own.", typed_as=str),
     ]
     rounds: Annotated[
         int | None,

@@ -181,7 +181,7 @@ class ColumnOptions(TypedDict, total=False):
             "The columns' names, for a table with no header row.",
             "Names of the columns",
             metavar="A,B,C",
-            type=str,
+            typed_as=str,
         ),
     ]
     sheet: Annotated[

@@ -45,18 +45,18 @@ def option_inputs(
 
 def _input(spec: Option, key: str, value: Any, style: Mapping[str, Any]) -> Any:
     shared: dict[str, Any] = {"key": key, "help": spec.help, **style}
-    if spec.type is bool:
+    if spec.typed_as is bool:
         return st.checkbox(spec.label, bool(value), **shared)
     shared["placeholder"] = spec.placeholder
-    if spec.type in (int, float):
+    if spec.typed_as in (int, float):
         numbers = (spec.least, spec.most, value, spec.step or 1)
-        least, most, value, step = (None if n is None else spec.type(n) for n in numbers)
+        least, most, value, step = (None if n is None else spec.typed_as(n) for n in numbers)
         return st.number_input(spec.label, least, most, value, step, **shared)
-    if get_origin(spec.type) is Literal:
-        choices = get_args(spec.type)
+    if get_origin(spec.typed_as) is Literal:
+        choices = get_args(spec.typed_as)
         index = None if value is None else choices.index(value)
         return st.selectbox(spec.label, choices, index, **shared)
-    if get_origin(spec.type) is list:
+    if get_origin(spec.typed_as) is list:
         return st.multiselect(spec.label, value or [], value, accept_new_options=True, **shared)
     return st.text_input(spec.label, value or "", **shared).strip()
 

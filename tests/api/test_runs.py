@@ -88,7 +88,7 @@ def test_replies_that_cannot_be_kept_are_still_returned(workspace, server, monke
     def full(*_):
         raise UserError("The disk is full.")
 
-    monkeypatch.setattr("annotate.suites.safe_completion.playground.keep", full)
+    monkeypatch.setattr("annotate.suites.safe_completion.methods.keep", full)
     with pytest.warns(UserWarning, match="not added to 'kept'. The disk is full"):
         sent = workspace.playground("lab", benign="A?", dual_use="B?", malicious="C?", study="kept")
     assert len(sent.to_frame()) == 3
@@ -150,6 +150,7 @@ class Impatient(Feedback):
     def progress(self):
         yield lambda done, total, note: done and signal.raise_signal(signal.SIGINT)
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits none.
 prompts = pandas.DataFrame({"prompt": [f"{n}?" for n in range(4)]})
 workspace = annotate.connect("annotate.db")
 workspace.add_model("lab", api_base=sys.argv[1])

@@ -22,8 +22,8 @@ from tests.studies.test_erasure import ADDRESS, NAME, NOTE, all_rows, files_hold
 KILLED_AFTER_THE_COMMIT = """
 import os, signal, sys
 from annotate import connect
-from annotate.studies.people import erasure
-erasure.clear_unfinished = lambda db: os.kill(os.getpid(), signal.SIGKILL)
+from annotate.studies.erasure import erasing
+erasing.clear_unfinished = lambda db: os.kill(os.getpid(), signal.SIGKILL)
 connect(sys.argv[1]).study("study").erase(sys.argv[2], notes=True)
 """
 

@@ -46,5 +46,5 @@ def _without_reading_options(arguments: list[str]) -> Iterator[str]:
         name = flag.removeprefix("--").replace("-", "_")
         if not flag.startswith("--") or name not in options:
             yield word
-        elif options[name].type is not bool and not has_value:
+        elif options[name].typed_as is not bool and not has_value:
             next(words, None)

@@ -40,13 +40,13 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
 def _flag(name: str, spec: Option) -> Parameter:
     words, text, default = name.replace("_", "-"), spec.help, None
     flag = spec.flag or f"--{words}"
-    if spec.type is bool:
+    if spec.typed_as is bool:
         default = bool(spec.default)
         flag += f"/--no-{words}" if default else ""
     elif spec.default is not None:
         text += f" The default is {spec.default}."
     info = typer.Option(flag, help=text, metavar=spec.metavar)
-    typed = spec.type if spec.type is bool else spec.type | None
+    typed = spec.typed_as if spec.typed_as is bool else spec.typed_as | None
     return Parameter(
         name, Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[typed, info]
     )

@@ -289,8 +289,11 @@ def _imbalances(whole: Population) -> Iterator[Imbalance]:
     design = whole.design
     sampled = whole.item[whole.sample]
     checks = [design.columns]
-    if not has_origin(design.items, "random")[sampled].all():
-        checks.append([order_trait(design.stratum, design.row)])
+    # `--sample random` vouches for the order of its own import.
+    if len(unvouched := sampled[~has_origin(design.items, "random")[sampled]]):
+        order, strata = order_trait(design.stratum, design.row), design.stratum[unvouched]
+        group = np.where(np.isin(design.stratum, strata), order.group, -1)
+        checks.append([replace(order, group=group)])
     # Of a draw or the queue it is known that they were random: there, the judge has changed.
     if (has_origin(design.items, "imported", "random") & design.unrecorded)[sampled].any():
         checks.append(design.judges)
