@@ -32,7 +32,7 @@ from annotate.llm.replies import FAILURES, SERVER_CAUSES, UnitFailed
 from annotate.options import for_anyone
 from annotate.runs.job import Json, Outcome, Unit
 from annotate.store import Database
-from annotate.store.tables.studies import Rater, Study
+from annotate.store.tables.studies import Item, Rater, Study
 from annotate.studies.access import COMMAND_LINE, Actor, OpenStudy, open_study
 from annotate.studies.events import record
 from annotate.studies.submissions import current_submission, ensure_rater, submit
@@ -59,6 +59,8 @@ class JudgeJob(JudgingJob):
     """Ask about answered items too. The new answers replace the old, which stay in the history."""
     keep_going: bool = False
     """Even where most answers are invalid."""
+    only: tuple[str, ...] = ()
+    """The keys of the items that it is limited to. Empty for no such limit."""
 
     @model_validator(mode="before")
     @classmethod
@@ -196,6 +198,10 @@ class JudgeJob(JudgingJob):
     def _left(self, session: Session, study: OpenStudy) -> list[int]:
         judge = "" if self.again or self.spec.is_derived else self.name
         left = choose_items(session, study, judge, self.scope, self.limit, self.retry_failed)
+        if self.only:
+            keys, items = set(self.only), select(Item.id, Item.key).filter_by(study_id=study.id)
+            wanted = {item for item, key in session.exec(items) if key in keys}
+            left = [item for item in left if item in wanted]
         for other in self.spec.builds_on():
             open_to_it = set(choose_items(session, study, other))
             left = [item for item in left if item not in open_to_it]
