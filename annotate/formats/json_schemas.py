@@ -86,6 +86,7 @@ def _exports() -> dict[str, Schema]:
     rows = {
         "gold": ("One gold label", exported.GOLD),
         "gold-wide": ("One labelled item, with its text", exported.ITEMS),
+        "labels": ("One final label, with its source", exported.LABELS),
         "ratings": ("One rating", exported.RATINGS),
         "items": ("One item, with its task's fields", (*exported.ITEMS, "metadata", "hidden")),
         "submissions": ("One rater's remarks on one item", exported.SUBMISSIONS),
@@ -94,6 +95,9 @@ def _exports() -> dict[str, Schema]:
         f"export-{what}": row_schema(title, names, {n: _column(n) for n in (*names, *_OPTIONAL)})
         for what, (title, names) in rows.items()
     }
+    of_labels = schemas["export-labels"]["properties"]
+    of_labels["confidence"]["description"] = "The judge's confidence, where it gave the label."
+    of_labels["value"]["description"] = "The label. Missing while the item waits for one."
     schemas["export-gold-wide"]["patternProperties"] = {
         r"^(gold|meta|agreed|tied)\.": OPTIONAL_TEXT,
         r"^status\.": {"enum": [*STATUSES, None]},

@@ -17,6 +17,11 @@ from annotate.tasks import Task, builtin_names, parse_task
 
 
 def read(table: Table, request: ReadOptions) -> Reading | None:
+    if _is_final_labels(table):
+        raise UserError(
+            "an export of final labels cannot be imported, since a judge's labels would pass for "
+            "people's. Export the ratings or a release instead."
+        )
     if not table.is_export:
         return None
     if table.has("skipped", "flagged", "note"):
@@ -46,6 +51,16 @@ def read(table: Table, request: ReadOptions) -> Reading | None:
     if isinstance(ratings := table.envelope.get(RELEASE_RATINGS), Table):
         reading.format, reading.labels = "A release of this tool", _released(table, ratings)
     return reading
+
+
+def _is_final_labels(table: Table) -> bool:
+    """Also once its bookkeeping columns have been deleted."""
+    if not table.has("value", "source") or table.has("rater"):
+        return False
+    if table.is_export and table.has("judge", "certified"):
+        return True
+    sources = set(table.texts(table.find("source"))) - {""}
+    return "judge" in sources and sources <= {"people", "judge"}
 
 
 def _released(items: Table, ratings: Table) -> pd.DataFrame:

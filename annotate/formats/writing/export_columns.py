@@ -43,6 +43,9 @@ COLUMNS = {
     "votes": ExportColumn("integer", "How many people gave the gold value."),
     "raters": ExportColumn("integer", "How many people answered."),
     "confidence": ExportColumn("number", "The value's share of two or more people's votes.", True),
+    "source": ExportColumn("text", "`people` or `judge`. Missing where there is no label.", True),
+    "judge": ExportColumn("text", "The judge that gave the label, if people did not.", True),
+    "certified": ExportColumn("boolean", "A bound on the error holds for the file's labels."),
     "agreed": ExportColumn(
         "text", "Of a set with tied entries: those that are settled as picked.", True
     ),
@@ -66,6 +69,10 @@ GOLD = (
 ENTRY_PREFIXES = ("agreed.", "tied.")
 """Wide gold has these two columns too, for a set with tied entries."""
 RATINGS = ("item", "part", "question", "rater", "kind", "value", "invalid", "raw", *OF_ITEM)
+LABELS = (
+    *("item", "part", "question", "value", "source", "judge", "confidence", "certified"),
+    *OF_ITEM,
+)
 ITEMS = ("item", *OF_ITEM)
 SUBMISSIONS = (
     *("item", "rater", "kind", "skipped", "flagged", "note", "rationale", "failure", "seconds"),
