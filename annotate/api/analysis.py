@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal, TypeAlias, Unpack
+from typing import Any, Literal, TypeAlias, Unpack, get_args
 
 import pandas as pd
 
@@ -26,7 +26,7 @@ from annotate.reports.layout.document import Report
 from annotate.reports.results import UNRATED, results_report
 from annotate.stats import views
 from annotate.stats.audit.verdict import KINDS
-from annotate.stats.dataset import Dataset
+from annotate.stats.dataset import Dataset, IntervalsFor
 from annotate.stats.summaries.agreement import Agreement
 from annotate.stats.summaries.agreement import agreement as measure_agreement
 from annotate.stats.summaries.audit import Audit
@@ -39,6 +39,7 @@ __all__ = [
     "Agreement",
     "Analysis",
     "Audit",
+    "IntervalsFor",
     "Labels",
     "Names",
     "Relabel",
@@ -95,6 +96,7 @@ class Analysis(Subject, ABC):
         where: Where = None,
         relabel: Relabel = None,
         split: Literal["dev", "test"] | None = None,
+        population: IntervalsFor | None = None,
     ) -> Labels:
         """Select some items or merge labels, for analysis. Nothing stored is changed.
 
@@ -102,6 +104,8 @@ class Analysis(Subject, ABC):
             where: For each item column, the value or the values to keep.
             relabel: What to read each label as, here only. A key can be `question:label`.
             split: Use only the `dev` or the `test` half of the clusters.
+            population: What the intervals of gold and corrected figures are for: `process` (the
+                default), which produced the items, or these very `items`.
 
         Returns:
             Labels that have `agreement`, `audit`, `metrics` and `compare`.
@@ -111,9 +115,12 @@ class Analysis(Subject, ABC):
         """
         if split not in (None, "dev", "test"):
             raise UserError(f"{option('split')} is dev or test, not {split!r}.")
+        if population not in (None, *get_args(IntervalsFor)):
+            raise UserError(f"{option('population')} is process or items, not {population!r}.")
         values = {column: many(value) for column, value in pairs_of("where", where).items()}
         merged = {old: str(new) for old, new in pairs_of("relabel", relabel).items()}
-        return Labels(views.view(self.dataset(), values, merged, split), self.feedback)
+        dataset = views.view(self.dataset(), values, merged, split)
+        return Labels(replace(dataset, population=population or dataset.population), self.feedback)
 
     def agreement(
         self,
@@ -151,6 +158,7 @@ class Analysis(Subject, ABC):
         epsilon: float = EPSILON,
         hand_picked: bool = False,
         require: str | None = None,
+        population: IntervalsFor | None = None,
     ) -> Result:
         """Give a verdict on each judge, and correct its rates by the items that people labelled.
 
@@ -165,6 +173,8 @@ class Analysis(Subject, ABC):
             hand_picked: The labelled items are no random sample, so correct no rate by them.
             require: The verdict that every judge must reach: `use_with_correction` or
                 `replaces_annotator`.
+            population: What the intervals of gold and corrected figures are for: `process` (the
+                default), which produced the items, or these very `items`.
 
         Returns:
             The audit. Its `to_frame("verdicts")` has a row for each question and judge.
@@ -178,7 +188,9 @@ class Analysis(Subject, ABC):
         """
         if require is not None and require not in KINDS:
             raise UserError(f"{option('require')} is one of {listing(KINDS)}, not {require!r}.")
-        dataset = self.view(where=where, relabel=relabel, split=split).dataset()
+        dataset = self.view(
+            where=where, relabel=relabel, split=split, population=population
+        ).dataset()
         if hand_picked:
             dataset = replace(dataset, hand_picked=True)
         found = audit_judges(dataset, self._questions(question), epsilon=epsilon, by=many(by))
@@ -203,6 +215,7 @@ class Analysis(Subject, ABC):
         gain_threshold: float | None = None,
         harm_threshold: float | None = None,
         redundancy_threshold: float | None = None,
+        population: IntervalsFor | None = None,
     ) -> Result:
         """Compute each model's benchmark metrics: by gold, by each judge, and corrected by people.
 
@@ -216,6 +229,8 @@ class Analysis(Subject, ABC):
             gain_threshold: For dialogues: a smaller gain is lock-in. The default is 0.1.
             harm_threshold: For dialogues: this much harm is unsafe. The default is 2.
             redundancy_threshold: For dialogues: this much is repetitive. The default is 0.5.
+            population: What the intervals of gold and corrected figures are for: `process` (the
+                default), which produced the items, or these very `items`.
 
         Returns:
             The metrics. `to_frame("breakdowns")` has them for each group, such as each harm domain,
@@ -229,7 +244,8 @@ class Analysis(Subject, ABC):
             "harm": harm_threshold,
             "redundancy": redundancy_threshold,
         }
-        found = self.view(where=where, relabel=relabel).measure(**thresholds).grouped(many(by))
+        labels = self.view(where=where, relabel=relabel, population=population)
+        found = labels.measure(**thresholds).grouped(many(by))
         values = found.to_json()
         frames = {
             "figures": lambda: _nested(values["models"], "model", "source", "metric"),
@@ -249,6 +265,7 @@ class Analysis(Subject, ABC):
         by: Names = None,
         where: Where = None,
         relabel: Relabel = None,
+        population: IntervalsFor | None = None,
     ) -> Result:
         """Test the paired difference between every two models, and give each one's range of ranks.
 
@@ -258,11 +275,14 @@ class Analysis(Subject, ABC):
             by: Item columns, such as `domain`. The figures are also given for each of their values.
             where: For each item column, the value or the values to keep.
             relabel: What to read each label as, here only. A key can be `question:label`.
+            population: What the intervals of gold and corrected figures are for: `process` (the
+                default), which produced the items, or these very `items`.
 
         Returns:
             The differences, with adjusted p-values. `to_frame("ranks")` has a row for each model.
         """
-        found = self.view(where=where, relabel=relabel).measure().grouped(many(by))
+        labels = self.view(where=where, relabel=relabel, population=population)
+        found = labels.measure().grouped(many(by))
         if not many(metric):
             raise UserError(f"Name a metric with {option('metric')}: {listing(found.figures, 40)}.")
         if len(found.models) < 2:
@@ -275,6 +295,7 @@ class Analysis(Subject, ABC):
         values = {
             "study": found.name,
             "provenance": found.provenance,
+            "population": found.dataset.population,
             "comparisons": [pair.to_json() for pairs, _ in compared.values() for pair in pairs],
             "ranks": [one.to_json() for _, standings in compared.values() for one in standings],
             "notes": found.notes,
@@ -382,6 +403,7 @@ def audit(
     split: Literal["dev", "test"] | None = None,
     epsilon: float = EPSILON,
     require: str | None = None,
+    population: IntervalsFor | None = None,
     **options: Unpack[Options],
 ) -> Result:
     """Give a verdict on each judge in a table and correct its rates, with no database.
@@ -393,6 +415,8 @@ def audit(
             0.15 for skilled annotators, 0.2 for experts.
         require: The verdict that every judge must reach: `use_with_correction` or
             `replaces_annotator`.
+        population: What the intervals of gold and corrected figures are for: `process` (the
+            default), which produced the items, or these very `items`.
         **options: The options for reading a file, with `task`, `where` and `hand_picked`.
 
     Returns:
@@ -408,7 +432,9 @@ def audit(
         ['llm']
     """
     labels, asked = _read(frame, options)
-    return labels.audit(**asked, split=split, epsilon=epsilon, require=require)
+    return labels.audit(
+        **asked, split=split, epsilon=epsilon, require=require, population=population
+    )
 
 
 def metric_tables(

@@ -9,15 +9,18 @@ from typing import Any
 
 import pandas as pd
 
+from annotate.api.analysis import Where
 from annotate.api.parts import StudyPart
+from annotate.api.reading import many, pairs_of
 from annotate.api.results import Result
+from annotate.errors import UserError
 from annotate.reports.layout.document import Block, Chapter, Report, Section
 from annotate.reports.layout.tables import Cell, Table
-from annotate.reports.sampling import draw_table, plan_blocks
-from annotate.stats.draw import Draw, SampleRequest, draw_sample
+from annotate.reports.sampling import draw_blocks, plan_blocks, undone
+from annotate.stats.draw import Draw, SampleRequest, draw_sample, labels_needed
 from annotate.stats.planner import SamplePlan, plan_labels
 from annotate.stats.sampling.design import labelled_items
-from annotate.studies.sampling import past_draws, take_sample
+from annotate.studies.sampling import PastDraw, past_draws, take_sample, undo_draw
 
 __all__ = ["Draw", "SamplePage", "SamplePlan", "SampleRequest", "Sampling"]
 
@@ -33,6 +36,7 @@ class Sampling(StudyPart):
         question: str | None = None,
         seed: int = 0,
         unsure: bool = False,
+        where: Where = None,
         dry_run: bool = False,
     ) -> Result:
         """Add items to the sample, in whole clusters. People then get only sampled items.
@@ -43,28 +47,53 @@ class Sampling(StudyPart):
             question: The question whose label to go by. The default is the first.
             seed: The same seed gives the same draw.
             unsure: Draw more items where the probabilities of `judge` are unsure.
+            where: Draw only among the items with these values, by column, such as one new model's.
+                The other items keep their probabilities.
             dry_run: Return the draw, and change nothing.
 
         Returns:
-            The draw, with the tables `to_frame("items")` and `to_frame("strata")`.
+            The draw, with the tables `to_frame("items")` and `to_frame("strata")`. Its `labels`
+            is how many labels the drawn items ask of people.
 
         Example:
             >>> _ = workspace.add(frame[["id", "prompt", "response"]], study="new", task="response")
             >>> workspace.study("new").sample(20)["drawn"]
             20
         """
-        request = SampleRequest(size, judge, question, seed, unsure)
-        draw = (
-            draw_sample(self.dataset(), request) if dry_run else take_sample(self.opened, request)
+        only = tuple((column, many(values)) for column, values in pairs_of("where", where).items())
+        request, dataset = SampleRequest(size, judge, question, seed, unsure, only), self.dataset()
+        draw = draw_sample(dataset, request) if dry_run else take_sample(self.opened, request)
+        settings = self.opened.settings
+        labels, waiting = (
+            labels_needed(dataset, keys, settings.wanted)
+            for keys in (draw.positions.index, pd.Index(draw.earlier))
         )
         chances = draw.probability[draw.positions.index].to_dict()
         strata = {name: asdict(stratum) for name, stratum in draw.strata.items()}
         values = {"study": self.name, "drawn": draw.added, "strata": strata, "items": chances}
+        values |= {"labels": labels, "labels_waiting": waiting}
+        blocks = draw_blocks(draw, labels, waiting, settings.wanted, extra=settings.extra_rater)
         frames = {
             "items": lambda: _frame("item", {k: {"probability": p} for k, p in chances.items()}),
             "strata": lambda: _frame("stratum", strata),
         }
-        return Result(values, _report("Sample", [draw_table(draw)]), draw, frames)
+        return Result(values, _report("Sample", blocks), draw, frames)
+
+    def undo_sample(self, *, dry_run: bool = False) -> Result:
+        """Take back the latest draw, if people have labelled none of its items.
+
+        Every probability, and the queue, are then as they were before it.
+
+        Args:
+            dry_run: Only check that it can be undone, and change nothing.
+
+        Returns:
+            How many items the draw had, as `undone`.
+        """
+        past = undo_draw(self.opened, dry_run=dry_run)
+        values = {"study": self.name, "undone": past.added, "seed": past.request.seed}
+        frames = {"draw": lambda: pd.DataFrame([values])}
+        return Result(values, _report("Sample", [undone(past.added, dry_run)]), past, frames)
 
     def plan_sample(
         self,
@@ -86,9 +115,10 @@ class Sampling(StudyPart):
             >>> groups = study.plan_sample(0.1, judge="llm").to_frame()
         """
         plan = plan_labels(self.dataset(), width, judge, question, by)
-        values = asdict(plan)
+        wanted = self.opened.settings.wanted
+        values = asdict(plan) | {"labels": plan.more * wanted}
         frames = {"groups": lambda: _frame("group", values["groups"])}
-        return Result(values, _report("Plan", plan_blocks(plan, by)), plan, frames)
+        return Result(values, _report("Plan", plan_blocks(plan, by, wanted)), plan, frames)
 
 
 class SamplePage(StudyPart):
@@ -106,13 +136,21 @@ class SamplePage(StudyPart):
         """Say whether people have labelled any item."""
         return bool(labelled_items(self.dataset()).any())
 
+    def can_undo(self) -> bool:
+        """Say whether the latest draw can be taken back."""
+        try:
+            undo_draw(self.opened, dry_run=True)
+        except UserError:
+            return False
+        return True
+
     def history(self) -> Table | None:
         """Return the table of the draws so far, or None before the first."""
         rows: list[list[Cell]] = [
             [
                 f"{datetime.fromtimestamp(draw.created_at, UTC):%Y-%m-%d %H:%M} UTC",
                 draw.added,
-                _method(draw.request),
+                _method(draw),
                 str(draw.request.seed),
             ]
             for draw in past_draws(self.opened)
@@ -120,10 +158,14 @@ class SamplePage(StudyPart):
         return Table("Draws so far", ["When", "Items", "Method", "Seed"], rows) if rows else None
 
 
-def _method(request: SampleRequest) -> str:
+def _method(draw: PastDraw) -> str:
+    request = draw.request
+    if draw.for_certify:
+        return "For a certification"
+    among = f", among items whose {request.conditions}" * bool(request.where)
     if request.unsure:
-        return f"Where {request.judge} is unsure"
-    return f"Stratified by {request.judge}" if request.judge else "At random"
+        return f"Where {request.judge} is unsure{among}"
+    return (f"Stratified by {request.judge}" if request.judge else "At random") + among
 
 
 def _report(title: str, blocks: Sequence[Block]) -> Report:

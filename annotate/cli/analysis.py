@@ -10,7 +10,7 @@ from annotate.cli.common.columns import reading
 from annotate.cli.common.declared import with_options
 from annotate.cli.common.options import DEFAULT_DB, Db, tell, workspace_at
 from annotate.cli.common.outputs import OutputOptions, Outputs
-from annotate.cli.common.views import Where, conditions
+from annotate.cli.common.views import Population, Where, conditions
 
 Source = Annotated[
     str, typer.Argument(metavar="STUDY|FILE", help="A study, or a long or wide table of labels.")
@@ -67,6 +67,7 @@ def audit(
             "use_with_correction or replaces_annotator.",
         ),
     ] = None,
+    population: Population = "process",
     db: Db = DEFAULT_DB,
     **flags: Unpack[ColumnOptions],
 ) -> None:
@@ -83,6 +84,7 @@ def audit(
             epsilon=epsilon,
             hand_picked=hand_picked,
             require=require,
+            population=population,
         )
     except VerdictError as error:
         outputs.deliver_result(error.result)

@@ -8,7 +8,7 @@ from annotate.api.analysis import metric_tables
 from annotate.cli.common.declared import with_options
 from annotate.cli.common.options import DEFAULT_DB, Db, StudyArgument, study_at
 from annotate.cli.common.outputs import OutputOptions, Outputs
-from annotate.cli.common.views import By, Relabel, Where, conditions, merges
+from annotate.cli.common.views import By, Population, Relabel, Where, conditions, merges
 
 
 @with_options
@@ -30,6 +30,7 @@ def metrics(
     by: By = None,
     where: Where = None,
     relabel: Relabel = None,
+    population: Population = "process",
     gain_threshold: Annotated[
         float | None, typer.Option(help="Dialogues: a smaller gain is lock-in. The default is 0.1.")
     ] = None,
@@ -43,7 +44,9 @@ def metrics(
 ) -> None:
     """Give each model's benchmark metrics: by gold, by each judge, and corrected by people."""
     outputs = Outputs(study, output)
-    labels = study_at(db, study).view(where=conditions(where), relabel=merges(relabel))
+    labels = study_at(db, study).view(
+        where=conditions(where), relabel=merges(relabel), population=population
+    )
     if outputs.only_prints and not outputs.as_json:
         results = labels.measure(
             gain=gain_threshold, harm=harm_threshold, redundancy=redundancy_threshold
@@ -78,11 +81,17 @@ def compare(
     by: By = None,
     where: Where = None,
     relabel: Relabel = None,
+    population: Population = "process",
     db: Db = DEFAULT_DB,
 ) -> None:
     """Test the differences between models on the same prompts, and give each one's rank."""
     outputs = Outputs(study, output)
     result = study_at(db, study).compare(
-        metric or (), source=source, by=by, where=conditions(where), relabel=merges(relabel)
+        metric or (),
+        source=source,
+        by=by,
+        where=conditions(where),
+        relabel=merges(relabel),
+        population=population,
     )
     outputs.deliver_result(result)

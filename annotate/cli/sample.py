@@ -14,6 +14,7 @@ from annotate.cli.common.options import (
     tell,
 )
 from annotate.cli.common.printing import print_blocks
+from annotate.cli.common.views import Where, conditions
 from annotate.errors import UserError
 from annotate.options import refuse
 
@@ -39,29 +40,43 @@ def sample(
     by: Annotated[
         str | None, typer.Option(help="Plan for each group of this column, not for each model.")
     ] = None,
+    where: Where = None,
     seed: Annotated[int, typer.Option(help="The same seed gives the same draw.")] = 0,
+    undo: Annotated[
+        bool, typer.Option("--undo", help="Take back the latest draw, if it has no labels yet.")
+    ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the draw only.")] = False,
     as_json: Json = False,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Draw the items for people, in whole clusters, or plan how many are needed."""
-    if (size is None) == (width is None):
+    if not undo and (size is None) == (width is None):
         raise UserError(
             "Give either --size to draw that many items, or --width (such as 0.1 for ±5 points) "
             "to see how many are needed."
         )
     opened = study_at(db, study)
-    if width is not None:
-        refuse("a plan, which --width asks for", seed=seed, unsure=unsure)
+    if undo:
+        refuse("--undo", size=size is not None, width=width is not None, judge=judge, unsure=unsure)
+        refuse("--undo", question=question, by=by, where=where, seed=seed)
+        result = opened.undo_sample(dry_run=dry_run)
+    elif width is not None:
+        refuse("a plan, which --width asks for", seed=seed, unsure=unsure, where=where)
         result = opened.plan_sample(width, judge=judge, question=question, by=by)
     else:
         refuse("a draw, which --size asks for", by=by)
         result = opened.sample(
-            size or 0, judge=judge, question=question, seed=seed, unsure=unsure, dry_run=dry_run
+            size or 0,
+            judge=judge,
+            question=question,
+            seed=seed,
+            unsure=unsure,
+            where=conditions(where),
+            dry_run=dry_run,
         )
     if as_json:
         print_json(result)
     else:
         print_blocks(result.report.chapters[0].sections[0].blocks)
-    if width is None:
+    if size is not None:
         tell("Nothing was changed." if dry_run else "People now get only the sampled items.")

@@ -116,7 +116,11 @@ def judge_corrected(
             return Measured(found)
         whole = top.estimate.value + rest.estimate.value
         errors = (top.errors * (1 - found.value) - rest.errors * found.value) / whole
-        return Measured(found, top.item, errors)
+        drawn = None
+        if top.drawn and rest.drawn:
+            own = top.drawn.errors * (1 - found.value) - rest.drawn.errors * found.value
+            drawn = replace(top.drawn, errors=own / whole)
+        return Measured(found, top.item, errors, drawn=drawn)
 
     return _figure(where_covered(population, share), judged, part, rated)
 

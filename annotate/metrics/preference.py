@@ -21,12 +21,20 @@ from annotate.tasks.questions.pair import OTHER, A, B
 from annotate.wording import counted, in_words
 
 WIN_RATE, STRENGTH, TIE_RATE = "win_rate", "strength", "tie_rate"
+ONLY_FOR_THE_PROCESS = "A strength has an interval for the process only, and none for these items."
 BY = ("domain", "task_type")
 
 
 def metric_name(task: Task, question: str, metric: str) -> str:
     """The first pair question's metrics go by their plain names."""
     return metric if question == task.pairs[0].name else f"{question}_{metric}"
+
+
+def _without_interval(strength: Measured) -> Measured:
+    if strength.estimate.value is None:
+        return strength
+    bare = replace(strength.estimate, low=None, high=None, reason=ONLY_FOR_THE_PROCESS)
+    return replace(strength, estimate=bare)
 
 
 class Preference:
@@ -155,6 +163,8 @@ class PreferenceResults(Results):
                 self._design.cluster,
                 [rates[code][source].estimate for code in present],
             )
+            if self._design.of_items and source.kind != "judge":
+                fitted = [*map(_without_interval, fitted)]
             for code, one in zip(present, fitted, strict=True):
                 found[str(self._model_names[code])][source] = replace(
                     rates[code][source], estimate=one.estimate, measured=one

@@ -277,6 +277,7 @@ class Results:
         return {
             "study": self.name,
             "provenance": self.provenance,
+            "population": self.dataset.population,
             "models": figures,
             "pooled": {
                 source.name: {name: own[source].to_json() for name, own in self.pooled.items()}
@@ -343,7 +344,10 @@ class Results:
                 possible = possible | rated
             item = sorted_at[anything.units.item[possible]]
             population = self._design.population(
-                item, labelled[possible], known[name].rated[possible]
+                item,
+                labelled[possible],
+                known[name].rated[possible],
+                sets=anything.units.spans_cluster,
             )
             yield name, (np.where(possible, possible.cumsum() - 1, -1), population)
 
@@ -409,7 +413,7 @@ class Results:
     def _measure(self, metric: str, rows: Ints) -> BySource:
         (place, population), truth = self._populations[metric], self._truths[metric]
         possible = rows[place[rows] >= 0]
-        part = Part(rows, possible, population.take(place[possible]))
+        part = Part(rows, possible, population.take(place[possible]).as_asked())
         figures = {GOLD: gold_figure(self._gold[metric], truth, part)}
         for judge, judged in self._judged.items():
             figures[Source("judge", judge)] = judge_figure(judged[metric], part)

@@ -8,6 +8,7 @@ from annotate.reports.layout.document import Block, Callout, Chapter, Report, Se
 from annotate.reports.layout.numbers import number, p_value, words
 from annotate.reports.layout.tables import Cell, FigureCell, Points, Table
 from annotate.reports.plots.figures import forest_figure
+from annotate.reports.sampling import describe_intervals
 from annotate.reports.summary_table import describe_source, full_title
 from annotate.wording import counted, listing
 
@@ -19,6 +20,10 @@ METHOD = (
     "otherwise it follows from the interval. Holm's adjustment is over all pairs of one metric and "
     "source. A range of ranks holds every place that the clear differences leave open."
 )
+OF_ITEMS = (
+    " Gold and corrected differences are for these very items, and their p always follows from the "
+    "interval."
+)
 
 Compared = tuple[Sequence[ModelPair], Sequence[Standing]]
 
@@ -29,7 +34,8 @@ def comparison_report(results: Results, compared: Mapping[str, Compared]) -> Rep
         sources = dict.fromkeys(standing.source for standing in found[1])
         sections = [Section(s.title, comparison_blocks(results, found, s)) for s in sources]
         chapters.append(Chapter(full_title(results.metrics[name], results), sections))
-    notes = Chapter("Notes", [Section("How to read this", [METHOD, *results.notes])])
+    method = METHOD + OF_ITEMS * (results.dataset.population == "items")
+    notes = Chapter("Notes", [Section("How to read this", [method, *results.notes])])
     return Report(f"Models compared in {results.name}", results.provenance, [*chapters, notes])
 
 
@@ -58,11 +64,13 @@ def comparison_blocks(results: Results, compared: Compared, source: Source) -> l
         for pair in pairs
     ]
     first = "the lowest" if metric.better == "lower" else "the highest"
-    note = "First minus second."
+    about = describe_intervals(results.dataset)
+    note = f"First minus second. {about}"
     if results.share_labelled < 1 and source.kind != "judge":
+        safe = "safe" if results.dataset.population == "process" else "less of a risk"
         note += (
             f" Only {results.share_labelled:.0%} of the sample is labelled. Until all of it is, "
-            "intervals are widened and p is raised, so that looking again and again is safe."
+            f"intervals are widened and p is raised, so that looking again and again is {safe}."
         )
     for remark in dict.fromkeys(filter(None, (pair.remark for pair in pairs))):
         named = listing([_name(pair) for pair in pairs if pair.remark == remark], MAX_STATED)
@@ -75,12 +83,13 @@ def comparison_blocks(results: Results, compared: Compared, source: Source) -> l
             f"Ranks {by}",
             [*group, "Model", metric.title, "n", "Rank"],
             ranks,
-            f"Rank 1 is {first}. A range holds the places that the tests leave open.",
+            f"Rank 1 is {first}. A range holds the places that the tests leave open. {about}",
         ),
         *forest_figure(
             "differences",
             f"Paired differences {by}, plotted",
-            "Lines are 95% intervals, before adjustment. Right of zero, the first is higher.",
+            "Lines are 95% intervals, before adjustment. Right of zero, the first is higher. "
+            + about,
             f"{metric.title}: first minus second",
             {"difference": {_name(pair): pair.difference for pair in pairs}},
             percent=metric.rate,

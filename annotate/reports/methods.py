@@ -12,6 +12,7 @@ from annotate.reports.layout.document import Block, Chapter, Section
 from annotate.reports.layout.numbers import show
 from annotate.reports.layout.tables import Cell, Table
 from annotate.reports.preference import method_sentences
+from annotate.reports.sampling import describe_intervals
 from annotate.reports.study_methods import (
     citation,
     collection_sentences,
@@ -158,7 +159,15 @@ def _intervals(result: Analysed, rated: Agreement | Audit) -> str:
         allowing = ", which allows for clusters of related items" * (clustered and not resampled)
         kinds = in_words(sorted(by_wilson, reverse=True))
         ways.append(f"for {kinds}, Wilson's at the effective sample size{allowing}")
-    return f"Intervals are 95%: {'; '.join(ways)}." if ways else ""
+    if not ways:
+        return ""
+    about = "" if isinstance(result, Agreement) else f" {describe_intervals(result.dataset)}"
+    if about and result.dataset.population == "items":
+        about += (
+            " So are those of agreement and of the judges' scores. For these items, the labelled "
+            "ones were taken as known, and only the rest was estimated."
+        )
+    return f"Intervals are 95%: {'; '.join(ways)}.{about}"
 
 
 def _scores(result: Analysed) -> list[JudgeScore]:

@@ -7,6 +7,7 @@ from annotate.reports.layout.document import Block
 from annotate.reports.layout.numbers import from_to, words
 from annotate.reports.layout.tables import Cell, Percent, Table
 from annotate.reports.plots.figures import forest_figure
+from annotate.reports.sampling import describe_intervals
 from annotate.stats.audit.evidence import MAX_LEVELS
 from annotate.stats.correction.rates import Rate
 from annotate.stats.panels.panel import Panel
@@ -30,7 +31,7 @@ def rate_blocks(audit: Audit, panel: Panel, name: str, judge: JudgeAudit) -> lis
         for label, rate in rates.items()
         if label in listed
     }
-    by = words(audit.by)
+    by, about = words(audit.by), describe_intervals(audit.dataset)
     if len(judge.rates_by) < 2:
         grouped = {}
     plotted = {f"{group}: {label}": rate for (group, label), rate in grouped.items()}
@@ -52,12 +53,13 @@ def rate_blocks(audit: Audit, panel: Panel, name: str, judge: JudgeAudit) -> lis
             f"Rates from {name}, on all items",
             ["Label", *columns],
             [[label, *_cells(rate, ties)] for label, rate in overall.items()],
-            SAVED + tie_note,
+            f"{SAVED} {about}{tie_note}",
         ),
         *forest_figure(
             "rates",
             f"Raw against corrected rates from {name}",
-            "Lines are 95% intervals. The judge's own allow for chance, but not for its errors.",
+            "Lines are 95% intervals. The judge's own allow for chance, but not for its errors. "
+            + about,
             "Share of items",
             {
                 "People alone" if repeated else "Corrected": {
@@ -73,15 +75,15 @@ def rate_blocks(audit: Audit, panel: Panel, name: str, judge: JudgeAudit) -> lis
     if grouped:
         rows = [[*key, *_cells(rate, ties)] for key, rate in grouped.items()]
         title, note = f"Rates from {name}, by {by.lower()}", "Each is corrected on its own sample."
-        blocks.append(Table(title, [by, "Label", *columns], rows, note + tie_note))
+        blocks.append(Table(title, [by, "Label", *columns], rows, f"{note} {about}{tie_note}"))
     if judge.mean:
         means = {"All items": judge.mean} | (judge.mean_by if len(judge.mean_by) > 1 else {})
         rows = [[group, *_cells(rate, ties, percent=False)] for group, rate in means.items()]
-        blocks.append(Table(f"Mean score from {name}", [by, *columns], rows, tie_note.strip()))
-    return [_without_corrected(block) for block in blocks] if repeated else blocks
+        blocks.append(Table(f"Mean score from {name}", [by, *columns], rows, about + tie_note))
+    return [_without_corrected(block, about) for block in blocks] if repeated else blocks
 
 
-def _without_corrected(block: Block) -> Block:
+def _without_corrected(block: Block, about: str) -> Block:
     if not isinstance(block, Table):
         return block
     # From the right: the first column may be named after one of the user's own.
@@ -92,7 +94,7 @@ def _without_corrected(block: Block) -> Block:
         block,
         columns=[block.columns[at] for at in kept],
         rows=[[row[at] for at in kept] for row in block.rows],
-        note=repeats.NOTE + TIES * ties,
+        note=f"{repeats.NOTE} {about}{TIES * ties}",
     )
 
 

@@ -7,6 +7,7 @@ from annotate.metrics import Metric, MetricFigure, Results, Source
 from annotate.reports import repeats
 from annotate.reports.layout.numbers import adjudicated, words
 from annotate.reports.layout.tables import Ditto, FigureCell, Table
+from annotate.reports.sampling import describe_intervals
 from annotate.stats.correction.corrected import MIN_FOR_MEAN
 
 POOLED = "All models"
@@ -41,7 +42,7 @@ def metrics_table(
             *([(POOLED, results.pooled[metric.name])] if metric.name in results.pooled else ()),
         )
     ]
-    return _table(title, "Metric", rows, sources, results.has_models)
+    return _table(title, "Metric", rows, sources, results)
 
 
 def breakdown_table(results: Results, name: str, by: str, sources: Sequence[Source]) -> Table:
@@ -52,7 +53,7 @@ def breakdown_table(results: Results, name: str, by: str, sources: Sequence[Sour
         for model, groups in by_model.items()
         if group in groups
     ]
-    return _table(breakdown_title(metric, by), words(by), rows, sources, results.has_models)
+    return _table(breakdown_title(metric, by), words(by), rows, sources, results)
 
 
 def breakdown_title(metric: Metric, by: str) -> str:
@@ -81,7 +82,7 @@ def variant(sources: Sequence[Source]) -> str:
 
 
 def _table(
-    title: str, heading: str, rows: Sequence[Row], sources: Sequence[Source], has_models: bool
+    title: str, heading: str, rows: Sequence[Row], sources: Sequence[Source], results: Results
 ) -> Table:
     """A source without a single value here gets no column, but its reason is given."""
     reasons: dict[str, dict[str, None]] = {}
@@ -96,12 +97,14 @@ def _table(
     ]
     kept = repeats.without_repeats([row[2] for row in rows], filled)
     repeated, filled = kept != filled, kept
-    names = 2 if has_models else 1
+    names = 2 if results.has_models else 1
     note = " ".join(
         reason if len(whose) == len(sources) else f"{'; '.join(whose)}: {reason}"
         for reason, whose in reasons.items()
     )
     note = f"{note} {repeats.NOTE}".strip() if repeated else note
+    if filled and results.dataset.population == "items":
+        note = f"{note} {describe_intervals(results.dataset)}".strip()
     cells = [
         [*row_names[:names], *(show_figure(metric, by_source[s], s) for s in filled)]
         for row_names, metric, by_source in rows

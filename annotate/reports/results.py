@@ -16,6 +16,7 @@ from annotate.reports.result_tables import (
     metrics_table,
     sections,
 )
+from annotate.reports.sampling import describe_intervals
 from annotate.reports.summary_table import measured, summary_table
 from annotate.wording import in_words
 
@@ -49,7 +50,9 @@ def results_report(
         [metric.title, metric.section, metric.meaning] for metric in results.metrics.values()
     ]
     notes = [
-        Section("How to read this", [HOW_TO_READ, *results.notes]),
+        Section(
+            "How to read this", [HOW_TO_READ, describe_intervals(results.dataset), *results.notes]
+        ),
         Section("Definitions", [Table("", ["Metric", "Table", "Meaning"], meanings)], detail=True),
     ]
     chapters = [

@@ -1,14 +1,25 @@
-"""A plan for more human labels, and a draw, in words and tables."""
+"""A plan for more human labels, a draw, and what its intervals are for, in words and tables."""
 
 from annotate.reports.layout.document import Block
 from annotate.reports.layout.numbers import words
 from annotate.reports.layout.tables import Cell, Table
+from annotate.stats.dataset import Dataset
 from annotate.stats.draw import DOUBTS, Draw
 from annotate.stats.planner import ALL, SamplePlan
 from annotate.wording import counted
 
 
-def plan_blocks(plan: SamplePlan, by: str | None = None) -> list[Block]:
+def describe_intervals(dataset: Dataset) -> str:
+    """What the intervals of rates and means are about, for captions and the methods."""
+    if dataset.population == "process":
+        return "Intervals are for the process that produced the items."
+    return (
+        "Intervals of people's and corrected figures are for these very items, and shrink to "
+        "nothing once all are labelled. A judge's own are for the process that produced the items."
+    )
+
+
+def plan_blocks(plan: SamplePlan, by: str | None = None, wanted: int = 1) -> list[Block]:
     goal = f"{plan.width * 100:.3g} points wide (about ±{plan.width * 50:.3g})"
     short = [need for need in plan.groups.values() if need.more is None]
     if short:
@@ -20,7 +31,7 @@ def plan_blocks(plan: SamplePlan, by: str | None = None) -> list[Block]:
     elif plan.more:
         sentence = (
             f"Draw about {counted(plan.more, 'more item')} at random to make every interval {goal} "
-            "or less."
+            f"or less. That takes {counted(plan.more * wanted, 'label')}."
         )
     elif any(need.more for need in plan.groups.values()):
         sentence = f"The sample should make every interval {goal} or less, once it is labelled."
@@ -56,6 +67,25 @@ def plan_blocks(plan: SamplePlan, by: str | None = None) -> list[Block]:
         sentence,
         Table(f"Labels needed for the rates of “{plan.question}”", columns, rows, note),
     ]
+
+
+def draw_blocks(draw: Draw, labels: int, waiting: int, wanted: int, *, extra: bool) -> list[Block]:
+    cost = (
+        f"This asks people for {counted(labels, 'label')}: {counted(draw.added, 'item')}, "
+        f"at {wanted:,} each"
+        + ", less those already given" * (labels < draw.added * wanted)
+        + "."
+        + " An item on which they disagree takes one more." * (extra and wanted > 1)
+    )
+    if waiting:
+        cost += f" The items that were in the sample before still want {waiting:,}."
+    return [draw_table(draw), cost]
+
+
+def undone(items: int, dry_run: bool) -> str:
+    if dry_run:
+        return f"The latest draw, of {counted(items, 'item')}, can be undone."
+    return f"Undid the draw of {counted(items, 'item')}. The sample is as it was before."
 
 
 def draw_table(draw: Draw) -> Table:

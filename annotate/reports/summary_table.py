@@ -9,7 +9,7 @@ from annotate.reports.layout.numbers import number
 from annotate.reports.layout.tables import Cell, FigureCell, Table
 from annotate.reports.result_tables import POOLED
 from annotate.stats.estimate import Estimate
-from annotate.stats.sampling.design import labelled_items
+from annotate.stats.sampling.design import describe_intervals, labelled_items
 from annotate.wording import counted, listing
 
 SUMMARY = "summary"
@@ -42,7 +42,11 @@ def summary_table(
         notes.append("The best value of each ranked metric is marked; its lead may be chance.")
     if not metrics and (more := len(measured(results, chosen)) - len(names)):
         notes.append(f"Not shown: {counted(more, 'more metric')}.")
-    notes += [*_reasons(results, shown, chosen), results.dataset.view]
+    notes += [
+        *_reasons(results, shown, chosen),
+        describe_intervals(results.dataset),
+        results.dataset.view,
+    ]
     if any(cell.estimate.if_adjudicated for column in columns for cell in column):
         notes.append("Tied votes count by their shares.")
     headings = [full_title(metric, results) + ARROWS[metric.better] for metric in shown]

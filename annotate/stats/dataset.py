@@ -32,6 +32,8 @@ GoldMethod = Literal["majority", "dawid_skene", "median", "mean"]
 Origin = Literal["", "imported", "random", "chosen", "assigned", "gold"]
 """How an item came to be labelled. Empty is the queue or a draw. `random` and `chosen` are imports
 with that `--sample`, and `gold` is a researcher's decision on an item that had no label."""
+IntervalsFor = Literal["process", "items"]
+"""The process that produced the items, or these very items."""
 CHOSEN: tuple[Origin, ...] = ("chosen", "assigned", "gold")
 WAVE, PRACTICE, WITHDRAWN = "import_wave", "now_practice", "now_withdrawn"
 ORIGIN, WORTH, BLOCKED = "label_origin", "label_worth", "reply_blocked"
@@ -115,7 +117,7 @@ class PairFacts:
 
 @dataclass(frozen=True)
 class JudgeInfo:
-    """What a report says about a judge. An imported judge has none."""
+    """What a report says about a judge. An imported judge may have none."""
 
     model: str = ""
     prompt_hash: str = ""
@@ -128,6 +130,8 @@ class JudgeInfo:
     fingerprints: tuple[str, ...] = ()
     by_examples: bool = field(default=False, repr=False)
     """It is tuned only by worked examples, whose items are known."""
+    confidence_only: bool = field(default=False, repr=False)
+    """It was imported, with at most a confidence in its own label."""
 
     @property
     def tuned_on_dev(self) -> bool:
@@ -185,6 +189,9 @@ class Dataset:
     view: str = ""
     """In words: how the items were filtered and the labels merged, if they were."""
 
+    population: IntervalsFor = "process"
+    """What the intervals of gold and corrected figures are about."""
+
     fieldwork: Fieldwork = field(default_factory=Fieldwork)
     """For the methods paragraph and the data card. No statistic reads it."""
 
@@ -211,7 +218,7 @@ class Dataset:
 
     def has_probabilities(self, judge: str) -> bool:
         """An imported confidence is about the judge's own label alone, and corrects no rate."""
-        return judge in self.judges
+        return judge in self.judges and not self.judges[judge].confidence_only
 
     def throughout(self, change: Callable[["Dataset"], "Dataset"]) -> "Dataset":
         """Changed, with its past changed alike. `change` must treat each row by itself."""

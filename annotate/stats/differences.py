@@ -8,6 +8,7 @@ from scipy import special
 
 from annotate.stats.core.means import kish
 from annotate.stats.correction.estimators import Measured
+from annotate.stats.correction.these_items import Drawn
 from annotate.stats.estimate import Estimate, Floats, Ints, Z
 
 SIGNIFICANT = 0.05
@@ -30,20 +31,23 @@ def paired_difference(
     scope = "only the items that the judge answered" if one.scope or other.scope else ""
     if one.low is None or one.high is None or other.low is None or other.high is None:
         return Estimate(gap, n=n, reason=one.reason or other.reason, scope=scope), None
-    together = _correlation(first, second, pair)
+    of_items = first.drawn is not None and second.drawn is not None
+    together = _correlation(_as_drawn(first), _as_drawn(second), pair)
+    if first.drawn and second.drawn:
+        together *= _drawn_together(first.drawn, second.drawn, pair)
 
     def reach(a: float, b: float) -> float:
         return float(np.sqrt(max(a * a + b * b - 2 * together * a * b, 0)))
 
     down = reach(one.value - one.low, other.high - other.value)
     up = reach(one.high - one.value, other.value - other.low)
-    p = _sign_test(first, second, pair)
+    p = None if of_items else _sign_test(first, second, pair)
     if p is None:
         towards_zero = max(down if gap > 0 else up, 1e-12)
         p = float(2 * special.ndtr(-Z * abs(gap) / towards_zero))
         # However far apart, a few clusters could all have fallen the same way by chance.
         clusters = len(np.union1d(pair[first.item], pair[second.item]))
-        p = max(p, 0.5 ** (clusters - 1)) if clusters else p
+        p = max(p, 0.5 ** (clusters - 1)) if clusters and not of_items else p
     return Estimate(gap, gap - down, gap + up, n, scope=scope), p
 
 
@@ -63,7 +67,22 @@ def while_unfinished(
     return replace(difference, low=low, high=high), p
 
 
-def _by_cluster(measured: Measured, values: Floats, pair: Ints) -> Floats:
+def _as_drawn(measured: Measured) -> Measured:
+    drawn = measured.drawn
+    return replace(measured, item=drawn.item, errors=drawn.errors) if drawn else measured
+
+
+def _drawn_together(first: Drawn, second: Drawn, pair: Ints) -> float:
+    """1 where two models were labelled on the same prompts, and 0 where each had its own draw.
+
+    On fixed items, their errors go together only as far as their samples do.
+    """
+    one, other = (_by_cluster(side, side.weight - 1, pair) for side in (first, second))
+    own, others = (_by_cluster(side, side.leverage, pair) for side in (first, second))
+    return float(np.clip(one @ other / max(own @ others, 1e-12), 0, 1))
+
+
+def _by_cluster(measured: Measured | Drawn, values: Floats, pair: Ints) -> Floats:
     return np.bincount(pair[measured.item], values, pair.max() + 1).astype(float)
 
 

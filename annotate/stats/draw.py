@@ -7,6 +7,7 @@ import pandas as pd
 
 from annotate.errors import UserError
 from annotate.options import option
+from annotate.stats import views
 from annotate.stats.core.lookup import among
 from annotate.stats.dataset import CHOSEN, Dataset
 from annotate.stats.estimate import Flags, Floats, Ints
@@ -21,7 +22,8 @@ from annotate.stats.sampling.design import (
     waves,
     worths,
 )
-from annotate.stats.sampling.population import IMPORT, WAITING, Design
+from annotate.stats.sampling.population import IMPORT, UNDRAWN, WAITING, Design
+from annotate.wording import in_words
 
 INVALID_STRATUM = "no valid answer"
 MIN_PER_STRATUM = 2
@@ -40,6 +42,12 @@ class SampleRequest:
     seed: int = 0
     unsure: bool = False
     """Stratify by the judge's doubt instead, and draw more where it is unsure."""
+    where: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """Draw only among the items that have one of these values in each of these columns."""
+
+    @property
+    def conditions(self) -> str:
+        return in_words(f"{column} is {in_words(v, 'or') or 'blank'}" for column, v in self.where)
 
 
 @dataclass(frozen=True)
@@ -54,7 +62,7 @@ class Stratum:
 @dataclass(frozen=True)
 class Draw:
     probability: "pd.Series[float]"
-    """For every item, drawn or not, by key."""
+    """For every item, drawn or not, by key. It is 0 where no draw could have reached it."""
     gain: "pd.Series[float]"
     """How much of each item's probability this draw added."""
     earlier: list[str]
@@ -120,13 +128,20 @@ def draw_sample(dataset: Dataset, request: SampleRequest) -> Draw:
         raise UserError("A sample needs a size of 1 or more.")
     if seed < 0:
         raise UserError("A seed is a whole number from 0 up.")
-    before, prior = _so_far(dataset, items, seed)
+    before, prior = sample_so_far(dataset, items, seed)
     if before.all():
         raise UserError(
             "Every item is already in the sample or labelled, so there is nothing left to draw."
             if len(items)
             else "The study has no items to draw from. Import some first."
         )
+    everything, earlier = pd.Series(prior, items.index), items.index[before].tolist()
+    if request.where:
+        dataset = views.view(dataset, dict(request.where))
+        inside = among(items.index, dataset.items.index.to_series())
+        items, before, prior = items[inside], before[inside], prior[inside]
+        if before.all():
+            raise UserError("Those items are all in the sample already, so none is left to draw.")
     cluster = pd.factorize(items["cluster"], sort=True)[0]
     names, spread = pd.Series("", items.index), None
     if request.unsure and request.judge is None:
@@ -141,7 +156,7 @@ def draw_sample(dataset: Dataset, request: SampleRequest) -> Draw:
     claims = np.sqrt(np.bincount(stratum)) if spread is None else np.bincount(stratum, spread)
     wanted = _allocate(size, claims, np.bincount(stratum, ~before))
     # Each draw gets random numbers of its own, even under the same seed.
-    random = np.random.default_rng([seed, int(before.sum())])
+    random = np.random.default_rng([seed, len(earlier)])
     now, probability = np.zeros(len(items), dtype=bool), prior.copy()
     for index, count in enumerate(wanted):
         rows = stratum == index
@@ -164,9 +179,18 @@ def draw_sample(dataset: Dataset, request: SampleRequest) -> Draw:
         )
         for name, rows in ((name, stratum == index) for index, name in enumerate(distinct))
     }
-    chances = pd.Series(np.minimum(probability, 1), items.index)
+    chances = everything.copy()
+    chances[items.index] = np.minimum(probability, 1)
     positions = pd.Series(_queue(cluster[now], random), items.index[now])
-    return Draw(chances, chances - prior, items.index[before].tolist(), positions, summary, seed)
+    return Draw(chances, chances - everything, earlier, positions, summary, seed)
+
+
+def labels_needed(dataset: Dataset, keys: pd.Index, wanted: int) -> int:
+    """How many more labels these items want, if each is to have `wanted` people's."""
+    ratings = dataset.ratings
+    people = ratings.loc[ratings["kind"] == "human", ["item", "rater"]].drop_duplicates()
+    given = people["item"].value_counts().reindex(keys, fill_value=0)
+    return int((wanted - given).clip(lower=0).sum())
 
 
 def _queue(cluster: Ints, random: np.random.Generator) -> Floats:
@@ -181,7 +205,7 @@ def _queue(cluster: Ints, random: np.random.Generator) -> Floats:
     return places
 
 
-def _so_far(dataset: Dataset, items: pd.DataFrame, seed: int) -> tuple[Flags, Floats]:
+def sample_so_far(dataset: Dataset, items: pd.DataFrame, seed: int) -> tuple[Flags, Floats]:
     """Which items are in the sample already, and each item's probability of that."""
     labelled = labelled_items(replace(dataset, items=items))
     recorded = items["probability"].fillna(0).to_numpy(dtype=float)
@@ -192,7 +216,7 @@ def _so_far(dataset: Dataset, items: pd.DataFrame, seed: int) -> tuple[Flags, Fl
     assumed = unrecorded(items) & in_sample(items) & labelled & ~is_chosen
     # Labels that are seen to be uneven would carry their bias into the sample.
     assumed &= ~np.isin(design.model, [model for flaw in whole.flaws() for model in flaw.models])
-    if any(gap.column not in (IMPORT, WAITING, "model") for gap in whole.gaps):
+    if any(gap.column not in (IMPORT, UNDRAWN, WAITING, "model") for gap in whole.gaps):
         assumed &= _is_whole(waves(items), labelled)
     if dataset.hand_picked or not assumed.any():
         return before, recorded

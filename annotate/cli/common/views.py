@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from annotate.api.analysis import IntervalsFor
 from annotate.errors import UserError
 
 Where = Annotated[
@@ -23,6 +24,13 @@ Relabel = Annotated[
 By = Annotated[
     list[str] | None,
     typer.Option(metavar="COLUMN", help="Give the figures for each of its values. Repeatable."),
+]
+Population = Annotated[
+    IntervalsFor,
+    typer.Option(
+        help="What gold and corrected intervals are for: the process that produced the items, or "
+        "these very items, as for a fixed benchmark's score."
+    ),
 ]
 
 

@@ -11,6 +11,7 @@ from annotate.reports.layout.document import Figure
 from annotate.reports.plots import result_charts
 from annotate.reports.repeats import without_repeats
 from annotate.reports.result_tables import breakdown_title, group_title
+from annotate.reports.sampling import describe_intervals
 
 MAX_ROWS = 30
 
@@ -48,6 +49,7 @@ def metric_plots(results: Results, sources: Sequence[Source]) -> list[Figure]:
         ]
         axis = replace(first, title="Share" if first.rate else "Mean")
         notes = [*dict.fromkeys(metric.meaning for metric in shown), "Lines are 95% intervals."]
+        notes.append(describe_intervals(results.dataset))
         notes += [f"The first {MAX_ROWS} of {len(metrics)}."] * (len(metrics) > MAX_ROWS)
         chart = partial(result_charts.by_group, results, axis, "metric", points, sources)
         figures.append(Figure(f"{first.name}-plot", section, " ".join(notes), chart))

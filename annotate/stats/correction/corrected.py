@@ -163,15 +163,19 @@ def was_passed_over(group: Ints, labelled: Flags, cluster: Ints | None = None) -
     )
 
 
+def strata_order(said: Flags | Ints) -> list[int]:
+    """The strata that have rows, as `stratify` lists them."""
+    codes = (SAID, OTHER, *range(NO_ANSWER, int(said.max()) + 1))
+    return [code for code in codes if (said == code).any()]
+
+
 def stratify(said: Flags | Ints, human: Floats, cluster: Ints, weight: Floats) -> Strata:
     """`said` is each row's stratum, or just whether the judge said the label."""
     labelled = ~np.isnan(human)
     sizes, labels, rates = [], [], []
     errors, fitted = np.zeros(len(human)), np.zeros(len(human))
-    for code in (SAID, OTHER, *range(NO_ANSWER, int(said.max()) + 1)):
+    for code in strata_order(said):
         stratum = said == code
-        if not stratum.any():
-            continue
         rows = np.flatnonzero(stratum & labelled)
         rate, size = 0.5, 0.0  # The prior alone, where people labelled none.
         if len(rows):
@@ -242,7 +246,7 @@ def corrected_mean(
     if unfit or labelled.all() or not scored.any():
         return from_unit(people, bounds)
     fit = ppi_mean(np.where(scored, scores, scores[scored].mean()), truth, cluster, weight)
-    value, variance = fit.value, fit.variance + _unseen(truth, scores, cluster, weight)
+    value, variance = fit.value, fit.variance + unseen(truth, scores, cluster, weight)
     if not 0 < value < 1 or variance < NO_VARIANCE:
         return from_unit(people, bounds)
     half = Z * np.sqrt(variance)
@@ -252,7 +256,7 @@ def corrected_mean(
     return from_unit(replace(people, value=value, low=low, high=high), bounds)
 
 
-def _unseen(human: Floats, judge: Floats, cluster: Ints, weight: Floats) -> float:
+def unseen(human: Floats, judge: Floats, cluster: Ints, weight: Floats) -> float:
     """Extra variance where few clusters show the judge erring, or people leaving the usual score.
 
     The largest errors may then be missing from the sample: this allows for up to half of one.

@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from annotate.stats.core.means import NO_VARIANCE, mean_estimate
+from annotate.stats.correction import these_items
 from annotate.stats.correction.corrected import (
     KNOWN,
     NO_ANSWER,
@@ -63,6 +64,8 @@ class Measured:
     errors: Floats = field(default_factory=lambda: np.zeros(0))
     shares: Floats | None = None
     """Each unit's share of the weight, where the estimate is a plain weighted mean."""
+    drawn: these_items.Drawn | None = None
+    """Where the interval is for these very items."""
 
 
 Measure = Callable[[Flags, Population], Measured]
@@ -100,7 +103,13 @@ def by_people(
         estimate = _with_ties(result.estimate, found, weight, bounds)
         if found.applies is not None and estimate.n:
             estimate = replace(estimate, n=max(round(float(part.labelled @ applies)), 1))
-        return replace(result, estimate=estimate)
+        if not part.of_items or estimate.value is None:
+            return replace(result, estimate=estimate)
+        counts = np.ones(len(part)) * applies
+        residuals = np.nan_to_num(found.value - estimate.value) * counts / (weight @ counts)
+        drawn = these_items.Drawn(part.item, weight, these_items.leverage(weight) * residuals)
+        estimate = these_items.people_interval(estimate, found.value, weight, counts, part, bounds)
+        return replace(result, estimate=estimate, drawn=drawn)
 
     return where_covered(population, measure)
 
@@ -196,7 +205,22 @@ def _correct(
         fitted = _line(np.nan_to_num(scores, nan=float(np.nanmean(scores))), found, weight)
     errors = (fitted - fitted.mean() + weight * (found - fitted)) / len(scores)
     estimate = _with_ties(estimate, truth, weight, bounds or (0, 1))
-    return Measured(estimate, population.item, errors)
+    if not population.of_items or estimate.value is None:
+        return Measured(estimate, population.item, errors)
+    cluster, ends = population.cluster, bounds or (0, 1)
+    residuals = these_items.leverage(weight) * (found - fitted) / len(scores)
+    if bounds is None:
+        estimate = these_items.rate_interval(estimate, human, weight, strata, cluster)
+    elif np.isclose(estimate.value, np.average(found, weights=weight), rtol=0, atol=1e-12):
+        # The judge was of no use, or had too few labels to be fitted to.
+        everyone = np.ones(len(human))
+        estimate = these_items.people_interval(estimate, human, weight, everyone, population, ends)
+        residuals = these_items.leverage(weight) * (found - estimate.value) / len(scores)
+    else:
+        sides = scores, human
+        estimate = these_items.mean_interval(estimate, sides, residuals, weight, cluster, ends)
+    drawn = these_items.Drawn(population.item, weight, residuals)
+    return Measured(estimate, population.item, errors, drawn=drawn)
 
 
 def _line(scores: Floats, human: Floats, weight: Floats) -> Floats:

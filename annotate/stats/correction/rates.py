@@ -20,7 +20,7 @@ from annotate.stats.dataset import Dataset, JudgeInfo
 from annotate.stats.estimate import TAIL, Estimate, Floats, Ints
 from annotate.stats.hindsight import PromptItems
 from annotate.stats.panels.panel import Answers, Panel
-from annotate.stats.sampling.population import Design
+from annotate.stats.sampling.population import Design, Population
 
 MAX_KINDS = 12
 """A longer scale is tested for balance by quarters."""
@@ -114,7 +114,7 @@ def label_rates(
     """Over all of `units`, answered or not. A text as `obstacle` forbids correction."""
     limits = obstacle if isinstance(obstacle, JudgeTraits) else limits_of(panel, answers, obstacle)
     answers = _as_used(panel, answers, limits)
-    population, given = panel.population.take(units), answers.label[units]
+    population, given = panel.population.take(units).as_asked(), answers.label[units]
     sides = []
     for index in range(len(panel.labels)):
         said = np.where(given >= 0, given == index, np.nan)
@@ -127,9 +127,7 @@ def label_rates(
             by_judge(said, population, (0, 1), NO_VALID_ANSWER).estimate,
             by_people(truth, population).estimate,
             found,
-            _saved_on_rate(
-                found, np.where(population.labelled, truth.value, np.nan), population.cluster
-            ),
+            _saved_on_rate(found, np.where(population.labelled, truth.value, np.nan), population),
         )
         for label, (said, truth, _), found in zip(panel.labels, sides, shares, strict=True)
     }
@@ -142,21 +140,21 @@ def mean_score(
     if not (panel.ordered and panel.question.numbers):
         return None
     limits = obstacle if isinstance(obstacle, JudgeTraits) else limits_of(panel, answers, obstacle)
-    population, bounds = panel.population.take(units), panel.bounds
+    population, bounds = panel.population.take(units).as_asked(), panel.bounds
     answers = _as_used(panel, answers, limits)
     scores, truth = answers.score[units], people_score(panel).take(units)
     expected = scores if answers.chances is None else answers.chances[units] @ panel.numbers
     people = by_people(truth, population, bounds).estimate
     found = corrected(expected, truth, population, limits, bounds).estimate
     judge = by_judge(scores, population, bounds, NO_VALID_ANSWER).estimate
-    return Rate.of(judge, people, found, _saved(found, people.width, len(units)))
+    return Rate.of(judge, people, found, _saved(found, people.width, population))
 
 
 def _as_used(panel: Panel, answers: Answers, limits: JudgeTraits) -> Answers:
     return panel.with_refusals(answers if limits.probabilities else replace(answers, chances=None))
 
 
-def _saved_on_rate(corrected: Estimate, truth: Floats, cluster: Ints) -> int | None:
+def _saved_on_rate(corrected: Estimate, truth: Floats, population: Population) -> int | None:
     """The yardstick is the same kind of interval from an unweighted sample of the same size.
 
     So a judge that knows nothing saves nothing, and oversampling does not flatter it.
@@ -165,14 +163,18 @@ def _saved_on_rate(corrected: Estimate, truth: Floats, cluster: Ints) -> int | N
         return None
     labelled = ~np.isnan(truth)
     errors = truth[labelled] - truth[labelled].mean()
-    size = corrected.n / design_effect(errors, cluster[labelled])
+    size = corrected.n / design_effect(errors, population.cluster[labelled])
     hits = size * corrected.value
     low, high = special.betaincinv(hits + JEFFREYS, size - hits + JEFFREYS, [TAIL, 1 - TAIL])
-    return _saved(corrected, float(high - low), len(truth))
+    unknown = 1 - labelled.mean() * population.of_items
+    return _saved(corrected, float((high - low) * np.sqrt(unknown)), population)
 
 
-def _saved(corrected: Estimate, width_alone: float | None, judged: int) -> int | None:
+def _saved(corrected: Estimate, width_alone: float | None, population: Population) -> int | None:
     if not corrected.width or width_alone is None:
         return None
-    extra = corrected.n * ((width_alone / corrected.width) ** 2 - 1)
+    judged, gain = len(population), (width_alone / corrected.width) ** 2
+    # For these items, the variance goes with 1/n - 1/N.
+    share = corrected.n / judged * population.of_items
+    extra = corrected.n * (gain / max(1 - share + gain * share, 1e-12) - 1)
     return round(min(max(extra, 0), judged - corrected.n))

@@ -58,6 +58,16 @@ def in_sample(items: pd.DataFrame) -> Flags:
     return drawn(items) | assumed
 
 
+def left_out_of_draws(items: pd.DataFrame) -> Flags:
+    """Items with no chance of a label so far, as where the draws were among other items only."""
+    if "sampled" not in items or not drawn(items).any():
+        return np.zeros(len(items), dtype=bool)
+    found = items["probability"].isna() & ~items["sampled"].astype(bool)
+    if "reached" in items:
+        found |= items["reached"] <= 1e-12
+    return found.to_numpy(dtype=bool)
+
+
 def has_origin(items: pd.DataFrame, *origins: str) -> Flags:
     if ORIGIN not in items:
         return np.full(len(items), "imported" in origins)
@@ -125,7 +135,10 @@ def describe_sample(dataset: Dataset) -> list[str]:
             f"Sampled items that are still unlabelled: {waiting:,} of {sampled.sum():,}. "
             "The rates assume that they are like those already done."
         )
-    if late := unrecorded(items).sum():
+    passed = left_out_of_draws(items) & items["probability"].isna().to_numpy()
+    if passed.any():
+        notes.append(f"Items that every draw left out: {passed.sum():,}. No label stands for them.")
+    if late := (unrecorded(items) & ~passed).sum():
         notes.append(
             f"Items that no draw has covered: {late:,}. Labels on them stand only for those items."
         )

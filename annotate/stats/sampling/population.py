@@ -24,6 +24,7 @@ from annotate.stats.sampling.design import (
     in_sample,
     is_only_the_sample,
     labelled_items,
+    left_out_of_draws,
     unrecorded,
     waves,
     worths,
@@ -34,7 +35,7 @@ SURELY_SAMPLED = 7
 NEGLIGIBLE = 0.2
 """Items that no label stands for may be this share of 1 / sqrt(n), the widest margin of error."""
 NEXT_TO_NOTHING = 1e-6
-IMPORT, WAITING = "import", "waiting"
+IMPORT, UNDRAWN, WAITING = "import", "undrawn", "waiting"
 COVERED = -1
 
 
@@ -43,7 +44,7 @@ class Gap:
     """A group that no label stands for."""
 
     column: str
-    """Or IMPORT, or WAITING for chosen items that have no label yet."""
+    """Or IMPORT, UNDRAWN for items that draws left out, or WAITING for unlabelled chosen ones."""
     group: str
 
 
@@ -64,6 +65,7 @@ class Design:
         items = self.items = dataset.items.iloc[self.row]
         self._dataset = replace(dataset, items=items)
         self.hand_picked = dataset.hand_picked
+        self.of_items = dataset.population == "items"
         self.cluster = pd.factorize(items["cluster"], sort=True, use_na_sentinel=False)[0]
         self.model, models = pd.factorize(items["model"], sort=True, use_na_sentinel=False)
         self.models = [str(name) for name in models]
@@ -78,6 +80,7 @@ class Design:
         """Of being labelled, in proportion within a stratum. A file may leave some NaN."""
         self.chosen, self.worth = has_origin(items, *CHOSEN), worths(items)
         self.eligible: Flags = in_sample(items) & (self.chance > 1e-12)
+        self.left_out = left_out_of_draws(items)
         self._populations: dict[bytes, Population] = {}
 
     @cached_property
@@ -97,17 +100,27 @@ class Design:
     def judges(self) -> list[Trait]:
         return list(judge_traits(self._dataset, self.items.index))
 
-    def population(self, item: Ints, labelled: Flags, known: Flags | None = None) -> "Population":
-        """For units of these items. `known` units need no label, and stand only for themselves."""
+    def population(
+        self, item: Ints, labelled: Flags, known: Flags | None = None, *, sets: bool = False
+    ) -> "Population":
+        """For units of these items. `known` units need no label, and stand only for themselves.
+
+        With `sets`, a unit is all of one model's items in its item's cluster.
+        """
         known = np.zeros(len(item), dtype=bool) if known is None else known
-        key = item.tobytes() + labelled.tobytes() + known.tobytes()
+        key = item.tobytes() + labelled.tobytes() + known.tobytes() + bytes(sets)
         if key not in self._populations:
-            self._populations[key] = self._population(item, labelled & ~known, known)
+            self._populations[key] = self._population(item, labelled & ~known, known, sets)
         return self._populations[key]
 
-    def _population(self, item: Ints, rated: Flags, known: Flags) -> "Population":
+    def _population(self, item: Ints, rated: Flags, known: Flags, sets: bool) -> "Population":
         stratum, chance, worth = self.stratum[item], self.chance[item], self.worth[item]
         eligible, everywhere = self.eligible[item], np.full(len(item), COVERED)
+        if sets and not self.unrecorded.all():
+            # Where a draw split sets, only one that was drawn whole is a random one.
+            own = pd.factorize(self.cluster * len(self.models) + self.model)[0]
+            eligible = _all_within(own, self.eligible | self.blocked)[item] & eligible
+            chance = pd.Series(self.chance).groupby(own).transform("min").to_numpy()[item]
 
         def is_done(among: Flags) -> Flags:
             items = _all_within(self.stratum, self.labelled | self.blocked | ~among)
@@ -151,6 +164,8 @@ class Population:
     """A position in `gaps`, or COVERED."""
     gaps: tuple[Gap, ...] = ()
     imbalances: tuple[Imbalance, ...] = ()
+    of_items: bool = False
+    """Intervals are for these very units, and not for the process that produced them."""
 
     def __len__(self) -> int:
         return len(self.item)
@@ -172,6 +187,10 @@ class Population:
     def take(self, rows: Ints | Flags) -> "Population":
         arrays = ("item", "stratum", "chance", "worth", "sample", "rated", "known", "gap")
         return replace(self, **{name: getattr(self, name)[rows] for name in arrays})
+
+    def as_asked(self) -> "Population":
+        """For the figures that follow the dataset's `population`. A verdict never does."""
+        return replace(self, of_items=self.design.of_items)
 
     def by_themselves(self) -> "Population":
         """For labelled units: each stands for itself."""
@@ -201,7 +220,7 @@ class Population:
         if (
             self.is_chosen
             or not self.sample.any()
-            or not (design.wave.any() or design.chosen.any())
+            or not (design.wave.any() or design.chosen.any() or design.left_out.any())
         ):
             return self
         left = ~self.rated & ~self.known & (gap == COVERED)
@@ -213,6 +232,10 @@ class Population:
         for code in np.unique(wave[behind]) if behind.sum() > few else ():
             gap[behind & (wave == code)] = len(gaps)
             gaps.append(Gap(IMPORT, str(code + 1)))
+        undrawn = left & design.left_out[self.item] & (gap == COVERED)
+        if undrawn.sum() > few:
+            gap[undrawn] = len(gaps)
+            gaps.append(Gap(UNDRAWN, ""))
         waiting = left & design.chosen[self.item] & design.eligible[self.item] & (self.worth > 0)
         if self.worth[waiting].sum() > NEGLIGIBLE * np.sqrt(self.worth[self.sample].sum()):
             gap[waiting & (gap == COVERED)] = len(gaps)

@@ -4,11 +4,14 @@ from collections.abc import Collection
 
 from annotate.options import as_flag, as_keyword
 from annotate.stats.sampling.design import HAND_PICKED, has_origin
-from annotate.stats.sampling.population import IMPORT, WAITING, Design, Gap, Imbalance
+from annotate.stats.sampling.population import IMPORT, UNDRAWN, WAITING, Design, Gap, Imbalance
 from annotate.wording import in_words
 
 MAX_NAMED = 3
-_WAITING = "the chosen items that wait for a label"
+_NAMELESS = {
+    WAITING: "the chosen items that wait for a label",
+    UNDRAWN: "the items that no labelled draw covers",
+}
 
 
 def imbalance_reason(design: Design, found: Collection[Imbalance]) -> str:
@@ -48,8 +51,8 @@ def judge_imbalance_reason(design: Design, models: Collection[int]) -> str:
 
 def gap_reason(gaps: Collection[Gap]) -> str:
     whose = [
-        _WAITING
-        if column == WAITING
+        _NAMELESS[column]
+        if column in _NAMELESS
         else f"one {column}'s items ({names[0]})"
         if len(names) == 1
         else f"the items of {len(names)} values of {column} ({_some(names)})"
@@ -58,6 +61,8 @@ def gap_reason(gaps: Collection[Gap]) -> str:
     remedy = "Have some of them labelled."
     if all(gap.column == WAITING for gap in gaps):
         remedy = "Wait for their labels, or unassign them."
+    elif all(gap.column == UNDRAWN for gap in gaps):
+        remedy = "Draw a sample that covers them, and have it labelled."
     return (
         f"People labelled none of {' or '.join(whose)}, and no other label stands for those, so "
         f"there is no figure for the whole. {remedy}"
@@ -66,7 +71,7 @@ def gap_reason(gaps: Collection[Gap]) -> str:
 
 def name_gaps(gaps: Collection[Gap]) -> str:
     return " and ".join(
-        _WAITING if column == WAITING else f"{column} {_some(names)}"
+        _NAMELESS.get(column) or f"{column} {_some(names)}"
         for column, names in _by_column(gaps).items()
     )
 

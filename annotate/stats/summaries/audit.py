@@ -132,7 +132,7 @@ class Audit:
         ]
 
     def to_json(self) -> dict[str, Any]:
-        return dict(to_json(self))
+        return dict(to_json(self)) | {"population": self.dataset.population}
 
 
 def audit(

@@ -180,4 +180,5 @@ def copy_samples(session: Session, old: OpenStudy, new: OpenStudy, ids: dict[int
     for sample in session.exec(select(Sample).filter_by(study_id=old.id).order_by(col(Sample.id))):
         gains = [[gain, anew(gainers)] for gain, gainers in sample.design["gains"]]
         design = {**sample.design, "drawn": anew(sample.design["drawn"]), "gains": gains}
+        design.pop("undo", None)  # It is about the old round's items and queue.
         session.add(Sample(study_id=new.id, design=design, created_at=sample.created_at))

@@ -34,7 +34,7 @@ def show(study: OpenStudy) -> None:
     start_report(dataset.provenance)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = choose_question(study, names)
-        view = choose_view(study)
+        view = choose_view(study, has_rates=False)
         download_menu(study, view, "agreement", lambda labels, by: labels.agreement(by=by).report)
     whole = _agreement(key, name, view, study)
     result = whole.questions[name]

@@ -1,13 +1,16 @@
 """Plan how many human labels are needed, and draw the items."""
 
+import math
 from dataclasses import asdict
 
 import streamlit as st
 
 from annotate.api.access import CacheKey, Dataset, OpenStudy
-from annotate.api.sampling import Draw, SamplePage, SamplePlan, SampleRequest
+from annotate.api.results import Result
+from annotate.api.sampling import SamplePage, SamplePlan, SampleRequest
 from annotate.errors import UserError
-from annotate.reports.sampling import draw_table, plan_blocks
+from annotate.reports.layout.numbers import words
+from annotate.reports.sampling import plan_blocks
 from annotate.web.context import cache_key, dataset_of, done, explained, study_of
 from annotate.web.navigation import link_to
 from annotate.web.text import escape
@@ -18,6 +21,7 @@ from annotate.wording import counted
 
 RANDOM, STRATIFIED = "At random", "Stratified by the judge's label"
 UNSURE = "Where the judge is unsure"
+USUAL_POINTS, MOST_POINTS = 5, 20
 
 
 def show(study: OpenStudy) -> None:
@@ -38,15 +42,23 @@ def show(study: OpenStudy) -> None:
             study, "Judge", judges[question], question, placeholder="None yet", width=230
         )
     st.subheader("How many labels")
-    half = st.slider("Wanted precision of each rate, in points either way", 1, 20, 5, width=420)
+    start = _reachable(_plan(key, USUAL_POINTS / 50, judge, question, study))
+    label = "Wanted precision of each rate, in points either way"
+    half = st.slider(label, 1, max(MOST_POINTS, start), start, width=420)
     plan = _plan(key, half / 50, judge, question, study)
-    show_blocks(study, plan_blocks(plan), "plan")
+    show_blocks(study, plan_blocks(plan, wanted=study.settings.wanted), "plan")
     st.subheader("Draw")
     _draw(study, key, dataset, plan)
     _history(study)
     with st.container(horizontal=True):
         link_to("people", "Invite annotators")
         link_to(*(("audit", "See the corrected rates") if judge else ("judges", "Run a judge")))
+
+
+def _reachable(usual: SamplePlan) -> int:
+    """The usual precision, or else the finest that labelling can reach in every group."""
+    short = [need.best_width for need in usual.groups.values() if need.more is None]
+    return min(math.ceil(max(short) * 50), 49) if short else USUAL_POINTS
 
 
 def _page(study: OpenStudy) -> SamplePage:
@@ -66,22 +78,57 @@ def _draw(study: OpenStudy, key: CacheKey, dataset: Dataset, plan: SamplePlan) -
             disabled=plan.judge is None,
             help="Stratifying finds rare labels sooner, which the audit needs. It takes a judge.",
         )
+    where = _choose_items(_filters(key, study))
     judge = None if method == RANDOM else plan.judge
-    request = SampleRequest(size, judge, plan.question, seed, method == UNSURE)
+    request = SampleRequest(size, judge, plan.question, seed, method == UNSURE, where)
     try:
         preview = _preview(key, request, study)
     except UserError as error:
         st.info(escape(str(error)))
         return
-    show_blocks(study, [draw_table(preview)], "draw")
-    if st.button(f"Draw {counted(preview.added, 'item')}", type="primary"):
+    show_blocks(study, preview.report.chapters[0].sections[0].blocks, "draw")
+    if st.button(f"Draw {counted(preview['drawn'], 'item')}", type="primary"):
         with explained():
-            done(f"Drew {counted(_sample(study, request).added, 'item')}.")
+            done(f"Drew {counted(_sample(study, request)['drawn'], 'item')}.")
+
+
+def _choose_items(columns: dict[str, list[str]]) -> tuple[tuple[str, tuple[str, ...]], ...]:
+    if not columns:
+        return ()
+    with st.container(horizontal=True, gap="medium"):
+        chosen = st.multiselect(
+            "Draw only among some items, by",
+            list(columns),
+            format_func=words,
+            placeholder="All items",
+            width=306,
+            help="Such as one new model's. The other items keep their probabilities.",
+        )
+        where = [
+            (
+                c,
+                tuple(
+                    st.multiselect(
+                        escape(words(c)), columns[c], key=f"among-{c}", placeholder="Any", width=260
+                    )
+                ),
+            )
+            for c in chosen
+        ]
+    return tuple((column, values) for column, values in where if values)
 
 
 def _history(study: OpenStudy) -> None:
     if draws := _page(study).history():
         show_blocks(study, [draws], "past")
+        hint = "Possible until people label one of its items."
+        if _page(study).can_undo() and st.button(
+            "Undo the latest draw", icon=":material/undo:", help=hint
+        ):
+            with explained():
+                done(
+                    f"Undid the draw of {counted(study_of(study).undo_sample()['undone'], 'item')}."
+                )
     elif _page(study).has_labels():
         picked = st.toggle(
             "The items labelled so far were picked by hand, and are no random sample",
@@ -103,10 +150,15 @@ def _plan(
 
 
 @st.cache_resource(max_entries=4, ttl=1800, show_spinner=False)
-def _preview(key: CacheKey, request: SampleRequest, _study: OpenStudy) -> Draw:
+def _preview(key: CacheKey, request: SampleRequest, _study: OpenStudy) -> Result:
     return _sample(_study, request, dry_run=True)
 
 
-def _sample(study: OpenStudy, request: SampleRequest, *, dry_run: bool = False) -> Draw:
-    draw: Draw = study_of(study).sample(**asdict(request), dry_run=dry_run).statistics
-    return draw
+def _sample(study: OpenStudy, request: SampleRequest, *, dry_run: bool = False) -> Result:
+    options = asdict(request) | {"where": dict(request.where)}
+    return study_of(study).sample(**options, dry_run=dry_run)
+
+
+@st.cache_resource(max_entries=4, ttl=1800, show_spinner=False)
+def _filters(key: CacheKey, _study: OpenStudy) -> dict[str, list[str]]:
+    return analysis_of(_study).filters()

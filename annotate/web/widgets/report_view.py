@@ -11,6 +11,7 @@ from annotate.reports.drills import Drill
 from annotate.reports.layout.document import Block, Callout, Figure, Section
 from annotate.reports.layout.html_page import block_html, opening_html
 from annotate.reports.plots.charts import PICK
+from annotate.reports.sampling import describe_intervals
 from annotate.web.text import escape
 from annotate.web.widgets.choices import usual_question
 from annotate.web.widgets.item_view import item_browser
@@ -38,6 +39,8 @@ def show_view(dataset: Dataset) -> None:
     """Say which filter applies, so that nobody takes its figures for those of the whole study."""
     if dataset.view:
         st.info(escape(dataset.view), icon=":material/filter_list:")
+    if dataset.population == "items":
+        st.info(describe_intervals(dataset), icon=":material/target:")
 
 
 def show_allowances(sentences: Sequence[str]) -> None:

@@ -7,13 +7,14 @@ from typing import Any
 import streamlit as st
 
 from annotate.api.access import CacheKey, OpenStudy
-from annotate.api.analysis import Labels
+from annotate.api.analysis import IntervalsFor, Labels
 from annotate.api.study_analysis import AnalysisPages
 from annotate.reports.layout.numbers import words
 from annotate.web.context import cache_key, study_of
 from annotate.web.text import escape
 
 MAX_OPTIONS = 50
+POPULATIONS: dict[IntervalsFor, str] = {"process": "Items like these", "items": "These very items"}
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,12 @@ class View:
     where: tuple[tuple[str, tuple[str, ...]], ...] = ()
     relabel: tuple[tuple[str, str], ...] = ()
     by: tuple[str, ...] = ()
+    population: IntervalsFor = "process"
 
     def labels(self, study: OpenStudy) -> Labels:
-        return study_of(study).view(where=dict(self.where), relabel=dict(self.relabel))
+        return study_of(study).view(
+            where=dict(self.where), relabel=dict(self.relabel), population=self.population
+        )
 
     def for_saving(
         self, study: OpenStudy, real_names: bool = False
@@ -38,7 +42,7 @@ def analysis_of(study: OpenStudy) -> AnalysisPages:
     return AnalysisPages(study_of(study).context)
 
 
-def choose_view(study: OpenStudy) -> View:
+def choose_view(study: OpenStudy, *, has_rates: bool = True) -> View:
     columns = _columns(cache_key(study), study)
     kept: dict[str, Any] = st.session_state.setdefault(f"view-{study.id}", {})
     labels = {
@@ -70,13 +74,31 @@ def choose_view(study: OpenStudy) -> View:
             st.session_state.setdefault(key, kept.get("name", ""))
             hint = "Nothing stored is changed. Without a name, they are read as the first of them."
             kept["name"] = name = st.text_input("Call them", key=key, help=hint).strip()
+        population = _choose_population(study, kept) if has_rates else "process"
     first = {key.partition(":")[0]: key.partition(":")[2] for key in reversed(merged)}
     relabel = {key: name or first[key.partition(":")[0]] for key in merged}
     return View(
         tuple((column, values) for column, values in where if values),
         tuple((key, new) for key, new in relabel.items() if key.partition(":")[2] != new),
         tuple(by),
+        population,
     )
+
+
+def _choose_population(study: OpenStudy, kept: dict[str, Any]) -> IntervalsFor:
+    key = f"view-{study.id}-population"
+    st.session_state.setdefault(key, kept.get("population", "process"))
+    chosen: IntervalsFor = st.radio(
+        "Intervals are for",
+        list(POPULATIONS),
+        format_func=POPULATIONS.__getitem__,
+        key=key,
+        horizontal=True,
+        help="A fixed benchmark's score is about these very items. Its intervals are narrower, "
+        "and shrink to nothing once every item is labelled.",
+    )
+    kept["population"] = chosen
+    return chosen
 
 
 @st.cache_resource(max_entries=8, ttl=1800, show_spinner=False)
