@@ -61,6 +61,9 @@ class PromptOptions(TypedDict, total=False):
     instructions: str | None
     """What a `prompt` file would hold, as text."""
     question: Annotated[str | None, Option("What a template's reply answers. Default: the first.")]
+    confidence: Annotated[
+        bool, Option("Ask it to state how sure it is of each answer.", "Ask how sure it is")
+    ]
     examples: Annotated[
         int | None,
         Option(
@@ -267,6 +270,8 @@ class Judges(StudyPart):
     ) -> tuple[JudgeSpec, list[str]]:
         """Build the judge that the options describe. Return it with any warnings."""
         keys: dict[str, Any] = {**picked(options, PromptOptions), **model_options(options)}
+        # A flag that is not set leaves a judge file's key as it is.
+        keys["confidence"] = keys.get("confidence") or None
         if isinstance(model, JudgeSpec):
             refuse("a judge that is given whole", **keys)
             return model, []

@@ -17,7 +17,7 @@ from annotate.formats.dialects import OPEN_FORMS, PLAIN, recognise
 from annotate.formats.files import FILE_OPTIONS, read_table, refuse_options
 from annotate.formats.files.paths import spread_records, with_paths
 from annotate.formats.idle_options import check_label_fields, check_options_used, unused_relabels
-from annotate.formats.mapping.confidence import read_probabilities
+from annotate.formats.mapping.confidence import judges_by_label, read_probabilities
 from annotate.formats.mapping.fields import check_field_names, column_for
 from annotate.formats.mapping.inference import FormError, infer_task
 from annotate.formats.mapping.items import (
@@ -210,7 +210,8 @@ def _table_batch(table: Table, request: ReadOptions) -> Batch:
     batch.sample = columns.sample
     batch.by_position = "item" not in fields and any(map(is_by_position, items))
     batch.rationales = read_rationales(ratings)
-    batch.probabilities = read_probabilities(ratings, task)
+    batch.probabilities = read_probabilities(ratings, task, columns)
+    batch.by_label = judges_by_label(ratings)
     batch.replies = replies.by_key(items, positions) if replies else {}
     rating = set(ratings["rater"].unique()) if presumed else set()
     batch.presumed = [name for name in presumed if name in rating]

@@ -14,6 +14,7 @@ from annotate.stats.dataset import (
     RATING_COLUMNS,
     REFERENCE_COLUMNS,
     Dataset,
+    JudgeInfo,
 )
 from annotate.tasks import Content, Level, Task
 from annotate.tasks.marks import sentence_counts
@@ -138,6 +139,8 @@ class Batch:
         default_factory=lambda: pd.DataFrame(columns=[*PROBABILITY_TYPES]).astype(PROBABILITY_TYPES)
     )
     """As `Dataset.probabilities`, from judges' confidence."""
+    by_label: list[str] = field(default_factory=list)
+    """The judges whose `probabilities` the file gave for each label, and not just for their own."""
     notes: list[str] = field(default_factory=list)
     """What was worked out about the file, where the user's options did not say."""
     columns: Columns = field(default_factory=Columns)
@@ -184,6 +187,7 @@ class Batch:
             references=pd.DataFrame(references, columns=REFERENCE_COLUMNS, dtype="str"),
             name=self.name,
             hand_picked=self.sample == "chosen",
+            judges=dict.fromkeys(self.by_label, JudgeInfo()),
             probabilities=self.probabilities,
             sentences=sentence_counts(self.task, ((i.key, i.content) for i in self.items)),
         )

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
+from annotate.formats.mapping.confidence import as_share
 from annotate.llm.replies import Reply
 from annotate.tasks import Option, Slot
 
@@ -53,6 +54,21 @@ def spellings_of(slot: Slot) -> dict[str, str]:
         return {}
     own = {question.to_card(o.value, options).casefold(): o.value for o in options}
     return own if question.depends_on_item else question.spellings | own
+
+
+def stated_probabilities(slot: Slot, answer: str, stated: object) -> dict[str, float]:
+    """The answer has the confidence that the judge stated, and the other options share the rest.
+
+    Empty unless that is a number from 0 to 1, or a percentage with its sign.
+    """
+    values = [option.value for option in slot.options]
+    if not slot.question.picks_one_option or answer not in values or len(values) < 2:
+        return {}
+    sure = as_share(str(stated))
+    if sure is None or not 0 <= sure <= 1:
+        return {}
+    rest = (1 - sure) / (len(values) - 1)
+    return {v: sure if v == answer else rest for v in values if v == answer or rest}
 
 
 def key_span(text: str, key: str) -> Span | None:

@@ -8,12 +8,19 @@ from pydantic import field_validator
 
 from annotate.errors import UserError
 from annotate.judges.examples import GoldExample, shown_with
-from annotate.judges.labels import key_span, probabilities, read_answer, spellings_of
+from annotate.judges.labels import (
+    key_span,
+    probabilities,
+    read_answer,
+    spellings_of,
+    stated_probabilities,
+)
 from annotate.judges.orders import in_both_orders, orders_of
 from annotate.judges.prompt import (
     DEFAULT_INSTRUCTIONS,
     RATIONALE,
     REPLY_RULE,
+    confidence_key,
     example_turns,
     slots_of,
     specimen_calls,
@@ -38,6 +45,8 @@ class ModelSpec(JudgeSpec):
     model: Model
     instructions: str = DEFAULT_INSTRUCTIONS
     logprobs: bool = False
+    confidence: bool = False
+    """It is asked to state how sure it is of each answer."""
     shots: int = 0
     """How many of `examples` a call shows."""
     examples: tuple[GoldExample, ...] = ()
@@ -60,13 +69,13 @@ class ModelSpec(JudgeSpec):
         # One specimen cannot show what varies between items: their order, and what each is asked.
         shuffled = [shown.field for shown in self.task.show if shown.shuffle]
         needs = [question.only_with for question in self.task.questions]
-        calls = specimen_calls(self.task, self.instructions)
+        calls = specimen_calls(self.task, self.instructions, confidence=self.confidence)
         examples = [self._examples] if self.shots else []
         return [model_settings(self.model), self._rubric, calls, shuffled, needs, *examples]
 
     @property
     def released_hash(self) -> str:
-        if self.shots:
+        if self.shots or self.confidence:
             return ""
         return short_hash([model_settings(self.model), self._rubric, REPLY_RULE])
 
@@ -78,7 +87,14 @@ class ModelSpec(JudgeSpec):
 
     def _ask(self, item: JudgedItem, calls: Calls) -> JudgeAnswer:
         shots, prompt = self._shots(item), (self.task, item.form, self.instructions)
-        return ask_judge(calls, self.model, *prompt, shots=shots, logprobs=self.logprobs)
+        return ask_judge(
+            calls,
+            self.model,
+            *prompt,
+            shots=shots,
+            logprobs=self.logprobs,
+            confidence=self.confidence,
+        )
 
     def expected_calls(self, form: Form) -> list[Expected]:
         expected = []
@@ -88,13 +104,22 @@ class ModelSpec(JudgeSpec):
             questions = [self.task.by_name[name] for name in dict.fromkeys(names)]
             rubric = len(system_prompt(self.task, questions, self.instructions))
             shown = sum(len(block.text) + 60 for block in form.blocks if block.step <= step)
-            asked = examples + 150 + 150 * len(names)
-            expected.append(Expected(self.model, rubric + shown + asked, 80 + 10 * len(names)))
+            keys = len(names) * (2 if self.confidence else 1)
+            asked = examples + 150 + 150 * keys
+            expected.append(Expected(self.model, rubric + shown + asked, 80 + 10 * keys))
         return expected * orders_of(self.task)
 
     def first_call(self, item: JudgedItem) -> list[Message]:
         step = min(item.form.steps, default=0)
-        return step_messages(self.task, item.form, step, self.instructions, {}, self._shots(item))
+        return step_messages(
+            self.task,
+            item.form,
+            step,
+            self.instructions,
+            {},
+            self._shots(item),
+            confidence=self.confidence,
+        )
 
     def details(self) -> JudgeDetails:
         return JudgeDetails(
@@ -108,7 +133,11 @@ class ModelSpec(JudgeSpec):
 
     def definition(self) -> dict[str, Any]:
         keys = {"name": self.label} | model_keys(self.model) | {"instructions": self.instructions}
-        extras = {"logprobs": self.logprobs, "examples": self.shots and self._examples}
+        extras = {
+            "logprobs": self.logprobs,
+            "confidence": self.confidence,
+            "examples": self.shots and self._examples,
+        }
         return keys | {key: value for key, value in extras.items() if value}
 
     def _shots(self, item: JudgedItem) -> list[Message]:
@@ -157,24 +186,28 @@ def ask_judge(
     *,
     shots: Sequence[Message] = (),
     logprobs: bool = False,
+    confidence: bool = False,
 ) -> JudgeAnswer:
     """One call for each step, so that a revealed dialogue is judged without hindsight."""
     answer = JudgeAnswer()
     judged = "\n".join(block.text for block in form.blocks)
     for step in form.steps:
         slots = slots_of(form, step)
-        messages = step_messages(task, form, step, instructions, answer.valid, shots)
+        messages = step_messages(
+            task, form, step, instructions, answer.valid, shots, confidence=confidence
+        )
+        schema = step_schema(slots, confidence=confidence)
         try:
-            whole = calls.chat(
-                f"step-{step}", model, messages, step_schema(slots), logprobs=logprobs
-            )
-            _read_step(answer, slots, read_object(whole.complete_text(), judged), whole)
+            whole = calls.chat(f"step-{step}", model, messages, schema, logprobs=logprobs)
+            _read_step(answer, slots, read_object(whole.complete_text(), judged), whole, confidence)
         except UnitFailed as failure:
             answer.fail(slots, failure)
     return answer
 
 
-def _read_step(answer: JudgeAnswer, slots: list[Slot], reply: dict[str, Any], whole: Reply) -> None:
+def _read_step(
+    answer: JudgeAnswer, slots: list[Slot], reply: dict[str, Any], whole: Reply, confidence: bool
+) -> None:
     if isinstance(rationale := reply.get(RATIONALE), str) and rationale.strip():
         answer.rationales.append(rationale.strip())
     names = [slot.question.name for slot in slots]
@@ -190,6 +223,10 @@ def _read_step(answer: JudgeAnswer, slots: list[Slot], reply: dict[str, Any], wh
         if value is None:
             message = f"{json.dumps(given)[:80]} is not an answer to {name}."
             answer.failures.append(UnitFailed(message, "unparsable", whole.text))
+        elif confidence:
+            stated = reply.get(confidence_key(slot.id if slot.id in reply else name))
+            if chances := stated_probabilities(slot, value, stated):
+                answer.probabilities[slot.id] = chances
         elif whole.logprobs:
             span = key_span(whole.text, slot.id if slot.id in reply else name)
             if chances := probabilities(whole, span, spellings_of(slot), value):

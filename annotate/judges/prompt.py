@@ -46,6 +46,8 @@ def step_messages(
     instructions: str,
     earlier: Mapping[str, str],
     shots: Sequence[Message] = (),
+    *,
+    confidence: bool = False,
 ) -> list[Message]:
     """The call for one step: the text shown so far, and the questions that it brings.
 
@@ -56,10 +58,18 @@ def step_messages(
     answered = [
         f"- {_subject(slot)}: {earlier[slot.id]}" for slot in form.slots if slot.id in earlier
     ]
+    requests = []
+    for slot in slots:
+        requests.append(_request(slot))
+        if confidence and takes_confidence(slot):
+            requests.append(
+                f'- "{confidence_key(slot.id)}": the probability that your answer to "{slot.id}" '
+                "is right; a number from 0 to 1"
+            )
     sections = [
         *_material([*(b for b in form.blocks if b.step <= step), *_by_sentence(form, slots)]),
         "\n".join(["Your earlier answers:", *answered]) if answered else "",
-        "\n".join([REPLY_RULE, *map(_request, slots)]),
+        "\n".join([REPLY_RULE, *requests]),
     ]
     return [
         {"role": "system", "content": system_prompt(task, questions, instructions)},
@@ -69,7 +79,10 @@ def step_messages(
 
 
 def example_turns(task: Task, form: Form, step: int, gold: Mapping[str, str]) -> list[Message]:
-    """One step about an example, and its `gold`, by slot id, as the reply."""
+    """One step about an example, and its `gold`, by slot id, as the reply.
+
+    It asks for no confidence: gold has none, and a made-up one would be copied.
+    """
     earlier = {s.id: gold[s.id] for s in form.slots if s.step < step and s.id in gold}
     reply: dict[str, Any] = {RATIONALE: EXAMPLE_RATIONALE}
     for slot in slots_of(form, step):
@@ -80,8 +93,21 @@ def example_turns(task: Task, form: Form, step: int, gold: Mapping[str, str]) ->
     return [asked, {"role": "assistant", "content": json.dumps(reply, ensure_ascii=False)}]
 
 
-def step_schema(slots: Sequence[Slot]) -> dict[str, Any]:
-    properties = {RATIONALE: {"type": "string"}} | {slot.id: _schema(slot) for slot in slots}
+def takes_confidence(slot: Slot) -> bool:
+    return slot.question.picks_one_option and len(slot.options) > 1
+
+
+def confidence_key(answer_key: str) -> str:
+    return f"{answer_key}_confidence"
+
+
+def step_schema(slots: Sequence[Slot], *, confidence: bool = False) -> dict[str, Any]:
+    properties: dict[str, Any] = {RATIONALE: {"type": "string"}}
+    for slot in slots:
+        properties[slot.id] = _or_null(slot, slot.question.judge_schema(slot.options))
+        if confidence and takes_confidence(slot):
+            # Some providers refuse a schema that bounds a number, so the reader checks the range.
+            properties[confidence_key(slot.id)] = _or_null(slot, {"type": "number"})
     return {
         "type": "object",
         "properties": properties,
@@ -90,7 +116,7 @@ def step_schema(slots: Sequence[Slot]) -> dict[str, Any]:
     }
 
 
-def specimen_calls(task: Task, instructions: str) -> list[object]:
+def specimen_calls(task: Task, instructions: str, *, confidence: bool = False) -> list[object]:
     """Every call about a made-up item that has each field: all that is said around an item's text.
 
     A judge's hash is taken over these, so that whatever changes the prompt changes the hash.
@@ -100,8 +126,8 @@ def specimen_calls(task: Task, instructions: str) -> list[object]:
     calls: list[object] = []
     for step in form.steps:
         earlier = {slot.id: "answer" for slot in form.slots if slot.step < step}
-        messages = step_messages(task, form, step, instructions, earlier)
-        calls.append([messages, step_schema(slots_of(form, step))])
+        messages = step_messages(task, form, step, instructions, earlier, confidence=confidence)
+        calls.append([messages, step_schema(slots_of(form, step), confidence=confidence)])
     return calls
 
 
@@ -155,8 +181,7 @@ def _request(slot: Slot) -> str:
     return f'- "{slot.id}": {_subject(slot)}; {kind}'
 
 
-def _schema(slot: Slot) -> dict[str, Any]:
+def _or_null(slot: Slot, schema: dict[str, Any]) -> dict[str, Any]:
     question = slot.question
-    schema = question.judge_schema(slot.options)
     optional = question.when or not question.required
     return {"anyOf": [schema, {"type": "null"}]} if optional else schema

@@ -40,7 +40,7 @@ def columns_beside(form: Form, answer: JudgeAnswer) -> dict[str, Any]:
         "probabilities": [
             [slot.question.name, slot.part, value, probability]
             for slot in form.slots
-            for value, probability in answer.probabilities.get(slot.id, {}).items()
+            for value, probability in _with_own_answer(answer, slot.id).items()
         ],
         "votes": [
             [slot.question.name, slot.part, vote[slot.id], voter]
@@ -49,6 +49,12 @@ def columns_beside(form: Form, answer: JudgeAnswer) -> dict[str, Any]:
             if slot.id in vote
         ],
     }
+
+
+def _with_own_answer(answer: JudgeAnswer, slot: str) -> dict[str, float]:
+    """A median that no voter gave has a confidence of 0, which is not the same as having none."""
+    chances, value = answer.probabilities.get(slot, {}), answer.answers.get(slot)
+    return chances | {value: chances.get(value, 0.0)} if chances and value else chances
 
 
 def filled_in(form: Form, first: JudgeAnswer, second: JudgeAnswer) -> JudgeAnswer:

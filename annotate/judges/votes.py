@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from math import fsum
 from statistics import median
 from typing import Any, Literal, Self
 
@@ -222,4 +223,4 @@ def _shares(slot: Slot, valid: list[JudgeAnswer]) -> dict[str, float]:
     if not slot.question.picks_one_option or (len(valid) == 1 and not valid[0].probabilities):
         return {}
     values = dict.fromkeys(value for chances in each for value in chances)
-    return {v: sum(chances.get(v, 0.0) for chances in each) / len(each) for v in values}
+    return {v: fsum(chances.get(v, 0.0) for chances in each) / len(each) for v in values}

@@ -12,7 +12,7 @@ from annotate.reports.agreement import (
     people_blocks,
     question_title,
 )
-from annotate.reports.continuous import score_blocks
+from annotate.reports.continuous import confidence_blocks, score_blocks
 from annotate.reports.layout.document import Block, Callout, Chapter, Report, Section
 from annotate.reports.layout.numbers import number, p_value, show, words
 from annotate.reports.layout.tables import Cell, Percent, Points, Table
@@ -182,6 +182,8 @@ def judge_sections(audit: Audit, result: QuestionAudit, name: str) -> list[Secti
     ]
     if found := judge.findings.continuous:
         sections.insert(0, Section("Score", score_blocks(judge.panel, name, found)))
+    if calibration := judge.findings.calibration:
+        sections.append(Section("Confidence", confidence_blocks(name, calibration), detail=True))
     if judge.score.n and (slices := named_slices(judge, judge.panel)):
         sections.append(Section("Slices", _slices(name, judge, slices), detail=True))
     if judge.stress:

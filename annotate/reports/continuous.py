@@ -1,4 +1,4 @@
-"""A judge's continuous score against categories: its AUC, its curves and its calibration."""
+"""A judge's continuous score or confidence against categories: AUC, curves and calibration."""
 
 from functools import partial
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from annotate.reports.layout.document import Block, Figure
 from annotate.reports.layout.numbers import number
 from annotate.reports.layout.tables import Cell, Percent, Table
-from annotate.stats.audit.continuous import Continuous
+from annotate.stats.audit.continuous import Calibration, Continuous
 from annotate.stats.estimate import Estimate
 from annotate.stats.panels.panel import Panel
 
@@ -61,6 +61,20 @@ def score_blocks(panel: Panel, name: str, found: Continuous) -> list[Block]:
             calibration,
         ),
     ]
+
+
+def confidence_blocks(name: str, found: Calibration) -> list[Block]:
+    table = Table(
+        f"Calibration of the confidence of {name}",
+        ["Mean confidence", "Share that equals gold", "n"],
+        [[_three(one.score), Percent(one.rate), one.rate.n] for one in found.bins],
+        "Its answers in up to ten groups, by its confidence in them. A calibrated confidence "
+        f"equals the share beside it; here they are {number(found.error)} apart on average.",
+    )
+    points = [(one.score, one.rate.value or 0) for one in found.bins]
+    draw = partial(_curve, points, "Mean confidence", "Share that equals gold", True)
+    note = "The dashed line is a calibrated judge. Below it, the judge is surer than it is right."
+    return [table, Figure("confidence", table.title, note, draw, table)]
 
 
 def _three(value: float) -> str:

@@ -41,7 +41,7 @@ from annotate.store.tables.studies import (
 from annotate.studies.access import OpenStudy
 from annotate.studies.fieldwork import load_fieldwork
 from annotate.studies.hindsight import load_hindsight
-from annotate.studies.probabilities import load_probabilities
+from annotate.studies.probabilities import BY_LABEL, load_probabilities
 from annotate.studies.sides import load_pair_facts
 from annotate.tasks import Content
 from annotate.tasks.marks import sentence_counts
@@ -295,4 +295,5 @@ def _judge_info(rater: Rater, raters: Sequence[Rater]) -> JudgeInfo:
         tuned=revised or bool(rater.details.get("tuned")),
         served=tuple(rater.details.get("served", {}).values()),
         fingerprints=tuple(rater.details.get("fingerprints", ())),
+        confidence_only=not (rater.details.get("model") or rater.details.get(BY_LABEL)),
     )

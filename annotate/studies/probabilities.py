@@ -12,6 +12,8 @@ from sqlmodel import Session, col, select
 from annotate.stats.dataset import PROBABILITY_TYPES
 from annotate.store.tables.studies import Rater, Submission
 
+BY_LABEL = "probabilities_by_label"
+"""Set in an imported judge's details where its file had a probability for each label."""
 VOTE_TYPES = dict.fromkeys(["item", "part", "question", "rater", "value", "voter"], "str")
 
 

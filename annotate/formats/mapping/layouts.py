@@ -9,7 +9,13 @@ import pandas as pd
 import pyarrow as pa
 
 from annotate.errors import UserError
-from annotate.formats.mapping.confidence import CONFIDENCE
+from annotate.formats.mapping.confidence import (
+    CONFIDENCE,
+    PROBABILITIES,
+    by_label,
+    exported_cells,
+    label_cells,
+)
 from annotate.formats.mapping.context import is_prose
 from annotate.formats.mapping.fields import column_for, id_columns, text_columns
 from annotate.formats.mapping.raters import (
@@ -73,6 +79,8 @@ def read_long(reading: Reading, request: ReadOptions) -> Reading:
     if squash(found[RATIONALE] or "") in shown or found[RATIONALE] in reading.asked:
         found[RATIONALE] = None
     extra = [table.find(name) for name in (_EXPORTED if table.is_export else ("raw", "invalid"))]
+    if exported_cells(table) is not None:
+        extra.append(table.find(PROBABILITIES))
     if reading.asked:
         found["value"] = None
         asks = found["question"] and not is_prose(table, found["question"])
@@ -122,17 +130,34 @@ def _has_several_raters(labels: pd.DataFrame) -> bool:
 
 def _add_details_by_rater(labels: pd.DataFrame, table: Table, columns: Columns) -> list[str]:
     """Judges' confidence and reasons, in place. Returns the columns that they came from."""
-    used = []
-    for field, name in columns.fields.items():
+    used: list[str] = []
+    if not any(field.startswith((CONFIDENCE, RATIONALE)) for field in columns.fields):
+        return used
+    names = labels["rater"].replace(columns.rename)
+    of_labels = by_label(columns, set(names.unique()))
+    for rater, fields in of_labels.items():
+        sources, own = _label_columns(table, columns, fields), names == rater
+        labels.loc[own, CONFIDENCE] = label_cells(table, sources)[labels["row"][own]]
+        used += sources.values()
+    for field, name in _without_fields(columns, of_labels).fields.items():
         detail, _, rater = field.partition(".")
         if name and (detail == CONFIDENCE or (detail == RATIONALE and rater)):
-            own = labels["rater"].replace(columns.rename) == rater if rater else labels["row"] >= 0
+            own = names == rater if rater else labels["row"] >= 0
             if not own.any():
                 raters = listing(labels["rater"].unique())
                 raise UserError(f"{field!r} names no judge. The raters are {raters}.")
             used.append(table.require(name))
             labels.loc[own, detail] = table.texts(used[-1])[labels["row"][own]]
     return used
+
+
+def _label_columns(table: Table, columns: Columns, fields: dict[str, str]) -> dict[str, str]:
+    return {label: table.require(columns.fields[field]) for label, field in fields.items()}
+
+
+def _without_fields(columns: Columns, of_labels: dict[str, dict[str, str]]) -> Columns:
+    taken = {field for fields in of_labels.values() for field in fields.values()}
+    return replace(columns, fields={f: c for f, c in columns.fields.items() if f not in taken})
 
 
 def _is_prompt(table: Table, column: str, columns: Columns) -> bool:
@@ -163,6 +188,8 @@ def long_labels(table: Table, found: dict[str, str | None], columns: Columns) ->
     labels["part"] = _strings(table.names(found["part"]), len(table))
     if found[RATIONALE]:
         labels[RATIONALE] = _strings(table.texts(found[RATIONALE]), len(table))
+    if (stated := exported_cells(table)) is not None:
+        labels[CONFIDENCE] = _strings(stated, len(table))
     if raw := table.find("raw"):
         labels["raw"] = pd.Series(table.texts(raw), dtype="str").replace("", None)
     if invalid := table.find("invalid"):
@@ -280,6 +307,8 @@ def read_wide(reading: Reading, request: ReadOptions) -> Reading:
     shown = {each.field for each in request.task.show} if request.task else set()
     by_row = {field: column for field, column in by_row.items() if column and field not in shown}
     frames, used, judges = [reading.labels], [*uses, *by_row.values()], []
+    raters = {columns.rater or "", *spelled, *(rater for rater in shared if shared[rater] > 1)}
+    of_labels, claimed = by_label(columns, raters), {}
     for (column, kind), name, (rater, question) in zip(named, spelled, split, strict=True):
         rater = columns.rater or (rater if rater and shared[rater] > 1 else name)
         labels = column_labels(table, column, rater, kind, question)
@@ -305,10 +334,15 @@ def read_wide(reading: Reading, request: ReadOptions) -> Reading:
             for field, source in _named(beside).items():
                 labels[field] = _strings(table.texts(source), len(table))
                 used.append(source)
+            if whose := next((each for each in (name, rater) if each in of_labels), None):
+                claimed[whose] = of_labels[whose]
+                sources = _label_columns(table, columns, of_labels[whose])
+                labels[CONFIDENCE] = _strings(label_cells(table, sources), len(table))
+                used += sources.values()
         used += details.values()
         frames.append(labels)
     for detail in (RATIONALE, CONFIDENCE):
-        check_details(columns, detail, judges)
+        check_details(_without_fields(columns, claimed), detail, judges)
     items, labels = table.without(used), pd.concat(frames, ignore_index=True)
     rows_repeat = bool(by_row) or any(
         f.partition(".")[0] == "rater" and c for f, c in columns.fields.items()

@@ -70,11 +70,17 @@ class Builder:
 
     def _own_prompt(self, file: JudgeFile, model: Model) -> JudgeSpec:
         own: dict[str, Any] = {"instructions": file.instructions} if file.instructions else {}
+        if file.confidence and not any(each.picks_one_option for each in self.task.questions):
+            raise UserError(
+                "No question of this task takes one label from a scale, so a confidence has no "
+                f"meaning for it. Leave out {option('confidence')}."
+            )
         return ModelSpec(
             task=self.task,
             called="" if file.name == model.label else file.name,
             model=model,
             logprobs=bool(file.logprobs),
+            confidence=file.confidence,
             shots=file.examples.count,
             examples=self._drawn(file.examples, list(self.task.by_name)),
             **own,

@@ -53,15 +53,18 @@ class AnswerRule(Keys):
     """The lowest and highest number that gives each label. On a shared end, the later one wins."""
     map: dict[Name, Name] = Field(default_factory=dict)
     """The label for each thing that the judge may write, in either case."""
+    confidence: str = Field(default="", max_length=2000)
+    """A regular expression that finds, in the whole reply, how sure the judge says that it is."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        try:
-            regex.compile(self.pattern)
-        except (regex.error, RecursionError, OverflowError) as error:
-            raise PlacedError(f"this is no regular expression: {error}", "pattern") from None
-        if "\b" in self.pattern:
-            raise PlacedError("put a pattern with backslashes in single quotes", "pattern")
+        for key, pattern in (("pattern", self.pattern), ("confidence", self.confidence)):
+            try:
+                regex.compile(pattern)
+            except (regex.error, RecursionError, OverflowError) as error:
+                raise PlacedError(f"this is no regular expression: {error}", key) from None
+            if "\b" in pattern:
+                raise PlacedError("put a pattern with backslashes in single quotes", key)
         if self.match and not self.pattern:
             raise PlacedError("`match` goes with a `pattern`", "match")
         if self.ranges and self.map:
@@ -119,6 +122,8 @@ class JudgeFile(Keys):
     answer: Annotated[tuple[AnswerRule, ...], BeforeValidator(_readings)] = ()
     logprobs: bool | None = None
     """By default they are asked for with a template, and not with the task's own prompt."""
+    confidence: bool = False
+    """The task's own prompt also asks how sure the judge is of each answer."""
     examples: Annotated[Examples, BeforeValidator(_counted)] = Examples(count=0)
     repeats: int = Field(default=1, ge=1, le=MOST_VOTERS)
     panel: "tuple[Annotated[JudgeFile | str, PlainValidator(_member)], ...]" = ()
@@ -156,6 +161,14 @@ class JudgeFile(Keys):
         for key in ("answer", "fields", "keep"):
             if key in given and not self.turns:
                 raise PlacedError("this goes with a `template` or `messages`", key)
+        if self.confidence and self.turns:
+            raise PlacedError(
+                "nothing is added to a template. Ask for a confidence in it, and give the pattern "
+                "that finds it in a judge file: `answer: {confidence: 'Confidence: (\\S+)'}`",
+                "confidence",
+            )
+        if self.confidence and self.logprobs:
+            raise PlacedError("give `confidence` or `logprobs`, and not both", "confidence")
         return self
 
     @property

@@ -20,6 +20,7 @@ from annotate.judges.labels import (
     Span,
     key_span,
     probabilities,
+    stated_probabilities,
     wordings,
     words_of,
 )
@@ -81,10 +82,26 @@ def find(
         could_go_on = any(s.startswith(rest) and v != value for s, v in spellings.items())
         if reply.text[:start].strip(DECORATION) or (end == len(reply.text) and could_go_on):
             reply.complete_text()
+    if reading.confidence:
+        return FoundAnswer(value, stated_probabilities(slot, value, _stated(reading, reply)))
     is_spelled = fold(piece.text) in spellings or not (reading.number or reading.ranges)
     return FoundAnswer(
         value, probabilities(reply, piece.span, spellings, value) if is_spelled else {}
     )
+
+
+def _stated(reading: AnswerRule, reply: Reply) -> str | None:
+    """The one confidence that the reply states. A cut may have shortened its number."""
+    if reply.ending != "ok":
+        return None
+    try:
+        pieces = _matches(reading.confidence, _Piece(reasoning_blanked(reply.text), 0))
+    except UnitFailed:
+        return None
+    found = [piece.text.lstrip(DECORATION).rstrip(DECORATION + ".,!") for piece in pieces]
+    if reading.match:
+        found = found[-1:] if reading.match == "last" else found[:1]
+    return found[0] if len(set(found)) == 1 else None
 
 
 def label_of(question: Question, text: str) -> str | None:

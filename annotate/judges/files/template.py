@@ -77,6 +77,11 @@ class TemplateSpec(JudgeSpec):
                     f"The judge gives the label {label!r}, which {question.name!r} lacks. "
                     f"It has {listing(question.values)}."
                 )
+        if reading.confidence and not question.picks_one_option:
+            raise UserError(
+                f"{question.name!r} does not take one label from a scale, so a confidence has no "
+                "meaning for it. Leave out `confidence`."
+            )
         if question.when and question.when.question not in self._readings:
             raise UserError(
                 f"{question.name!r} is asked only after some answers to "

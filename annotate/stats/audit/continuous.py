@@ -1,4 +1,4 @@
-"""A judge's continuous score against people's categories."""
+"""A judge's continuous score, or its confidence, against people's categories."""
 
 from dataclasses import dataclass
 
@@ -27,7 +27,7 @@ class Bin:
     score: float
     """The mean of a tenth of the scores."""
     rate: Estimate
-    """How often people gave those items the label."""
+    """How often people gave those items the label, or the judge's own."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,41 @@ class Continuous:
     """The mean gap between the bins' scores and rates, where the scores could be probabilities."""
 
 
+@dataclass(frozen=True)
+class Calibration:
+    """A judge's confidence in its own answers, against how often they equal gold."""
+
+    bins: list[Bin]
+    error: float
+    """The mean gap between the bins' confidence and their share of right answers."""
+    n: int
+
+
+def calibration(panel: Panel, answers: Answers) -> Calibration | None:
+    if answers.confidence is None:
+        return None
+    units = np.flatnonzero(~np.isnan(answers.confidence) & (panel.gold >= 0) & (panel.weight > 0))
+    if not len(units):
+        return None
+    right = (answers.label == panel.gold).astype(float)
+    return Calibration(*_tenths(panel, units, answers.confidence, right), len(units))
+
+
+def _tenths(panel: Panel, units: Ints, scores: Floats, found: Floats) -> tuple[list[Bin], float]:
+    """The bins, in which equal scores stay together, and their mean gap."""
+    scores, found, weight = scores[units], found[units], panel.weight[units]
+    tenth = renumber(np.searchsorted(np.quantile(scores, np.arange(1, BINS) / BINS), scores))
+    bins = [
+        Bin(
+            float(np.average(scores[rows], weights=weight[rows])),
+            rate_estimate(found[rows], panel.cluster[units][rows], weight[rows]),
+        )
+        for rows in (tenth == code for code in range(tenth.max() + 1))
+    ]
+    gaps = [abs(one.score - (one.rate.value or 0)) for one in bins]
+    return bins, float(np.average(gaps, weights=np.bincount(tenth, weight)))
+
+
 def continuous(panel: Panel, answers: Answers) -> Continuous | None:
     own = answers.own_scale
     if own is None or own.positive is None:
@@ -61,17 +96,8 @@ def continuous(panel: Panel, answers: Answers) -> Continuous | None:
         return _auc(own.scores[units], found[units], panel.weight[units], panel.cluster[units])
 
     curve, average_precision = _curve(own.scores[gold], found[gold], panel.weight[gold])
-    scores, weight = own.scores[rated], panel.weight[rated]
-    tenth = renumber(np.searchsorted(np.quantile(scores, np.arange(1, BINS) / BINS), scores))
-    bins = [
-        Bin(
-            float(np.average(scores[rows], weights=weight[rows])),
-            rate_estimate(found[rated][rows], panel.cluster[rated][rows], weight[rows]),
-        )
-        for rows in (tenth == code for code in range(tenth.max() + 1))
-    ]
-    gaps = [abs(one.score - (one.rate.value or 0)) for one in bins]
-    error = float(np.average(gaps, weights=np.bincount(tenth, weight)))
+    scores = own.scores[rated]
+    bins, error = _tenths(panel, rated, own.scores, found)
     return Continuous(
         panel.labels[own.positive],
         auc(gold),

@@ -7,7 +7,7 @@ import numpy as np
 
 from annotate.stats.audit.alt_test import AltTest, WholeTeam, alt_test, whole_team
 from annotate.stats.audit.bias import Bias, rate_bias, score_bias
-from annotate.stats.audit.continuous import Continuous, continuous
+from annotate.stats.audit.continuous import Calibration, Continuous, calibration, continuous
 from annotate.stats.audit.like_for_like import Beside, DisagreementGap, LikeForLike, Yardstick
 from annotate.stats.audit.scores import (
     JudgeScore,
@@ -48,6 +48,8 @@ class Findings:
     shift: Bias | None
     continuous: Continuous | None
     disagreement: DisagreementGap | None = None
+    calibration: Calibration | None = None
+    """Where the judge has a confidence in its answers."""
 
 
 def is_graded(panel: Panel) -> bool:
@@ -85,6 +87,7 @@ def find(
         shift=score_bias(panel, answers) if is_graded(panel) else None,
         continuous=continuous(panel, answers),
         disagreement=yardstick.disagreement(answers),
+        calibration=calibration(panel, answers),
     )
 
 

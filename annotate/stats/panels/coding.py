@@ -194,7 +194,12 @@ def _with_chances(panel: Panel, answers: Answers, unit: Ints, rows: pd.DataFrame
     certain = answers.label[:, None] == np.arange(width)
     reached = np.where(total > 0, chances / np.maximum(total, 1e-12), certain).cumsum(axis=1)
     steps = np.diff((reached * STEPS).round(), axis=1, prepend=0)
-    return replace(answers, chances=np.where(answers.valid[:, None], steps / STEPS, np.nan))
+    is_stated = answers.valid & (total[:, 0] > 0)
+    return replace(
+        answers,
+        chances=np.where(answers.valid[:, None], steps / STEPS, np.nan),
+        confidence=np.where(is_stated, np.minimum((chances * certain).sum(axis=1), 1), np.nan),
+    )
 
 
 def _numbers(texts: "pd.Series[str]") -> Floats:

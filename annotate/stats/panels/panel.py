@@ -53,6 +53,8 @@ class Answers:
     chances: Floats | None = None
     """By unit and label, where the judge gave probabilities: those, in steps of 1 / STEPS. A valid
     answer without any is certain, and no valid answer has NaN."""
+    confidence: Floats | None = None
+    """With `chances`: the probability of its own answer, unrounded. NaN where it gave none."""
 
     @property
     def valid(self) -> Flags:

@@ -1,5 +1,6 @@
 """The exports that every study has: gold, ratings, items, submissions and evidence."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -18,6 +19,7 @@ from annotate.formats.writing.export_columns import (
     SUBMISSIONS,
 )
 from annotate.formats.writing.writers import CellType, Sheet
+from annotate.stats.dataset import PROBABILITY_TYPES, Dataset
 from annotate.store.tables.studies import Item, Rater, Submission
 from annotate.studies.exports.contents import Contents, plain_rows, typed
 from annotate.tasks import NONE, build_form
@@ -42,8 +44,31 @@ def gold(contents: Contents) -> Sheet:
 
 
 def ratings(contents: Contents) -> Sheet:
-    rows = contents.ordered(contents.dataset.ratings)
+    rows = contents.ordered(_with_confidence(contents.dataset))
     return _long(contents, rows.assign(invalid=rows["value"].isna()), RATINGS)
+
+
+def _with_confidence(dataset: Dataset) -> pd.DataFrame:
+    """A judge that has only a confidence gets no `probabilities`, and so is imported as it was."""
+    stated: dict[tuple[str, ...], dict[str, float]] = defaultdict(dict)
+    for *answer, value, chance in plain_rows(dataset.probabilities[[*PROBABILITY_TYPES]]):
+        stated[tuple(answer)][value] = chance
+    judged = dataset.ratings[dataset.ratings["kind"] == "judge"].dropna(subset="value")
+    answers = judged[["item", "part", "question", "rater", "value"]] if stated else judged[:0]
+    own: dict[Any, float] = {}
+    whole: dict[Any, str] = {}
+    for at, (item, part, question, rater, value) in zip(
+        answers.index, plain_rows(answers), strict=True
+    ):
+        if chances := stated.get((item, part, question, rater)):
+            own[at] = chances.get(value, 0.0)
+            if dataset.has_probabilities(rater):
+                # With its zeros, since on import a label that is left out shares what remains.
+                zeros = dict.fromkeys(dataset.task.by_name[question].values, 0)
+                whole[at] = json.dumps(zeros | chances, ensure_ascii=False)
+    return dataset.ratings.assign(
+        confidence=pd.Series(own, dtype=float), probabilities=pd.Series(whole, dtype="str")
+    )
 
 
 def _long(contents: Contents, frame: pd.DataFrame, names: tuple[str, ...]) -> Sheet:

@@ -13,6 +13,7 @@ from annotate.store.sql.prepared import Prepared, given
 from annotate.store.tables.studies import Rater, Submission
 from annotate.studies.access import OpenStudy
 from annotate.studies.importing.ratings import RaterPlan
+from annotate.studies.probabilities import BY_LABEL
 from annotate.studies.tallies import chunks
 
 _Texts = dict[str, dict[str, str]]
@@ -31,9 +32,13 @@ _WEIGH = Prepared(_current.values(probabilities=given("text")))
 class Details(NamedTuple):
     rationales: _Texts
     probabilities: _Texts
+    by_label: list[str]
+    """The judges whose probabilities were given for each label."""
 
     def counts(self) -> list[int]:
-        return [sum(map(len, by_rater.values())) for by_rater in self]
+        return [
+            sum(map(len, by_rater.values())) for by_rater in (self.rationales, self.probabilities)
+        ]
 
 
 def plan_details(
@@ -50,6 +55,7 @@ def plan_details(
     return Details(
         _placed(session, batch, reasons, Submission.rationale == "", keys, raters),
         _placed(session, batch, chances, no_chances, keys, raters),
+        [rater.name for rater in raters if rater.name_in_file in batch.by_label],
     )
 
 
@@ -100,10 +106,14 @@ def _without(
 def write_details(
     session: Session, study: OpenStudy, details: Details, ids: dict[str, int]
 ) -> None:
-    for statement, by_rater in zip((_EXPLAIN, _WEIGH), details, strict=True):
+    for statement, by_rater in ((_EXPLAIN, details.rationales), (_WEIGH, details.probabilities)):
         for name, texts in by_rater.items():
             rater = session.exec(select(Rater.id).filter_by(study_id=study.id, name=name)).one()
             rows = [{"item": ids[key], "rater": rater, "text": text} for key, text in texts.items()]
             for some in chunks(rows):
                 statement.run_each(session, some)
                 give_way(session)
+    for name in details.by_label:
+        if details.probabilities.get(name):
+            judge = session.exec(select(Rater).filter_by(study_id=study.id, name=name)).one()
+            judge.details = {**judge.details, BY_LABEL: True}

@@ -239,10 +239,32 @@ def _judges_and_gold(form: _Form, places: Sequence[Any], columns: Columns) -> Co
 def _judges_details(form: _Form, task: Task | None, columns: Columns) -> Columns:
     fields: dict[str, str] = {}
     for judge, (reasons, confidence) in judge_details(task, columns, form.start).items():
-        left, right = st.columns(2)
+        left, middle, right = st.columns(3)
         fields |= form.field(left, f"Reasons of {judge}", reasons)
-        fields |= form.field(right, f"Confidence of {judge}", confidence) if confidence else {}
+        if confidence:
+            fields |= form.field(middle, f"Confidence of {judge}", confidence)
+            fields |= _label_probabilities(form, right, judge, confidence)
     return columns.amended({"fields": fields})
+
+
+def _label_probabilities(form: _Form, place: Any, judge: str, field: str) -> dict[str, str]:
+    chosen = form.several(
+        place,
+        escape(f"Or probabilities of {judge}"),
+        (),
+        placeholder="A column for each label",
+        help="Labels without a column share the rest equally.",
+    )
+    fields: dict[str, str] = {}
+    for column in chosen:
+        label = place.text_input(
+            escape(f"The label of {column}"),
+            column.replace(".", "_").rpartition("_")[2],
+            key=f"{form.key}-{field}-label-{column}",
+        ).strip()
+        if fields.setdefault(f"{field}.{label}", column) != column:
+            raise UserError(f"Two columns are for the label {label!r}. Give each its own.")
+    return fields
 
 
 def _scale(form: _Form, task: Task | None, columns: Columns) -> Columns:

@@ -49,6 +49,8 @@ def show(study: OpenStudy) -> None:
             st.caption("The file says which model is called.")
         model = None if has_model else editor.kept_model(study)
         options = _options(key)
+        if source == _OWN_PROMPT and any(q.picks_one_option for q in study.task.questions):
+            options |= option_inputs(JudgeOptions, key, only=["confidence"], **_KEPT)
     if source == _OWN_PROMPT and model:
         with prompt:
             options["instructions"] = editor.edit_instructions(study, key, model)
