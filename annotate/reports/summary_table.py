@@ -8,8 +8,9 @@ from annotate.metrics import Metric, Results, Source
 from annotate.reports.layout.numbers import number
 from annotate.reports.layout.tables import Cell, FigureCell, Table
 from annotate.reports.result_tables import POOLED
+from annotate.reports.sampling import describe_intervals
 from annotate.stats.estimate import Estimate
-from annotate.stats.sampling.design import describe_intervals, labelled_items
+from annotate.stats.sampling.design import labelled_items
 from annotate.wording import counted, listing
 
 SUMMARY = "summary"
