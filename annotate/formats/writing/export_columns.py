@@ -42,7 +42,10 @@ COLUMNS = {
     "status": ExportColumn("text", "How the gold value was reached."),
     "votes": ExportColumn("integer", "How many people gave the gold value."),
     "raters": ExportColumn("integer", "How many people answered."),
-    "confidence": ExportColumn("number", "The value's share of two or more people's votes.", True),
+    "confidence": ExportColumn(
+        "number", "A judge's probability for the value, or its share of two or more votes.", True
+    ),
+    "probabilities": ExportColumn("text", "A judge's probability for each label, as JSON.", True),
     "source": ExportColumn("text", "`people` or `judge`. Missing where there is no label.", True),
     "judge": ExportColumn("text", "The judge that gave the label, if people did not.", True),
     "certified": ExportColumn("boolean", "A bound on the error holds for the file's labels."),
@@ -68,7 +71,10 @@ GOLD = (
 )
 ENTRY_PREFIXES = ("agreed.", "tied.")
 """Wide gold has these two columns too, for a set with tied entries."""
-RATINGS = ("item", "part", "question", "rater", "kind", "value", "invalid", "raw", *OF_ITEM)
+RATINGS = (
+    *("item", "part", "question", "rater", "kind", "value", "invalid", "raw"),
+    *("confidence", "probabilities", *OF_ITEM),
+)
 LABELS = (
     *("item", "part", "question", "value", "source", "judge", "confidence", "certified"),
     *OF_ITEM,
