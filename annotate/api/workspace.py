@@ -13,6 +13,7 @@ from annotate.registry import benchmarks
 
 STUDY_PARTS = (
     "annotate.api.study_analysis:StudyAnalysis",
+    "annotate.api.certifying:Certifying",
     "annotate.api.crowds:Crowds",
     "annotate.api.exports:Exports",
     "annotate.api.gold:Gold",
@@ -41,6 +42,7 @@ WORKSPACE_PARTS = (
 )
 
 if TYPE_CHECKING:
+    from annotate.api.certifying import Certifying
     from annotate.api.crowds import Crowds
     from annotate.api.exports import Exports
     from annotate.api.gold import Gold
@@ -69,6 +71,7 @@ if TYPE_CHECKING:
     # A type checker cannot follow parts that load on demand, and so sees them as base classes.
     class _Study(
         StudyAnalysis,
+        Certifying,
         Crowds,
         Exports,
         Gold,

@@ -56,6 +56,7 @@ STAGES = {
     },
     "Report": {
         "audit": "analysis:audit",
+        "certify": "certifying:certify",
         "metrics": "metrics:metrics",
         "compare": "metrics:compare",
         "export": "files:export",

@@ -23,6 +23,7 @@ METHODS = {
     "demo": [Workspace.add_demo, Workspace.serve],
     "restore": [Workspace.restore],
     "items restore": [Study.restore],
+    "certify": [Study.certify, Study.stop_certifying],
     "owner": [Workspace.owner_link],
     "judge": [Study.judge, JudgeRun.try_on, JudgeRun.save],
     "models add": [Workspace.add_model],
@@ -52,7 +53,7 @@ NO_KEYWORD = {
     *("yes", "no_browser", "show_prompt"),
     # A method of their own.
     *("close", "load", "try", "save", "replace", "remove", "merges", "adjudicate", "undo"),
-    *("separate", "bonuses"),
+    *("separate", "bonuses", "stop"),
 }
 KEYWORDS = {"as": "purpose", "from": "source", "no_worker": "worker", "no_calls": "calls"}
 OWN_KEYWORDS = {"study recover": {"as": "name"}}

@@ -56,3 +56,24 @@ class SecondLook(Row, table=True):
     gold_method: str = ""
     """As it was before a change to the whole study."""
     created_at: float = time_field()
+
+
+class Certification(Row, table=True):
+    """A request to label every item on one question within a stated error, and how far it is."""
+
+    study_id: int = Field(foreign_key="study.id", index=True)
+    question: str
+    request: dict[str, Any] = json_field()
+    stage: str
+    """See `studies.certifying.Stage`."""
+    steps: int = 0
+    """Counts up with each change, so that two processes cannot both take one step."""
+    audits: int = 0
+    batches: int = 0
+    """How many the learned judge has asked for."""
+    chosen: list[str] = json_field(list)
+    """The keys of the items that it put on the queue, other than by a draw."""
+    audit: dict[str, Any] = json_field()
+    """The latest audit, if any. It names items by their keys."""
+    stopped: bool = False
+    created_at: float = time_field()

@@ -1,0 +1,425 @@
+"""Label every item within a stated error, from as few of people's labels as will do."""
+
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from annotate.api.context import StudyContext, WorkspaceContext
+from annotate.api.judges import Judges
+from annotate.api.parts import StudyPart
+from annotate.api.results import Result
+from annotate.api.summary import Summary
+from annotate.errors import StorageError, UserError
+from annotate.judges.tuning import judge_details
+from annotate.llm.models import LEARNED as LEARNED
+from annotate.options import command, option
+from annotate.reports.certifying import certification_report
+from annotate.runs.control import list_runs
+from annotate.stats.certifying import FEWEST_LABELS, Request
+from annotate.stats.dataset import WAVE, Dataset
+from annotate.stats.draw import SampleRequest, draw_sample
+from annotate.stats.error_bound import AuditPlan
+from annotate.stats.panels.coding import always_asked, judges_by_question, measurable
+from annotate.store.tables.review import Certification
+from annotate.studies.access import OpenStudy
+from annotate.studies.certifying import (
+    OvertakenError,
+    Standing,
+    certifications,
+    finished_batches,
+    new_certification,
+)
+from annotate.studies.events import revision
+from annotate.wording import counted, in_words, listing
+
+PRICED = (0.01, 0.02, 0.05, 0.1, 0.2)
+MOST_ERROR, MOST_BLANK, MOST_BATCHES = 0.5, 0.2, 6
+LEARN_UNTIL = 0.6
+"""The learned judge asks for labels until its errors are this part of those that may remain."""
+
+_tried: dict[tuple[str, str], tuple[object, str]] = {}
+"""For each study: its state when this process last took a step by itself, and what went wrong."""
+
+
+class Certifying(StudyPart):
+    """Has people label some items and a judge the rest, with a bound on the error."""
+
+    def certify(
+        self,
+        judge: str | Sequence[str] | None = None,
+        *,
+        question: str | None = None,
+        error: float | None = None,
+        within: str | None = None,
+        seed: int | None = None,
+        dry_run: bool = False,
+    ) -> Result:
+        """Take the next step towards a label for every item, of which at most `error` are wrong.
+
+        Call it again once the `queued` items are labelled, on the card or by import. While the
+        app is served, it goes on by itself. What is not given stays as it was, and anything that
+        differs starts anew from the labels so far.
+
+        Args:
+            judge: One of the study's judges, or "learned". Of several, each is asked only about
+                the items that those before it leave.
+            question: The default is the first that the judge has answered.
+            error: The share of all labels that may differ from people's. The default is 0.05.
+            within: Also bound the errors about this label, as a share of the items that have it.
+            seed: The same seed gives the same draws.
+            dry_run: Give the price of each error in people's labels, and change nothing.
+
+        Returns:
+            The `state`, "needs_labels" or "certified", with the `sentence` for a paper. Its frames
+            are "labels", "by_label" and "by_model".
+
+        Example:
+            >>> study.certify("llm", error=0.1)["state"]  # People have labelled all of this one.
+            'certified'
+        """
+        study, dataset = self.opened, self.dataset()
+        judges = [judge] if isinstance(judge, str) else [*(judge or ())]
+        given = {"judges": judges or None, "error": error, "within": within, "seed": seed}
+        row = self._row(dataset, question, {k: v for k, v in given.items() if v is not None})
+        now = Standing(study, row, dataset)
+        if dry_run:
+            self._unasked(now)
+            return _result(now, priced=True)
+        _tried.pop((study.db.name, study.secret), None)
+        return _result(self._go_on(now, wait=True))
+
+    def stop_certifying(self, *, question: str | None = None) -> Summary:
+        """End a certification, and take the items that it chose off the queue. Labels stay.
+
+        Args:
+            question: The default is that of the latest certification.
+        """
+        study = self.opened
+        rows = [row for row in certifications(study) if question in (None, row.question)]
+        if not rows:
+            raise UserError("There is no certification to stop.")
+        now = Standing(study, rows[-1])
+        now.advance("done", "stopped", stopped=True)
+        _tried.pop((study.db.name, study.secret), None)
+        drawn = len(now.evidence.keys[now.evidence.outcome(None, ()).waiting])
+        text = f"Stopped certifying “{now.row.question}”. People's labels are kept."
+        if drawn:
+            text += f" The random sample keeps {counted(drawn, 'unlabelled item')} in the queue."
+        return Summary({"question": now.row.question, "still_queued": drawn}, text)
+
+    def _row(self, dataset: Dataset, question: str | None, given: dict[str, Any]) -> Certification:
+        """The certification that these arguments mean: one that is stored, or a new one."""
+        rows = [row for row in certifications(self.opened) if question in (None, row.question)]
+        if rows:
+            earlier = Request(**rows[-1].request)
+            request = _checked(dataset, replace(earlier, **given))
+            if request == earlier:
+                return rows[-1]
+        elif "judges" in given:
+            question = question or _first_question(dataset, given["judges"][0])
+            request = _checked(dataset, Request(question=question, **given))
+        else:
+            raise UserError(f"Say which judge is to label the items, with {option('judge')}.")
+        return new_certification(self.opened, request)
+
+    def _go_on(self, now: Standing, *, wait: bool) -> Standing:
+        """Take steps until people are needed, or the bound holds."""
+        while self._step(now, wait=wait):
+            now = self._afresh(now)
+        return now
+
+    def _afresh(self, now: Standing) -> Standing:
+        rows = [row for row in certifications(self.opened) if row.question == now.row.question]
+        if not rows:
+            raise OvertakenError("The certification was stopped meanwhile.")
+        return Standing(self.opened, rows[0])
+
+    def _step(self, now: Standing, *, wait: bool) -> bool:
+        """Say whether anything changed."""
+        row, waiting = now.row, now.waiting
+        if now.is_certified:
+            if row.stage != "done":
+                unresolved = set(
+                    now.evidence.keys[~now.evidence.settled & (now.outcome.keeper < 0)]
+                )
+                now.advance("done", "the bound holds", chosen=unresolved & set(row.chosen))
+            return row.stage != "done"
+        if now.outcome.is_audited:
+            if is_new := row.stage != "rest" or bool(set(waiting) - set(row.chosen)):
+                words = f"queued {counted(len(waiting), 'item')} that the judge cannot keep"
+                now.advance("rest", words, chosen=waiting)
+            return is_new
+        if waiting:
+            if row.id is None:
+                self._unasked(now)
+                now.advance("pilot", "waiting for the sample that was drawn before")
+            return row.id is None
+        return self._prepare_audit(now, wait=wait)
+
+    def _prepare_audit(self, now: Standing, *, wait: bool) -> bool:
+        evidence, judges = now.evidence, now.request.judges
+        self._unasked(now)
+        items, labelled = len(evidence.keys), int(evidence.answered.sum())
+        pilot = min(200, items // 4) if LEARNED in judges else min(items // 25, 300)
+        pilot = min(max(pilot, 40 if LEARNED in judges else FEWEST_LABELS), items)
+        if labelled < pilot * 0.8 and now.row.batches < MOST_BATCHES:
+            return self._draw_pilot(now, pilot - labelled)
+        if LEARNED in judges:
+            try:
+                Judges(self.context).judge(LEARNED)
+            except UserError:
+                # It may only lack labels of a rare answer.
+                if now.row.batches >= 2:
+                    raise
+                return self._draw_pilot(now, pilot)
+            now = Standing(self.opened, now.row)
+        if unasked := self._unasked(now):
+            return self._ask(now, *unasked, wait=wait)
+        plan = now.evidence.plan(now.request.error, now.risk)
+        if judges[-1] == LEARNED and (batch := _worth_learning(now, plan)):
+            words = f"queued {counted(len(batch), 'item')} that the learned judge is least sure of"
+            now.advance("learning", words, chosen=batch, audit={}, batches=now.row.batches + 1)
+            return True
+        audit, draw = now.evidence.draw_audit(plan, now.audits)
+        words = f"drew an audit of {counted(plan.size, 'item')}"
+        now.advance("audit", words, draw=draw, audit=vars(audit), audits=now.row.audits + 1)
+        return True
+
+    def _draw_pilot(self, now: Standing, size: int) -> bool:
+        draw = draw_sample(now.evidence.dataset, SampleRequest(size, seed=now.request.seed))
+        now.advance(
+            "pilot", "drew a first sample", draw=draw, audit={}, batches=now.row.batches + 1
+        )
+        return True
+
+    def _unasked(self, now: Standing) -> tuple[str, list[str]] | None:
+        """Return a later judge that is to be run, with its items. Refuse where answers lack."""
+        details = judge_details(now.study)
+        for judge, keys in now.evidence.ranking.unasked.items():
+            can_run = judge in details and bool(
+                details[judge].instructions or details[judge].definition
+            )
+            if judge == LEARNED or (judge != now.request.judges[-1] and not can_run):
+                return None
+            if can_run and judge != now.request.judges[0]:
+                return judge, keys
+            if can_run or not _are_blanks(now.evidence.items, keys):
+                run = command(f"judge {self.name} --judge {judge}", f"study.judge(judge={judge!r})")
+                remedy = f"Run it on them with {run}" if can_run else "Import its answers on them"
+                raise UserError(
+                    f"{judge} has no answer on {counted(len(keys), 'item')}, such as "
+                    f"{listing(keys[:3])}. {remedy}, or withdraw them. Nothing was changed."
+                )
+        return None
+
+    def _ask(self, now: Standing, judge: str, keys: list[str], *, wait: bool) -> bool:
+        """Run a costly judge on what is left. Only a researcher's call runs it a second time."""
+        if now.row.stage == "judging" and not wait:
+            raise UserError(
+                f"{judge} has yet to answer {counted(len(keys), 'item')}. See its run, and then "
+                "go on."
+            )
+        run = Judges(self.context).judge(judge=judge, start=False)
+        run.job = run.job.model_copy(update={"only": tuple(keys)})
+        now.advance("judging", f"asked {judge} about {counted(len(keys), 'item')}", audit={})
+        run.go(wait=wait)
+        if wait and self._unasked(self._afresh(now)) == (judge, keys):
+            raise UserError(f"{judge} answered none of the items that were left to it. {run}")
+        return wait
+
+
+class CertifyPage(Certifying):
+    """What the Certify page shows, and the steps that it leaves to the app's workers."""
+
+    def standing(self, question: str | None = None) -> Result | None:
+        """Return where the latest certification stands, and change nothing.
+
+        Args:
+            question: That of this question instead.
+        """
+        study = self.opened
+        rows = [row for row in certifications(study) if question in (None, row.question)]
+        return _result(Standing(study, rows[-1], self.dataset())) if rows else None
+
+    def problem(self) -> str:
+        """Say why the last step that the app took by itself failed, if it did."""
+        return _problem(self.opened)
+
+    def go_on_by_itself(self) -> None:
+        """Take the next steps, unless they were tried in this state or a judge is running."""
+        study, problem = self.opened, ""
+        key = study.db.name, study.secret
+        runs = list_runs(study.db, study.actor, study.name, "judge")
+        if _tried.get(key, [None])[0] == revision(study) or any(run.is_active for run in runs):
+            return
+        state: object = revision(study)
+        try:
+            for row in certifications(study):
+                if row.stage != "done":
+                    with suppress(OvertakenError):
+                        self._go_on(Standing(study, row), wait=False)
+        except StorageError as error:
+            problem, state = str(error), None  # It may pass, so the step is tried again.
+        except UserError as error:
+            problem, state = str(error), revision(study)
+        except Exception:
+            problem = "Its next step failed. The server's log has the cause."
+            raise
+        finally:
+            _tried[key] = state, problem
+
+
+def _problem(study: OpenStudy) -> str:
+    return _tried.get((study.db.name, study.secret), (None, ""))[1]
+
+
+def advance_waiting(context: WorkspaceContext) -> None:
+    """Take the next step in each study whose batch is finished."""
+    for name in finished_batches(context.open(create=False)):
+        try:
+            CertifyPage(StudyContext(context, name)).go_on_by_itself()
+        except Exception:
+            logging.getLogger(__name__).exception("Certifying %r could not go on.", name)
+
+
+def _first_question(dataset: Dataset, judge: str) -> str:
+    answered = judges_by_question(dataset)
+    questions = [question.name for question in measurable(dataset) if always_asked(question)]
+    if not questions:
+        raise UserError("This task has no question with labels that every item is asked.")
+    return next((name for name in questions if judge in answered[name]), questions[0])
+
+
+def _checked(dataset: Dataset, request: Request) -> Request:
+    if not 0 < request.error <= MOST_ERROR:
+        raise UserError(
+            f"{option('error')} is a share above 0 and up to {MOST_ERROR}, such as 0.05 for 5%. "
+            "For no error at all, have people label every item."
+        )
+    if request.seed < 0:
+        raise UserError("A seed is a whole number from 0 up.")
+    if dataset.items.empty:
+        raise UserError("The study has no items to label. Import some first.")
+    (question,) = measurable(dataset, [request.question])
+    if not always_asked(question):
+        raise UserError(f"Only some items are asked “{question.name}”. Certify one that all are.")
+    known = judges_by_question(dataset)[question.name]
+    known += [LEARNED] * (question.picks_one_option and LEARNED not in known)
+    for judge in request.judges:
+        if judge not in known:
+            raise UserError(
+                f"No judge called {judge!r} has answered “{question.name}”. Run it on at least "
+                f"one item first, or use one of: {listing(known)}."
+            )
+    if len(set(request.judges)) < len(request.judges):
+        raise UserError("Name each judge once.")
+    if request.within is None:
+        return request
+    if not question.picks_one_option:
+        raise UserError(f"{option('within')} needs a question whose answer is one option.")
+    if (label := question.parse(request.within)) is None:
+        raise UserError(
+            f"“{question.name}” has no label {request.within!r}. "
+            f"Use {in_words(question.values, 'or')}."
+        )
+    return replace(request, within=label)
+
+
+def _are_blanks(items: pd.DataFrame, keys: list[str]) -> bool:
+    """Whether a file's empty cells look like failures, and not like items that were never sent."""
+    lacks = pd.Series(items.index.isin(keys), items.index)
+    groups = [items[column] for column in ("model", WAVE) if column in items]
+    shares = [lacks.groupby(group).mean().max() for group in groups]
+    return len(keys) <= FEWEST_LABELS or (lacks.mean() <= MOST_BLANK and max(shares) < 0.5)
+
+
+def _worth_learning(now: Standing, plan: AuditPlan) -> list[str]:
+    """The items to label before the audit. Most would go to people anyway, and now they teach."""
+    evidence = now.evidence
+    may_remain = evidence.budgets(now.request.error)[0]
+    if now.row.batches >= MOST_BATCHES or evidence.errors_in_pool() <= LEARN_UNTIL * may_remain:
+        return []
+    rest = len(evidence.pool) - plan.kept - plan.size
+    return evidence.least_sure(max(rest // 3, plan.size // 4, 10))
+
+
+def _result(now: Standing, *, priced: bool = False) -> Result:
+    evidence, request, outcome = now.evidence, now.request, now.outcome
+    wanted, unanswered = now.study.settings.wanted, int((~evidence.answered).sum())
+
+    def kept(error: float) -> int | None:
+        return evidence.plan(error, now.risk).kept if evidence.curves else None
+
+    if now.is_certified or outcome.is_audited:
+        expected = now.by_judge
+    else:
+        expected = (
+            now.audit.expected if now.audit and not outcome.void else kept(request.error) or 0
+        )
+    errors = sorted({*PRICED, request.error}) if priced and not now.is_certified else []
+    prices = [
+        {"error": error, "labels": None if n is None else (unanswered - n) * wanted, "by_judge": n}
+        for error in errors
+        for n in [kept(error)]
+    ]
+    fares = {by: evidence.fares(outcome, now.audit, by) for by in ("value", "model")}
+    values = {
+        "study": now.study.name,
+        "state": "certified" if now.is_certified else "needs_labels",
+        "stage": "done" if now.is_certified else now.row.stage,
+        "queued": now.waiting,
+        "by_people": now.by_people,
+        "by_judge": now.by_judge,
+        "error_bound": now.bound,
+        "expected_labels": 0 if now.is_certified else max(unanswered - expected, 0) * wanted,
+        **vars(request),
+        "sentence": now.sentence,
+        "void": outcome.void,
+        "problem": _problem(now.study),
+        "notes": _notes(now, expected),
+        "prices": prices,
+        "basis": _basis(now) if prices else "",
+        "labels": fares["value"].to_dict("index"),
+        "models": fares["model"].to_dict("index"),
+    }
+    frames: dict[str, Callable[[], pd.DataFrame]] = {
+        "labels": now.labels,
+        "by_label": fares["value"].reset_index,
+        "by_model": fares["model"].reset_index,
+    }
+    return Result(values, certification_report(values, evidence.dataset.provenance), None, frames)
+
+
+def _basis(now: Standing) -> str:
+    labelled, wanted = int(now.evidence.answered.sum()), now.study.settings.wanted
+    if not now.evidence.curves:
+        return "Nothing says yet how often the judge errs. Start, and a first small sample will."
+    basis = f"people's labels on {counted(labelled, 'item')}"
+    basis = basis if labelled >= FEWEST_LABELS else "the judge's own confidence, which may mislead"
+    learns = " The learned judge may need fewer, as it improves." * (LEARNED in now.request.judges)
+    return f"Estimates from {basis}. An item takes {counted(wanted, 'label')}.{learns}"
+
+
+def _notes(now: Standing, kept: int) -> list[str]:
+    evidence, request, notes = now.evidence, now.request, []
+    is_known = now.audit is not None or evidence.answered.sum() >= FEWEST_LABELS
+    could = int((~evidence.answered).sum())
+    if is_known and evidence.curves and kept < min(2 * evidence.budgets(request.error)[0], could):
+        notes.append(
+            f"The judge saves next to nothing at this error: {counted(kept, 'item')}, which is "
+            "about what guessing would. Allow a larger error, or use a better judge."
+        )
+    blank = int(((evidence.answers == "").all(axis=0) & ~evidence.answered).sum())
+    if blank and len(request.judges) == 1 and LEARNED not in request.judges:
+        notes.append(
+            f"People get the {counted(blank, 'item')} with no valid answer from the judge."
+        )
+    if len(request.judges) > 1 and now.audit is None:
+        for judge, keys in evidence.ranking.unasked.items():
+            if judge != request.judges[0]:
+                notes.append(f"{judge} is to be asked about up to {counted(len(keys), 'item')}.")
+    return notes
