@@ -134,3 +134,12 @@ def test_a_sample_draws_more_where_an_imported_judge_is_unsure(db, rows, field):
     drawn = workspace.study("s").sample(size=100, judge="llm", unsure=True)["items"]
     chance = rows["id"].astype(str).map(drawn).groupby(rows["sure"]).mean()
     assert chance[0.7] > 1.5 * chance[0.98]
+
+
+def test_a_look_at_test_does_not_let_a_confidence_correct_rates(db, rows):
+    workspace = Workspace(db)
+    workspace.add(rows, "s", human="ann", judge="llm", field=OWN)
+    study = workspace.study("s")
+    before = corrected(study.audit())
+    study.judge_scores("llm", split="test")
+    assert corrected(study.audit()) == before

@@ -68,3 +68,17 @@ def test_a_run_can_be_limited_to_named_items(workspace, serve):
     run = workspace.study("study").judge(serve(lambda request: ANSWER).model(), start=False)
     run.job = run.job.model_copy(update={"only": ("r1",)})
     assert set(run.go().to_frame()["item"]) == {"r1"}
+
+
+def test_a_judge_that_was_run_keeps_its_probabilities_through_an_export(workspace, serve):
+    study = study_with_gold(workspace, 4)
+    server = serve(
+        lambda request: ANSWER | {"q1": "1", "q0_confidence": numbers_in(request)[0] / 3}
+    )
+    name = study.judge(server.model(), confidence=True).name
+    study.export(out="out.csv", what="ratings", with_text=True)
+    workspace.add("out.csv", "again")
+    again = workspace.study("again")
+    first, second = (sorted(each.probabilities().to_numpy().tolist()) for each in (study, again))
+    assert (len(first), first) == (13, second)
+    assert again.dataset().has_probabilities(name)
