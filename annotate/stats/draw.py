@@ -97,14 +97,14 @@ def _judge_strata(panel: Panel, judge: str) -> "pd.Series[str]":
 
 def _doubt_strata(panel: Panel, judge: str) -> tuple["pd.Series[str]", Floats]:
     """Each item's stratum, and how far people's labels there should stray from the judge's."""
-    chances = panel.judges[judge].chances
-    if chances is None:
+    confidence = panel.judges[judge].confidence
+    if confidence is None:
         raise UserError(
             f"{judge} gives no probabilities for “{panel.question.name}”, so it is not known "
             "where it is unsure. Fit the learned judge, or stratify by this one's label."
         )
     cluster = panel.design.cluster
-    doubt = np.nan_to_num(1 - chances.max(axis=1), nan=0.5)
+    doubt = np.nan_to_num(1 - confidence, nan=0.5)
     units = np.bincount(panel.cluster, minlength=cluster.max() + 1)
     mean = np.where(
         units > 0, np.bincount(panel.cluster, doubt, len(units)) / np.maximum(units, 1), 0.5

@@ -6,11 +6,12 @@ import pytest
 from annotate.errors import ForbiddenError
 from annotate.formats import Batch
 from annotate.stats.draw import SampleRequest as Request
+from annotate.stats.draw import draw_sample
 from annotate.stats.summaries.audit import audit
 from annotate.studies.access import COMMAND_LINE, open_study
 from annotate.studies.datasets import load_dataset
 from annotate.studies.importing import import_batch
-from annotate.studies.sampling import past_draws, take_sample
+from annotate.studies.sampling import past_draws, store_draw, take_sample
 from annotate.tasks import load_task
 from tests.studies.making import Labeller, response_item
 
@@ -73,3 +74,21 @@ def test_the_page_draws_what_it_previews(study, open_page):
     assert page.button[0].label == "Draw 18 items"
     page.button[0].click().run()
     assert [(draw.request.judge, draw.added) for draw in past_draws(study)] == [("llm", 18)]
+
+
+def test_the_page_opens_on_a_precision_in_reach_and_undoes_a_draw(study, open_page, cli):
+    take_sample(study, Request(18))
+    page = open_page("sample", "s")
+    assert page.slider[0].value > 5
+    width = page.slider[0].value / 50
+    assert "out of reach" not in cli("sample", "s", "--width", width, "--judge", "llm").out
+    next(button for button in page.button if button.label.startswith("Undo")).click().run()
+    assert not past_draws(study)
+    assert load_dataset(study).items["probability"].isna().all()
+
+
+def test_a_certifications_draw_is_not_undone(study, cli):
+    draw = draw_sample(load_dataset(study), Request(10))
+    store_draw(study, Request(10), draw, 0, how="to certify", also=lambda session: None)
+    assert "certification" in cli("sample", "s", "--undo", ok=False).err
+    assert len(past_draws(study)) == 1
