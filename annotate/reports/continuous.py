@@ -74,7 +74,10 @@ def confidence_blocks(name: str, found: Calibration) -> list[Block]:
     points = [(one.score, one.rate.value or 0) for one in found.bins]
     draw = partial(_curve, points, "Mean confidence", "Share that equals gold", True)
     note = "The dashed line is a calibrated judge. Below it, the judge is surer than it is right."
-    return [table, Figure("confidence", table.title, note, draw, table)]
+    return [
+        table,
+        Figure("confidence", f"How often {name} is right, by its confidence", note, draw),
+    ]
 
 
 def _three(value: float) -> str:
