@@ -21,7 +21,7 @@ from annotate.studies.exports.contents import Contents, name_warnings
 from annotate.wording import counted
 
 _DTYPES = {"text": "str", "integer": "Int64", "number": "float64", "boolean": "boolean"}
-_TEXT_IS_OPTIONAL = ("gold", "ratings")
+_TEXT_IS_OPTIONAL = ("gold", "labels", "ratings")
 _WITHOUT_TEXT = ("submissions", "task")
 _NOT_PREVIEWED = (
     *("source_id", "cluster", "probability", "sampled"),
@@ -83,7 +83,7 @@ class Exports(StudyPart):
 
         Args:
             what: The export's name, such as `gold-wide` or `submissions`.
-            with_text: Put the item's text in each gold or ratings row.
+            with_text: Put the item's text in each gold, labels or ratings row.
             real_names: Name people, instead of using pseudonyms.
             pseudonyms: Insist on pseudonyms, which are the default. It refuses `real_names`.
         """
@@ -107,12 +107,12 @@ class Exports(StudyPart):
         """Write one of the study's tables, its task or a release.
 
         Args:
-            what: `gold`, `gold-wide`, `ratings`, `items`, `submissions`, `evidence`, `task`,
-                `release`, or an export of the study's benchmark.
+            what: `gold`, `gold-wide`, `labels`, `ratings`, `items`, `submissions`, `evidence`,
+                `task`, `release`, or an export of the study's benchmark.
             out: A path, whose extension gives the format, or an open binary file. The default is
                 a file in `exports/`.
             format: For an open file: its format, such as `csv`. The default is JSONL.
-            with_text: Put the item's text in each gold or ratings row.
+            with_text: Put the item's text in each gold, labels or ratings row.
             real_names: Name people, instead of using pseudonyms.
             pseudonyms: Insist on pseudonyms, which are the default. It refuses `real_names`.
             column: For a release: item columns to publish besides those that its figures use.
@@ -146,6 +146,8 @@ class Exports(StudyPart):
         else:
             name = f"out.{format or ('yaml' if what == 'task' else 'jsonl')}"
             result = exports.write_export(contents, what, name, out)
+        if what == "labels" and (final := contents.final_labels) and final.certified:
+            self.feedback.tell(final.sentence)
         self.feedback.warn_of([*result.warnings, *name_warnings(contents, what)])
         written = what if result.rows is None else counted(result.rows, "row")
         text = f"Wrote {written} to {path}." if path else f"Wrote {written}."
@@ -205,7 +207,7 @@ class ExportPage(StudyPart):
             what: The export's name.
             most: How many rows to return.
             real_names: Name people, instead of using pseudonyms.
-            with_text: Put the item's text in each gold or ratings row.
+            with_text: Put the item's text in each gold, labels or ratings row.
         """
         contents = Contents(self.opened, real_names, with_text)
         sheet = exports.export_sheet(contents, what)

@@ -80,7 +80,8 @@ def export(
     what: Annotated[
         str,
         typer.Option(
-            help="gold, gold-wide (a row for each item, with its text), ratings, items, "
+            help="gold, gold-wide (a row for each item, with its text), labels (every item's, "
+            "from people or a certified judge), ratings, items, "
             "submissions (notes and flags), evidence, task, release, or one of the "
             "benchmark's own: sides, prompt-sets or dialogues."
         ),
@@ -93,7 +94,10 @@ def export(
         ),
     ] = None,
     with_text: Annotated[
-        bool, typer.Option("--with-text", help="Put the item's text in each gold or ratings row.")
+        bool,
+        typer.Option(
+            "--with-text", help="Put the item's text in each gold, labels or ratings row."
+        ),
     ] = False,
     real_names: Annotated[
         bool, typer.Option("--real-names", help="Name people, instead of using pseudonyms.")

@@ -38,6 +38,7 @@ _OWN_PAGES = [
     Page("Collect", "Label", "label", "edit_note", role="annotator"),
     Page("Collect", "Adjudicate", "adjudicate", "gavel", role="adjudicator"),
     Page("Collect", "Judges", "judges", "balance"),
+    Page("Collect", "Certify", "certify", "task_alt", under="judges", applies=has_labels),
     Page("Collect", "Models", "models", "memory", scope="site", under="judges"),
     Page("Collect", "Runs", "runs", "pending_actions", scope="site", under="judges"),
     Page("Analyse", "Agreement", "agreement", "handshake", applies=has_labels),

@@ -1,5 +1,6 @@
 """Run the pages and the routes in one uvicorn process."""
 
+import logging
 import os
 import socket
 import sys
@@ -13,7 +14,9 @@ import streamlit as st
 import uvicorn
 from starlette.middleware import Middleware
 
+from annotate.api import Workspace
 from annotate.api.access import Database
+from annotate.api.certifying import advance_waiting
 from annotate.errors import UserError
 from annotate.registry import benchmarks
 from annotate.web import navigation, oidc
@@ -27,6 +30,8 @@ from annotate.web.theme import THEME
 FIRST_PORT = 8501
 FIRST_PAGE_SECONDS = 3
 """How long to wait before importing the other pages, so that the first one loads quickly."""
+STEP_SECONDS = 2
+"""How often to look for a certification whose batch is finished."""
 ROUTES = [
     *sign_in.ROUTES,
     *crowd.ROUTES,
@@ -69,6 +74,19 @@ def local_url(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
+def keep_certifying(db: Database, stopping: threading.Event) -> None:
+    """Queue each certification's next batch as soon as people have finished the last."""
+    context, last_fault = Workspace(db).context, ""
+    while not stopping.wait(STEP_SECONDS):
+        try:
+            advance_waiting(context)
+            last_fault = ""
+        except Exception as error:  # Such as a database that is away: the next look tries again.
+            if repr(error) != last_fault:
+                logging.getLogger(__name__).exception("A certification could not go on.")
+            last_fault = repr(error)
+
+
 def run(
     db: Database, listener: socket.socket, base_url: str | None, on_ready: Callable[[], None]
 ) -> None:
@@ -85,7 +103,10 @@ def run(
         loader = threading.Timer(FIRST_PAGE_SECONDS, navigation.load_pages)
         loader.daemon = True
         loader.start()
+        stopping = threading.Event()
+        threading.Thread(target=keep_certifying, args=(db, stopping), daemon=True).start()
         yield
+        stopping.set()
 
     app = st.App(
         navigation.main,

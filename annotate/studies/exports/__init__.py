@@ -15,6 +15,7 @@ from annotate.registry import Parts, kinds_of
 from annotate.studies.access import OpenStudy
 from annotate.studies.exports import release, tables
 from annotate.studies.exports.contents import Contents
+from annotate.studies.exports.labels import labels
 from annotate.studies.exports.tables import evidence
 
 DEFAULT_FOLDER = Path("exports")
@@ -36,6 +37,9 @@ _GENERIC = {
     "gold": Export("Gold", "A row for each label, with how it was settled.", tables.gold),
     "gold-wide": Export(
         "Gold with text", "A row for each labelled item: its text and labels.", tables.gold_wide
+    ),
+    "labels": Export(
+        "Final labels", "Every item's label, from people or from a certified judge.", labels
     ),
     "ratings": Export("Ratings", "Every answer by a person or a judge.", tables.ratings),
     "items": Export("Items", "Every item, with what raters did not see.", tables.items),

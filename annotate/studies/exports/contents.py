@@ -19,6 +19,7 @@ from annotate.stats.dataset import Dataset
 from annotate.stats.gold import derive_gold, partly_of
 from annotate.stats.gold.votes import Partly
 from annotate.studies.access import OpenStudy
+from annotate.studies.certifying import FinalLabels, final_labels
 from annotate.studies.datasets import load_dataset
 from annotate.studies.items.browsing import StoredItem, iter_items
 from annotate.studies.pseudonyms import Disguise, disguise_of, unused
@@ -36,7 +37,7 @@ INTENDED = "reference"
 _NUMBER = re.compile(r"\d+")
 Gold = dict[tuple[str, str], str | None]
 """One item's values by (question, part). None where unresolved."""
-_WITH_ANSWERS = ("ratings", "gold", "gold-wide", "release")
+_WITH_ANSWERS = ("ratings", "gold", "gold-wide", "labels", "release")
 
 
 @dataclass
@@ -114,6 +115,11 @@ class Contents:
     @cached_property
     def gold(self) -> pd.DataFrame:
         return self.ordered(derive_gold(self.dataset))
+
+    @cached_property
+    def final_labels(self) -> FinalLabels | None:
+        """None where the study has no certification."""
+        return final_labels(self.study, self._loaded)
 
     @cached_property
     def items(self) -> dict[str, StoredItem]:

@@ -14,6 +14,7 @@ from annotate.stats.gold import STATUSES
 from annotate.stats.summaries.agreement import Agreement, agreement
 from annotate.store.tables.studies import IS_STUDY_ITEM, Item, Rater, Submission
 from annotate.studies.exports.contents import Contents
+from annotate.studies.exports.labels import certified_questions
 from annotate.wording import counted
 
 _TABLES = {
@@ -21,6 +22,7 @@ _TABLES = {
     "items": "Every item, with its text and the columns that are named below",
     "ratings": "Every answer by a person, a judge or a source of gold",
     "gold": "The gold label for each item, part and question, with its votes",
+    "labels": "Every item's final label. Where its `source` is `judge`, no person gave it",
     "evidence": "Each marked sentence, with its offsets in Unicode code points",
 }
 _STATUSES = {
@@ -66,6 +68,7 @@ def data_card(contents: Contents, rows: dict[str, int]) -> str:
         *_task(contents),
         "## Methods",
         markdown(" ".join(study_sentences(result))),
+        *_certification(contents),
         *_raters(contents),
         *_agreement(result),
         *_adjudication(contents),
@@ -75,6 +78,18 @@ def data_card(contents: Contents, rows: dict[str, int]) -> str:
         _verbatim(study.settings.citation) or "The study records none.",
     ]
     return "\n\n".join(sections) + "\n"
+
+
+def _certification(contents: Contents) -> list[str]:
+    if (final := contents.final_labels) is None:
+        return []
+    if not certified_questions(contents):
+        return ["A certification of a judge's labels was begun, but no bound holds for them."]
+    return [
+        _text(final.sentence),
+        "That bound is for the table `labels`. It is against the study's gold, and not against "
+        "truth. The judge's labels there are no gold, and are in neither `gold` nor `labelled`.",
+    ]
 
 
 def _columns(contents: Contents) -> str:

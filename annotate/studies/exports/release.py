@@ -19,6 +19,7 @@ from annotate.options import option
 from annotate.studies.exports import tables
 from annotate.studies.exports.contents import Contents, plain_task
 from annotate.studies.exports.data_card import data_card
+from annotate.studies.exports.labels import certified_questions, labels
 from annotate.studies.exports.tables import evidence
 from annotate.tasks import Task
 from annotate.wording import listing
@@ -85,7 +86,8 @@ def _fill(contents: Contents, folder: Path) -> list[str]:
         files[path] = {"bytes": len(data), "sha256": hashlib.sha256(data).hexdigest()}
 
     marked = {"evidence": evidence} if contents.study.task.has_evidence else {}
-    for name, build in (_TABLES | marked).items():
+    certified = {"labels": labels} if certified_questions(contents) else {}
+    for name, build in (_TABLES | certified | marked).items():
         # `datasets` cannot load a table without rows.
         if (sheet := build(contents)).count:
             WRITERS["parquet"](sheet, buffer := io.BytesIO())

@@ -2,6 +2,7 @@ import { randomId } from "./dom.js";
 
 const REFILL_AT = 5;
 const RETRY_MS = 1000;
+const NEXT_BATCH_MS = 3000;
 
 // The items that this person holds, fetched ahead so that the next one shows at once.
 export class Deck {
@@ -66,6 +67,7 @@ export class Deck {
     this.settled = this.answered.size === 0;
     // Another tab may send those answers, and then nothing here would ask again.
     if (!this.settled && !this.cards.length) this.retry = setTimeout(() => this.claim(), RETRY_MS);
+    else if (state.more_may_come) this.retry = setTimeout(() => this.claim(), NEXT_BATCH_MS);
   }
 
   // Give back all but `keep`. The request outlives a closing tab.

@@ -309,7 +309,7 @@ export class Desk {
       reopen: state.skipped?.length > 0 && (() => this.history.open(state.skipped[0])),
     };
     commands.enter ||= commands.reopen;
-    const screen = `${state.stage}:${places.elsewhere.length}:${Boolean(places.next)}:${state.skipped}`;
+    const screen = `${state.stage}:${places.elsewhere.length}:${Boolean(places.next)}:${state.skipped}:${state.more_may_come}`;
     return [screen, () => endScreen(state, this.mode, places, commands), commands];
   }
 

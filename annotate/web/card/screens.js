@@ -81,6 +81,10 @@ const ENDINGS = {
     "Nothing for you just now",
     "Other people hold the remaining items. Any that they leave will show up here.",
   ],
+  between: [
+    "That was this batch",
+    "More items may follow once everyone's answers are in. They will show up here by themselves.",
+  ],
   finished: ["All done", "There is nothing left for you in this study. Thank you."],
 };
 
@@ -89,9 +93,10 @@ export function workScreen(places, close) {
   return page("Your work", body, signOut(), button("Close", "Esc", close));
 }
 
-export function endScreen({ stage, completion_code: code, skipped = [] }, mode, places, { list, enter, reopen }) {
+export function endScreen({ stage, completion_code: code, skipped = [], ...state }, mode, places, commands) {
+  const { list, enter, reopen } = commands;
   const nothingDisputed = ["Nothing to adjudicate", "Disputes show up here once an item has all its labels."];
-  const ending = code && stage === "waiting" ? "finished" : stage;
+  const ending = state.more_may_come ? "between" : code && stage === "waiting" ? "finished" : stage;
   const doneHere = ["Done here", "More work is waiting for you."];
   const finished = places.next ? doneHere : mode === "adjudicate" ? nothingDisputed : ENDINGS.finished;
   const [them, have] = skipped.length > 1 ? ["them", "They have"] : ["it", "It has"];

@@ -77,6 +77,7 @@ def show(study: OpenStudy) -> None:
     with st.container(horizontal=True):
         link_to("review", "Read where judges differ from gold")
         link_to("sample", "Draw more items for people")
+        link_to("certify", "Label everything, with a stated error")
         link_to("judges", "Improve a judge's prompt")
 
 

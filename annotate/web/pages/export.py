@@ -23,7 +23,7 @@ _RELEASE = """
 | In the archive | Holds |
 |---|---|
 | `README.md` | A data card: task, annotators, agreement, adjudication, provenance and warning |
-| `data/` | Labelled items, all items, ratings and gold, as Parquet |
+| `data/` | Labelled items, all items, ratings, gold and any certified labels, as Parquet |
 | `task.yaml` | The questions and guidelines |
 | `manifest.json` | Each file's checksum |
 
@@ -94,6 +94,8 @@ def _offer(study: OpenStudy, what: str, export: ExportChoice) -> None:
         _download(name, data)
     for warning in warnings:
         st.warning(escape(warning), icon=":material/warning:")
+    if what == "labels":
+        link_to("certify", "See the bound on their error, or get one")
     if not rows:
         st.info("There is nothing to export here yet. It fills as people label.")
         link_to("people", "Invite people")

@@ -55,6 +55,7 @@ def _agreement(study: OpenStudy, dataset: Dataset, progress: StudyProgress) -> N
         link_to("review", "Read the disagreements")
         if progress.judges:
             link_to("audit", "See whether each judge can be trusted")
+            link_to("certify", "Label everything, with a stated error")
         link_to("quality", "Check the annotators")
         link_to("sample", "Draw a sample")
 

@@ -22,6 +22,7 @@ from annotate.api.access import StudyBusyError, is_researcher, without_waiting
 from annotate.api.settings import Preferences
 from annotate.errors import ForbiddenError, SignedOutError, StorageError, UserError
 from annotate.studies.access import OpenStudy
+from annotate.studies.certifying import is_under_way
 from annotate.studies.labelling import claiming, leases, saving, stages, turn_locks
 from annotate.studies.labelling.claiming import workload
 from annotate.studies.labelling.desk import Mode, study_of_desk
@@ -105,6 +106,8 @@ def _briefing(study: OpenStudy) -> dict[str, Any]:
 
 def _claim(study: OpenStudy, request: Claim) -> dict[str, Any]:
     reply = claiming.claim(study, request.mode, request.tab, request.have)
+    if request.mode == "label" and reply["stage"] == "finished" and not reply["completion_code"]:
+        reply["more_may_come"] = not study.archived and is_under_way(study)
     if request.version != study.task_version or reply["stage"] == "consent":
         reply["briefing"] = _briefing(study)
     return reply

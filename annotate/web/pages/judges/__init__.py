@@ -63,6 +63,7 @@ def _show_judges(study: OpenStudy, judges: JudgeOverview) -> None:
         else:
             link_to("sample", "Draw a sample for people, to check them")
             link_to("results", "See the results that they give")
+        link_to("certify", "Label everything, with a stated error")
 
 
 def _form_panel(study: OpenStudy, names: list[str]) -> None:
