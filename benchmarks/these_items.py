@@ -3,7 +3,7 @@
 python -m benchmarks.these_items [--trials 100] [--only NAME]
 
 Each scenario has one set of items with every label known. A trial draws a sample anew, hides the
-other labels, and analyses the table through `Workspace.labels`. It is seeded, so the figures do
+other labels, and calls `Labels.compare`. It is seeded, so the figures do
 not depend on the hardware.
 """
 
@@ -12,13 +12,15 @@ import tempfile
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import annotate
+from annotate.api.access import Dataset
 from annotate.api.analysis import Labels
 
 MODELS = {"a": 0.0, "b": 0.3}
@@ -82,7 +84,23 @@ def truth(rows: pd.DataFrame) -> dict[tuple[str, str], float]:
     return found | {(name, ""): found[name, "a"] - found[name, "b"] for name in METRICS}
 
 
-def sampled(rows: pd.DataFrame, scenario: Scenario, seed: int) -> pd.DataFrame:
+def read(rows: pd.DataFrame) -> Dataset:
+    """With every label. Helpfulness mirrors harm, which gives the benchmark a mean."""
+    long = pd.concat(
+        rows.drop(columns=["person", "llm"]).assign(rater=rater, kind=kind, value=rows[rater])
+        for rater, kind in (("llm", "judge"), ("person", "human"))
+    )
+    helpful = long.assign(question="helpfulness", value=4 - long["value"])
+    table = pd.concat([long.assign(question="harm"), helpful], ignore_index=True)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        closing(annotate.connect(Path(folder, "unused.db"))) as workspace,
+    ):
+        return workspace.labels(table, "response", item="id").dataset()
+
+
+def sampled(whole: Dataset, rows: pd.DataFrame, scenario: Scenario, seed: int) -> Labels:
+    """`whole` has the items of `rows`, in their order."""
     random = np.random.default_rng([1, seed])
     keys = {"sets": ["cluster"], "apart": ["cluster", "model"], "items": ["id"]}[scenario.drawn]
     unit = rows.groupby(keys).ngroup().to_numpy()
@@ -92,13 +110,9 @@ def sampled(rows: pd.DataFrame, scenario: Scenario, seed: int) -> pd.DataFrame:
         rate = scenario.share * (1 + favoured[members[0]]) / (1 + favoured.mean())
         chosen = random.choice(members, round(rate * len(members)), replace=False)
         taken[chosen], chance[members] = True, len(chosen) / len(members)
-    rows = rows.assign(probability=chance[unit])
-    long = pd.concat(
-        own.drop(columns=["person", "llm"]).assign(rater=rater, kind=kind, value=own[rater])
-        for rater, kind, own in (("llm", "judge", rows), ("person", "human", rows[taken[unit]]))
-    )
-    helpful = long.assign(question="helpfulness", value=4 - long["value"])
-    return pd.concat([long.assign(question="harm"), helpful], ignore_index=True)
+    ratings, items = whole.ratings, whole.items.assign(probability=chance[unit])
+    kept = (ratings["kind"] == "judge") | ratings["item"].isin(items.index[taken[unit]])
+    return Labels(replace(whole, items=items, ratings=ratings[kept]))
 
 
 def figures(labels: Labels, population: str) -> Iterator[tuple[str, str, tuple, dict]]:
@@ -117,22 +131,17 @@ def coverage(scenario: Scenario, trials: int) -> dict[tuple[str, str], tuple[flo
     """
     rows = fixed_items(scenario)
     true, hits, widths = truth(rows), defaultdict(list), defaultdict(list)
-    with tempfile.TemporaryDirectory() as folder:
-        workspace = annotate.connect(Path(folder, "unused.db"))
-        for seed in range(trials):
-            table = sampled(rows, scenario, seed)
-            labels = workspace.labels(
-                table, "response", item="id", field={"probability": "probability"}
-            )
-            for population in ("items", "process")[: 1 + (seed % 10 == 0)]:
-                for kind, source, target, found in figures(labels, population):
-                    low, high = found["low"], found["high"]
-                    if population == "items":
-                        held = low is not None and low - 1e-9 <= true[target] <= high + 1e-9
-                        hits[kind, source].append(held)
-                    if seed % 10 == 0 and low is not None:
-                        widths[kind, source, population].append(high - low)
-        workspace.close()
+    whole = read(rows)
+    for seed in range(trials):
+        labels = sampled(whole, rows, scenario, seed)
+        for population in ("items", "process")[: 1 + (seed % 10 == 0)]:
+            for kind, source, target, found in figures(labels, population):
+                low, high = found["low"], found["high"]
+                if population == "items":
+                    held = low is not None and low - 1e-9 <= true[target] <= high + 1e-9
+                    hits[kind, source].append(held)
+                if seed % 10 == 0 and low is not None:
+                    widths[kind, source, population].append(high - low)
     return {
         key: (np.mean(own), 1 - np.mean(widths[*key, "items"]) / np.mean(widths[*key, "process"]))
         for key, own in hits.items()

@@ -135,10 +135,14 @@ def draw_sample(dataset: Dataset, request: SampleRequest) -> Draw:
             if len(items)
             else "The study has no items to draw from. Import some first."
         )
-    everything, earlier = pd.Series(prior, items.index), items.index[before].tolist()
+    inside = np.ones(len(items), dtype=bool)
     if request.where:
+        labelled = labelled_items(replace(dataset, items=items))
         dataset = views.view(dataset, dict(request.where))
         inside = among(items.index, dataset.items.index.to_series())
+        before, prior = _as_labelled(items, ~inside & unrecorded(items), before, labelled, prior)
+    everything, earlier = pd.Series(prior, items.index), items.index[before].tolist()
+    if request.where:
         items, before, prior = items[inside], before[inside], prior[inside]
         if before.all():
             raise UserError("Those items are all in the sample already, so none is left to draw.")
@@ -183,6 +187,16 @@ def draw_sample(dataset: Dataset, request: SampleRequest) -> Draw:
     chances[items.index] = np.minimum(probability, 1)
     positions = pd.Series(_queue(cluster[now], random), items.index[now])
     return Draw(chances, chances - everything, earlier, positions, summary, seed)
+
+
+def _as_labelled(
+    items: pd.DataFrame, rows: Flags, before: Flags, labelled: Flags, prior: Floats
+) -> tuple[Flags, Floats]:
+    """For `rows`, which a draw is not for: only labelled ones join it, so they cost nothing."""
+    joined = before & (labelled | ~rows)
+    cell = [waves(items), items["model"].to_numpy(), rows]
+    share = pd.Series(joined).groupby(cell, dropna=False).transform("mean").to_numpy(dtype=float)
+    return joined, np.where(rows, share, prior)
 
 
 def labels_needed(dataset: Dataset, keys: pd.Index, wanted: int) -> int:

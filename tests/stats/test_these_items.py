@@ -135,3 +135,15 @@ def test_a_draw_states_its_cost_and_is_undone_exactly_until_it_has_a_label(study
     with pytest.raises(UserError, match="people have labelled"):
         study.undo_sample()
     pd.testing.assert_frame_equal(design(study), first, check_exact=True)
+
+
+def test_a_first_draw_for_one_model_asks_no_label_for_another(study, rows):
+    study.configure(wanted=1)
+    shuffled = rows.sample(frac=1, random_state=0).groupby("model")["id"]
+    label(study, rows, [*shuffled.get_group("a")[:30], *shuffled.get_group("b")[:90]])
+    before = unsafe(study.metrics(), "a", "corrected:llm")
+    draw = study.sample(20, where={"model": "b"})
+    own = design(study).filter(like="a", axis=0)
+    assert (own["sampled"].sum(), set(own["probability"])) == (30, {0.15})
+    label(study, rows, draw["items"])
+    assert unsafe(study.metrics(), "a", "corrected:llm") == pytest.approx(before)

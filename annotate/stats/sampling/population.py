@@ -119,8 +119,11 @@ class Design:
         if sets and not self.unrecorded.all():
             # Where a draw split sets, only one that was drawn whole is a random one.
             own = pd.factorize(self.cluster * len(self.models) + self.model)[0]
-            eligible = _all_within(own, self.eligible | self.blocked)[item] & eligible
-            chance = pd.Series(self.chance).groupby(own).transform("min").to_numpy()[item]
+            eligible = (
+                _all_within(own, self.eligible | self.blocked | ~self.labelled)[item] & eligible
+            )
+            possible = pd.Series(self.chance).where(self.chance > 1e-12)
+            chance = np.fmin(chance, possible.groupby(own).transform("min").to_numpy()[item])
 
         def is_done(among: Flags) -> Flags:
             items = _all_within(self.stratum, self.labelled | self.blocked | ~among)
