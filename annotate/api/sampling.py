@@ -61,6 +61,8 @@ class Sampling(StudyPart):
             20
         """
         only = tuple((column, many(values)) for column, values in pairs_of("where", where).items())
+        if empty := [column for column, values in only if not values]:
+            raise UserError(f"Give {empty[0]!r} a value to draw among, or leave it out.")
         request, dataset = SampleRequest(size, judge, question, seed, unsure, only), self.dataset()
         draw = draw_sample(dataset, request) if dry_run else take_sample(self.opened, request)
         settings = self.opened.settings
@@ -162,7 +164,7 @@ def _method(draw: PastDraw) -> str:
     request = draw.request
     if draw.for_certify:
         return "For a certification"
-    among = f", among items whose {request.conditions}" * bool(request.where)
+    among = f", among items whose {request.conditions}" if request.where else ""
     if request.unsure:
         return f"Where {request.judge} is unsure{among}"
     return (f"Stratified by {request.judge}" if request.judge else "At random") + among
