@@ -10,6 +10,8 @@ from annotate.api import Workspace
 from annotate.errors import UserError
 from annotate.formats.json_schemas import json_schemas
 
+pytestmark = pytest.mark.slow
+
 TRUTH = {f"r{n}": "yes" if n % 3 else "no" for n in range(120)}
 
 
