@@ -366,7 +366,7 @@ def _result(now: Standing, *, priced: bool = False) -> Result:
         for error in errors
         for n in [kept(error)]
     ]
-    fares = {by: evidence.fares(outcome, now.audit, by) for by in ("value", "model")}
+    fares = evidence.fares(outcome, now.audit)
     values = {
         "study": now.study.name,
         "state": "certified" if now.is_certified else "needs_labels",
@@ -376,6 +376,7 @@ def _result(now: Standing, *, priced: bool = False) -> Result:
         "by_judge": now.by_judge,
         "error_bound": now.bound,
         "expected_labels": 0 if now.is_certified else max(unanswered - expected, 0) * wanted,
+        "is_estimated": now.audit is not None or bool(evidence.curves),
         **vars(request),
         "sentence": now.sentence,
         "void": outcome.void,

@@ -19,7 +19,9 @@ _COUNTS = ("by_people", "by_judge", "checked", "wrong", "expected_wrong")
 
 def certification_report(state: Mapping[str, Any], provenance: str) -> Report:
     """`state` is the JSON of `certify`."""
-    blocks: list[Block] = [_prices(state)] if state["prices"] else [_callout(state)]
+    blocks: list[Block] = [_callout(state)]
+    if state["prices"]:
+        blocks = [_prices(state) if state["is_estimated"] else state["basis"]]
     blocks += state["notes"]
     if state["by_judge"]:
         blocks.append(_fares("Label", state["labels"], "that people gave this label"))
@@ -35,9 +37,11 @@ def _callout(state: Mapping[str, Any]) -> Callout:
         remedy = state["problem"] or "Certify again, which takes a new audit. No label is lost."
         return Callout("Not certified", [*filter(None, [state["void"]]), remedy], "bad")
     lines = [
-        f"Items that wait for people now: {len(state['queued']):,}.",
-        f"They have labelled {counted(state['by_people'], 'item')}, and about "
-        f"{counted(state['expected_labels'], 'more label')} should finish it.",
+        f"People have labelled {counted(state['by_people'], 'item')}, and have "
+        f"{len(state['queued']):,} in this batch still to do.",
+        f"About {counted(state['expected_labels'], 'more label')} should finish it."
+        if state["is_estimated"]
+        else "These will show how many more it takes.",
     ]
     return Callout(STAGES.get(state["stage"], "Not certified"), lines, "unknown")
 

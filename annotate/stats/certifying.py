@@ -328,8 +328,10 @@ class Evidence:
         columns = ["item", "part", "question", "value", "source", "judge", "confidence"]
         return table.iloc[in_order][columns].reset_index(drop=True)
 
-    def fares(self, outcome: Outcome, audit: Audit | None, by: str) -> pd.DataFrame:
-        """For each `value` or `model`: its labels by source, and what the audit saw of the rest."""
+    def fares(self, outcome: Outcome, audit: Audit | None) -> dict[str, pd.DataFrame]:
+        """By `value` and by `model`: the labels from each source, and what the audit saw."""
+        if not outcome.is_audited:
+            return {"value": pd.DataFrame(), "model": pd.DataFrame()}
         final = self.final_labels(outcome.keeper)
         judges = dict(zip(audit.items, audit.judges, strict=True)) if audit else {}
         checked = self.keys[outcome.checked]
@@ -349,10 +351,14 @@ class Evidence:
             "checked": seen,
             "wrong": seen[seen["value"] != seen["value_said"]],
         }
-        sizes = {name: rows.groupby(by).size() for name, rows in counts.items()}
-        table = pd.DataFrame(sizes).fillna(0).astype(int).sort_index()
-        each_stands_for = table["by_judge"].sum() / max(len(seen), 1)
-        return table.assign(expected_wrong=(table["wrong"] * each_stands_for).round().astype(int))
+        each_stands_for = len(counts["by_judge"]) / max(len(seen), 1)
+
+        def table(by: str) -> pd.DataFrame:
+            sizes = pd.DataFrame({name: rows.groupby(by).size() for name, rows in counts.items()})
+            sizes = sizes.assign(expected_wrong=sizes["wrong"] * each_stands_for)
+            return sizes.fillna(0).round().astype(int).sort_index()
+
+        return {by: table(by) for by in ("value", "model")}
 
 
 def _places(count: int) -> Floats:
