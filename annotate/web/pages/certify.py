@@ -79,7 +79,8 @@ def _offer(study: OpenStudy, key: CacheKey, question: str, judges: list[str]) ->
         if not judges:
             link_to("judges", "Run a judge")
         return
-    options = {"question": question, "error": percent / 100, "within": within, "seed": seed}
+    error = percent / 100
+    options: dict[str, Any] = {"question": question, "error": error, "within": within, "seed": seed}
     with explained():
         _show_report(study, _price(key, chosen, options, study))
         if st.button("Start", type="primary", disabled=study.archived):
