@@ -408,8 +408,12 @@ def _basis(now: Standing) -> str:
 def _notes(now: Standing, kept: int) -> list[str]:
     evidence, request, notes = now.evidence, now.request, []
     is_known = now.audit is not None or evidence.answered.sum() >= FEWEST_LABELS
-    could = int((~evidence.answered).sum())
-    if is_known and evidence.curves and kept < min(2 * evidence.budgets(request.error)[0], could):
+    left = len(now.audit.items) if now.audit else int((~evidence.answered).sum())
+    if (
+        is_known
+        and evidence.curves
+        and kept < min(2 * evidence.budgets(request.error)[0], left / 2)
+    ):
         notes.append(
             f"The judge saves next to nothing at this error: {counted(kept, 'item')}, which is "
             "about what guessing would. Allow a larger error, or use a better judge."

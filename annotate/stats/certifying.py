@@ -85,9 +85,15 @@ class Evidence:
     """People's and judges' answers to one question. An item's parts make one answer together."""
 
     def __init__(
-        self, dataset: Dataset, request: Request, wanted: int, skipped: Collection[str]
+        self,
+        dataset: Dataset,
+        request: Request,
+        wanted: int,
+        skipped: Collection[str],
+        learned: str,
     ) -> None:
-        self.dataset, self.request = dataset, request
+        """`learned` names the judge that is fitted to these labels, if the study has it."""
+        self.dataset, self.request, self.learned = dataset, request, learned
         self.items = dataset.items.sort_index()
         self.keys, self.question = self.items.index, dataset.task.by_name[request.question]
         self.rule = f"{wanted} {dataset.gold_method}"
@@ -182,12 +188,18 @@ class Evidence:
     def _curves(self, rows: Ints, judges: Ints) -> list[ErrorCurve]:
         places, known = _places(len(rows)), self.answered[rows]
         wrong = self._wrong(self.answers[judges, rows], self.people[rows])
-        if known.sum() >= FEWEST_LABELS:
-            return [ErrorCurve.fitted(places[known], one[known] * 1.0) for one in wrong]
-        doubt = 1 - np.array(self._confidence)[judges, rows]
-        if len(rows) == 0 or np.isnan(doubt).any():
-            return []
-        return [ErrorCurve.fitted(places, doubt, 50 / len(rows))] * len(wrong)
+        doubt = (1 - np.array(self._confidence)[judges, rows])[~known]
+        is_stated = len(doubt) > 0 and not np.isnan(doubt).any()
+        curves = [ErrorCurve.fitted(places[known], one[known] * 1.0) for one in wrong]
+        if known.sum() < FEWEST_LABELS:
+            stated = (
+                [ErrorCurve.fitted(places[~known], doubt, 50 / len(doubt))] if is_stated else []
+            )
+            return stated * len(wrong)
+        # Labels that it chose are harder than the rest, but its probabilities are calibrated.
+        if is_stated and all(self.request.judges[n] == self.learned for n in np.unique(judges)):
+            curves[0] = ErrorCurve.fitted(places[~known], doubt, known.sum() / len(doubt))
+        return curves
 
     @cached_property
     def curves(self) -> list[ErrorCurve]:

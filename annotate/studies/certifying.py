@@ -11,6 +11,7 @@ from sqlalchemy import func, update
 from sqlmodel import Session, col, select
 
 from annotate.errors import UserError
+from annotate.llm.models import LEARNED
 from annotate.stats.certifying import Audit, Evidence, Outcome, Request
 from annotate.stats.dataset import Dataset
 from annotate.stats.draw import Draw, SampleRequest
@@ -53,7 +54,7 @@ class Standing:
         self.risk = risk_of(self.audits)
         """What the next audit may take of the 5%."""
         dataset = dataset or load_dataset(study)
-        self.evidence = Evidence(dataset, self.request, study.settings.wanted, keys)
+        self.evidence = Evidence(dataset, self.request, study.settings.wanted, keys, LEARNED)
 
     @cached_property
     def outcome(self) -> Outcome:
