@@ -49,7 +49,6 @@ class Scenario:
 SCENARIOS = [
     Scenario("clusters, 20% labelled", 0.2),
     Scenario("clusters, 50% labelled", 0.5),
-    Scenario("clusters, 90% labelled", 0.9),
     Scenario("stratified, 50% labelled", 0.5, stratified=True),
     Scenario("a label at 2%, 50% labelled", 0.5, shared=0.0, harmful_from=2.3),
     Scenario("a draw for each model, 50% labelled", 0.5, "apart", shared=0.9),

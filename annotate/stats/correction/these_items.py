@@ -80,7 +80,8 @@ def people_interval(
         low, high = rate * (1 - differing), rate + (1 - rate) * differing
     else:
         low, high = wilson(rate, effective_size(found[stands], cluster, share) * kept)
-    ends = low * rest, high * rest
+    # The rest's count moves in whole steps: without half of one, some counts are missed too often.
+    ends = low * rest - 0.5, high * rest + 0.5
     return _with_rest(estimate, found @ counts, counts.sum(), rest, ends, bounds)
 
 
@@ -152,7 +153,7 @@ def _with_rest(
 ) -> Estimate:
     """`known` is the labels' sum and `ends` the limits of the rest's, for values from 0 to 1."""
     # Units are whole: a limit within one of none, or of all, cannot rule that out.
-    low, high = ends[0] * (ends[0] >= 1), rest if ends[1] > rest - 1 else ends[1]
+    low, high = 0 if ends[0] < 1 else ends[0], rest if ends[1] > rest - 1 else ends[1]
     low, high = ((known + end) / (labelled + rest) for end in (low, high))
     value = float(to_unit(estimate.value or 0, bounds))
     found = from_unit(Estimate(value, min(low, value), max(high, value)), bounds)
