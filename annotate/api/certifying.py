@@ -128,8 +128,8 @@ class Certifying(StudyPart):
 
     def _go_on(self, now: Standing, *, wait: bool) -> Standing:
         """Take steps until people are needed, or the bound holds."""
-        while self._step(now, wait=wait):
-            now = self._afresh(now)
+        while after := self._step(now, wait=wait):
+            now = after if after.waiting or after.is_certified else self._afresh(after)
         return now
 
     def _afresh(self, now: Standing) -> Standing:
@@ -138,29 +138,27 @@ class Certifying(StudyPart):
             raise OvertakenError("The certification was stopped meanwhile.")
         return Standing(self.opened, rows[0])
 
-    def _step(self, now: Standing, *, wait: bool) -> bool:
-        """Say whether anything changed."""
+    def _step(self, now: Standing, *, wait: bool) -> Standing | None:
+        """Return None where there is nothing to do but wait."""
         row, waiting = now.row, now.waiting
         if now.is_certified:
-            if row.stage != "done":
-                unresolved = set(
-                    now.evidence.keys[~now.evidence.settled & (now.outcome.keeper < 0)]
-                )
-                now.advance("done", "the bound holds", chosen=unresolved & set(row.chosen))
-            return row.stage != "done"
+            if row.stage == "done":
+                return None
+            unresolved = set(now.evidence.keys[~now.evidence.settled & (now.outcome.keeper < 0)])
+            return now.advance("done", "the bound holds", chosen=unresolved & set(row.chosen))
         if now.outcome.is_audited:
-            if is_new := row.stage != "rest" or bool(set(waiting) - set(row.chosen)):
-                words = f"queued {counted(len(waiting), 'item')} that the judge cannot keep"
-                now.advance("rest", words, chosen=waiting)
-            return is_new
-        if waiting:
-            if row.id is None:
-                self._unasked(now)
-                now.advance("pilot", "waiting for the sample that was drawn before")
-            return row.id is None
-        return self._prepare_audit(now, wait=wait)
+            if row.stage == "rest" and set(waiting) <= set(row.chosen):
+                return None
+            words = f"queued {counted(len(waiting), 'item')} that the judge cannot keep"
+            return now.advance("rest", words, chosen=waiting)
+        if not waiting:
+            return self._prepare_audit(now, wait=wait)
+        if row.id is not None:
+            return None
+        self._unasked(now)
+        return now.advance("pilot", "waiting for the sample that was drawn before")
 
-    def _prepare_audit(self, now: Standing, *, wait: bool) -> bool:
+    def _prepare_audit(self, now: Standing, *, wait: bool) -> Standing | None:
         evidence, judges = now.evidence, now.request.judges
         self._unasked(now)
         items, labelled = len(evidence.keys), int(evidence.answered.sum())
@@ -182,19 +180,18 @@ class Certifying(StudyPart):
         plan = now.evidence.plan(now.request.error, now.risk)
         if judges[-1] == LEARNED and (batch := _worth_learning(now, plan)):
             words = f"queued {counted(len(batch), 'item')} that the learned judge is least sure of"
-            now.advance("learning", words, chosen=batch, audit={}, batches=now.row.batches + 1)
-            return True
+            return now.advance(
+                "learning", words, chosen=batch, audit={}, batches=now.row.batches + 1
+            )
         audit, draw = now.evidence.draw_audit(plan, now.audits)
         words = f"drew an audit of {counted(plan.size, 'item')}"
-        now.advance("audit", words, draw=draw, audit=vars(audit), audits=now.row.audits + 1)
-        return True
+        return now.advance("audit", words, draw=draw, audit=vars(audit), audits=now.row.audits + 1)
 
-    def _draw_pilot(self, now: Standing, size: int) -> bool:
+    def _draw_pilot(self, now: Standing, size: int) -> Standing:
         draw = draw_sample(now.evidence.dataset, SampleRequest(size, seed=now.request.seed))
-        now.advance(
+        return now.advance(
             "pilot", "drew a first sample", draw=draw, audit={}, batches=now.row.batches + 1
         )
-        return True
 
     def _unasked(self, now: Standing) -> tuple[str, list[str]] | None:
         """Return a later judge that is to be run, with its items. Refuse where answers lack."""
@@ -216,7 +213,7 @@ class Certifying(StudyPart):
                 )
         return None
 
-    def _ask(self, now: Standing, judge: str, keys: list[str], *, wait: bool) -> bool:
+    def _ask(self, now: Standing, judge: str, keys: list[str], *, wait: bool) -> Standing | None:
         """Run a costly judge on what is left. Only a researcher's call runs it a second time."""
         if now.row.stage == "judging" and not wait:
             raise UserError(
@@ -227,9 +224,11 @@ class Certifying(StudyPart):
         run.job = run.job.model_copy(update={"only": tuple(keys)})
         now.advance("judging", f"asked {judge} about {counted(len(keys), 'item')}", audit={})
         run.go(wait=wait)
-        if wait and self._unasked(self._afresh(now)) == (judge, keys):
+        if not wait:
+            return None
+        if self._unasked(now := self._afresh(now)) == (judge, keys):
             raise UserError(f"{judge} answered none of the items that were left to it. {run}")
-        return wait
+        return now
 
 
 class CertifyPage(Certifying):

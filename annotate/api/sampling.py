@@ -118,7 +118,7 @@ class Sampling(StudyPart):
         """
         plan = plan_labels(self.dataset(), width, judge, question, by)
         wanted = self.opened.settings.wanted
-        values = asdict(plan) | {"labels": plan.more * wanted}
+        values: dict[str, Any] = asdict(plan) | {"labels": plan.more * wanted}
         frames = {"groups": lambda: _frame("group", values["groups"])}
         return Result(values, _report("Plan", plan_blocks(plan, by, wanted)), plan, frames)
 

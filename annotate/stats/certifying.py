@@ -1,6 +1,7 @@
 """Which items a judge may label within a stated error, and which go to people."""
 
 from collections.abc import Collection, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -266,6 +267,14 @@ class Evidence:
         positions = pd.Series(random.random(len(now)), self.keys[now])
         earlier = self.keys[before].tolist()
         return audit, Draw(chance, chance - prior, earlier, positions, {}, self.request.seed)
+
+    def after(self, draw: Draw) -> "Evidence":
+        """The same labels once a draw is stored, which spares loading a large study again."""
+        later, sample = copy(self), pd.Index([*draw.earlier, *draw.positions.index])
+        later.items = self.items.assign(
+            probability=draw.probability, sampled=among(self.keys, sample)
+        )
+        return later
 
     def outcome(self, audit: Audit | None, chosen: Collection[str]) -> Outcome:
         keeper = np.full(len(self.keys), -1)

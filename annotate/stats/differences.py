@@ -79,7 +79,7 @@ def _drawn_together(first: Drawn, second: Drawn, pair: Ints) -> float:
     """
     one, other = (_by_cluster(side, side.weight - 1, pair) for side in (first, second))
     own, others = (_by_cluster(side, side.leverage, pair) for side in (first, second))
-    return float(np.clip(one @ other / max(own @ others, 1e-12), 0, 1))
+    return float(np.clip(one @ other / max(float(own @ others), 1e-12), 0, 1))
 
 
 def _by_cluster(measured: Measured | Drawn, values: Floats, pair: Ints) -> Floats:

@@ -41,7 +41,9 @@ _SKIP = select(Submission.id).where(
 class Standing:
     """One certification, on the study's labels as they are now. A new one has no `row.id` yet."""
 
-    def __init__(self, study: OpenStudy, row: Certification, dataset: Dataset | None = None):
+    def __init__(
+        self, study: OpenStudy, row: Certification, known: Dataset | Evidence | None = None
+    ) -> None:
         self.study, self.row, self.request = study, row, Request(**row.request)
         self.audit = Audit(**row.audit) if row.audit else None
         self.draws = len(past_draws(study))
@@ -53,16 +55,18 @@ class Standing:
             keys, self.audits = session.exec(skipped).all(), session.exec(audits).one() or 0
         self.risk = risk_of(self.audits)
         """What the next audit may take of the 5%."""
-        dataset = dataset or load_dataset(study)
-        self.evidence = Evidence(dataset, self.request, study.settings.wanted, keys, LEARNED)
+        if not isinstance(known, Evidence):
+            dataset, wanted = known or load_dataset(study), study.settings.wanted
+            known = Evidence(dataset, self.request, wanted, keys, LEARNED)
+        self.evidence: Evidence = known
 
     @cached_property
     def outcome(self) -> Outcome:
         return self.evidence.outcome(self.audit, self.row.chosen)
 
-    @property
+    @cached_property
     def waiting(self) -> list[str]:
-        return [*self.evidence.keys[self.outcome.waiting]]
+        return self.evidence.keys[self.outcome.waiting].tolist()
 
     @property
     def by_judge(self) -> int:
@@ -128,8 +132,11 @@ class Standing:
         draw: Draw | None = None,
         chosen: Collection[str] = (),
         **changes: Any,
-    ) -> None:
-        """Take one step in one transaction. `chosen` replaces the items that it had queued."""
+    ) -> "Standing":
+        """Take one step in one transaction. `chosen` replaces the items that it had queued.
+
+        The result says who waits now, and is too stale to base another draw on.
+        """
         change = partial(self._store, stage, words, [*chosen], changes)
         if draw is None:
             with self.study.write() as session:
@@ -138,6 +145,9 @@ class Standing:
             request = SampleRequest(max(draw.added, 1), seed=draw.seed)
             how = f"at random for a certification, seed {draw.seed}"
             store_draw(self.study, request, draw, self.draws, how=how, also=change)
+        rows = [row for row in certifications(self.study) if row.question == self.row.question]
+        evidence = self.evidence.after(draw) if draw else self.evidence
+        return Standing(self.study, rows[0] if rows else self.row, evidence)
 
     def _store(
         self, stage: Stage, words: str, chosen: list[str], changes: dict[str, Any], session: Session
@@ -172,10 +182,11 @@ def _queue(session: Session, study: OpenStudy, keys: list[str], earlier: Collect
     measured = select(Item.key, Item.id, Item.has_text).where(
         Item.study_id == study.id, IS_MEASURED
     )
-    items, wanted = {key: rest for key, *rest in session.exec(measured)}, study.settings.wanted
-    new = [items[key][0] for key in keys if key in items]
-    shown = [items[key][0] for key in keys if key in items and items[key][1]]
-    old = [items[key][0] for key in set(earlier) - needed if key in items]
+    rows, wanted = session.connection().execute(measured).all(), study.settings.wanted
+    is_new, is_old = set(keys), set(earlier) - needed
+    new = [id_ for key, id_, _ in rows if key in is_new]
+    shown = [id_ for key, id_, has_text in rows if has_text and key in is_new]
+    old = [id_ for key, id_, _ in rows if key in is_old]
     note_origin(session, new, "chosen")
     forget_origin(session, old, "chosen")
     for ids, is_changed, at_least in (

@@ -211,7 +211,7 @@ def _correct(
     residuals = these_items.leverage(weight) * (found - fitted) / len(scores)
     if bounds is None:
         estimate = these_items.rate_interval(estimate, human, weight, strata, cluster)
-    elif np.isclose(estimate.value, np.average(found, weights=weight), rtol=0, atol=1e-12):
+    elif np.isclose(estimate.value or 0, np.average(found, weights=weight), rtol=0, atol=1e-12):
         # The judge was of no use, or had too few labels to be fitted to.
         everyone = np.ones(len(human))
         estimate = these_items.people_interval(estimate, human, weight, everyone, population, ends)

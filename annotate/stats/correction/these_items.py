@@ -71,7 +71,7 @@ def people_interval(
     others = np.maximum(weight[rows] - 1, 0)
     if others @ counts < TINY:
         return replace(estimate, low=None, high=None, reason=NONE_FOR_THE_REST)
-    stands, rest = others > TINY, min(unlabelled, others @ counts + MORE_MAY_COUNT)
+    stands, rest = others > TINY, min(float(unlabelled), float(others @ counts) + MORE_MAY_COUNT)
     share, cluster = (others * counts)[stands], renumber(population.cluster[rows][stands])
     rate = float(np.clip(np.average(found[stands], weights=share), 0, 1))
     kept = _kept(found[stands] - rate, others[stands])
@@ -82,7 +82,7 @@ def people_interval(
         low, high = wilson(rate, effective_size(found[stands], cluster, share) * kept)
     # The rest's count moves in whole steps: without half of one, some counts are missed too often.
     ends = low * rest - 0.5, high * rest + 0.5
-    return _with_rest(estimate, found @ counts, counts.sum(), rest, ends, bounds)
+    return _with_rest(estimate, float(found @ counts), counts.sum(), rest, ends, bounds)
 
 
 def rate_interval(
@@ -102,7 +102,9 @@ def rate_interval(
     hits, random = size * found.rates, np.random.default_rng(SEED)
     rates = random.beta(hits + JEFFREYS, size - hits + JEFFREYS, (DRAWS, len(rest)))
     low, high = np.quantile(rates @ rest, [TAIL, 1 - TAIL])
-    return _with_rest(estimate, np.nansum(human), labelled.sum(), rest.sum(), (low, high), (0, 1))
+    return _with_rest(
+        estimate, float(np.nansum(human)), labelled.sum(), rest.sum(), (low, high), (0, 1)
+    )
 
 
 def mean_interval(
@@ -119,7 +121,7 @@ def mean_interval(
     judge, human = (to_unit(side, bounds) for side in sides)
     labelled = ~np.isnan(human)
     errors = errors[labelled] / (bounds[1] - bounds[0])
-    variance = max(errors @ errors, cluster_variance(errors, renumber(cluster[labelled])))
+    variance = max(float(errors @ errors), cluster_variance(errors, renumber(cluster[labelled])))
     variance += unseen(human, judge, cluster, weight)
     known, rest = float(np.nansum(human)), int((~labelled).sum())
     mean = float(np.clip((to_unit(estimate.value, bounds) * len(human) - known) / rest, 0, 1))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import asdict
+from typing import Any
 
 import streamlit as st
 
@@ -155,7 +156,7 @@ def _preview(key: CacheKey, request: SampleRequest, _study: OpenStudy) -> Result
 
 
 def _sample(study: OpenStudy, request: SampleRequest, *, dry_run: bool = False) -> Result:
-    options = asdict(request) | {"where": dict(request.where)}
+    options: dict[str, Any] = asdict(request) | {"where": dict(request.where)}
     return study_of(study).sample(**options, dry_run=dry_run)
 
 
