@@ -164,7 +164,7 @@ class Certifying(StudyPart):
         items, labelled = len(evidence.keys), int(evidence.answered.sum())
         pilot = min(200, items // 4) if LEARNED in judges else min(items // 25, 300)
         pilot = min(max(pilot, 40 if LEARNED in judges else FEWEST_LABELS), items)
-        if labelled < pilot * 0.8 and now.row.batches < MOST_BATCHES:
+        if labelled < pilot * 0.8 and now.row.batches < MOST_BATCHES and not evidence.begun.all():
             return self._draw_pilot(now, pilot - labelled)
         if LEARNED in judges:
             try:
@@ -417,6 +417,9 @@ def _notes(now: Standing, kept: int) -> list[str]:
             f"The judge saves next to nothing at this error: {counted(kept, 'item')}, which is "
             "about what guessing would. Allow a larger error, or use a better judge."
         )
+    if partly := int((evidence.begun & now.outcome.waiting).sum()):
+        wanted = counted(now.study.settings.wanted, "label")
+        notes.append(f"Queued items with fewer than the {wanted} that the study wants: {partly:,}.")
     blank = int(((evidence.answers == "").all(axis=0) & ~evidence.answered).sum())
     if blank and len(request.judges) == 1 and LEARNED not in request.judges:
         notes.append(

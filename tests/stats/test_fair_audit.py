@@ -22,7 +22,8 @@ MODES = np.array(["A1", "A4"])
 
 
 @pytest.fixture
-def workspace(db):
+def workspace(db, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
     return annotate.connect(db.location)
 
 

@@ -257,3 +257,16 @@ def test_bad_input_is_named_and_changes_nothing():
                 study.certify(judge, **options)
         assert standing(study) is None
         assert study.items().equals(before)
+
+
+def test_an_item_waits_for_all_the_labels_that_the_study_wants():
+    frame = simulated("calibrated", 0, 60)
+    with study_of(frame) as study:
+        study.configure(wanted=2)
+        label(study, frame, frame["id"])
+        state = study.certify("llm")
+        assert (len(state["queued"]), state["expected_labels"] > 0) == (60, True)
+        assert "fewer than the 2 labels" in state["notes"][0]
+        add(study, frame[["id"]].assign(second=frame["truth"]), human="second")
+        state = study.certify()
+    assert (state["state"], state["by_people"], state["error_bound"]) == ("certified", 60, 0)
