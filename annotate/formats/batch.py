@@ -1,6 +1,5 @@
 """The one way from a file or a DataFrame to a batch."""
 
-import gc
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -42,6 +41,7 @@ from annotate.formats.records import BATCH_RATING_COLUMNS, Batch, Columns
 from annotate.formats.roles.proposal import check_probability, check_roles, likely_texts
 from annotate.formats.roles.rater_rows import as_long
 from annotate.formats.table import Table, as_cells, distinct_texts
+from annotate.garbage import collection_paused
 from annotate.options import option
 from annotate.tasks import Task
 from annotate.wording import listing
@@ -103,14 +103,10 @@ def read_frame(
 
 @contextmanager
 def reading_file(name: str) -> Iterator[None]:
-    """Put the file's name before each error, and pause the garbage collector.
-
-    Reading makes millions of objects and no cycles; collecting meanwhile doubles the time.
-    """
-    collecting = gc.isenabled()
-    gc.disable()
+    """Put the file's name before each error, and pause the garbage collector."""
     try:
-        yield
+        with collection_paused():
+            yield
     except UserError as error:
         fault = error.outcome if isinstance(error, ProposalError) else error
         if isinstance(error, ProposalError):
@@ -118,9 +114,6 @@ def reading_file(name: str) -> Iterator[None]:
         if isinstance(fault, UserError):
             fault.args = (_in_file(name, str(fault)),)
         raise
-    finally:
-        if collecting:
-            gc.enable()
 
 
 def _in_file(name: str, message: str) -> str:

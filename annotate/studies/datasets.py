@@ -11,6 +11,7 @@ from sqlalchemy import Text, cast, func
 from sqlmodel import Session, col, select
 
 from annotate.formats.endings import wrote_nothing
+from annotate.garbage import collection_paused
 from annotate.stats.dataset import (
     ADJUDICATION,
     BLOCKED,
@@ -83,6 +84,7 @@ def _raters(session: Session, study: OpenStudy) -> Sequence[Rater]:
     return session.exec(select(Rater).filter_by(study_id=study.id).order_by(col(Rater.id))).all()
 
 
+@collection_paused()
 def _read(
     session: Session,
     study: OpenStudy,
