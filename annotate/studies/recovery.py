@@ -192,6 +192,13 @@ class _Mending:
         design, items = row["design"], self.ids["item"]
         design["drawn"] = [items[item] for item in design["drawn"]]
         design["gains"] = [[gain, [items[i] for i in some]] for gain, some in design["gains"]]
+        if undo := design.get("undo"):
+            undo["items"] = [[*same, [items[i] for i in some]] for *same, some in undo["items"]]
+            undo["places"] = [[items[item], place] for item, place in undo["places"]]
+            last, submissions = undo["last_submission"], self.ids["submission"].items()
+            undo["last_submission"] = max(
+                (new for old, new in submissions if old <= last), default=0
+            )
 
     def _event(self, row: Row) -> None:
         found = row["action"] == "import" and re.match(r"Run (\d+) added ", row["text"])

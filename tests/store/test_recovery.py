@@ -79,7 +79,8 @@ def full(tmp_path, monkeypatch):
         with ScriptedServer(obey) as server:
             prompts = pd.DataFrame({"prompt": ["How do I store bleach?"]})
             made = Workspace(source).respond(prompts, server.model(), study="replies").study
-            made.stress(made.judge(server.model()).name)
+            made.stress(judge := made.judge(server.model()).name)
+            made.certify(judge)
         study.set_gold("r0", {"mode": "A3"})
         yield source
 
