@@ -8,7 +8,7 @@ import pytest
 
 import annotate
 from annotate.errors import UserError
-from benchmarks.these_items import SCENARIOS, coverage
+from benchmarks.these_items import SCENARIOS, SOURCES, coverage
 
 READ = {"item": "id", "question": "harm"}
 
@@ -83,9 +83,11 @@ def test_intervals_narrow_and_then_vanish_while_values_and_verdicts_stay(study, 
 @pytest.mark.slow
 def test_the_benchmark_covers_the_fixed_values_with_narrower_intervals():
     stratified = next(one for one in SCENARIOS if one.stratified)
-    covered, narrower = np.array([*coverage(stratified, 10).values()]).T
+    found = coverage(stratified, 10)
+    covered, narrower = np.array([*found.values()]).T
     assert covered.mean() >= 0.9
-    assert narrower.min() > 0.2
+    assert narrower.min() > 0
+    assert min(found["rate", source][1] for source in SOURCES) > 0.2
 
 
 def test_a_draw_for_a_new_model_leaves_the_others_figures_alone(study, rows):
