@@ -99,7 +99,7 @@ class Certifying(StudyPart):
             question: The default is that of the latest certification.
         """
         study = self.opened
-        rows = [row for row in certifications(study) if question in (None, row.question)]
+        rows = certifications(study, question)
         if not rows:
             raise UserError("There is no certification to stop.")
         now = Standing(study, rows[-1])
@@ -113,7 +113,7 @@ class Certifying(StudyPart):
 
     def _row(self, dataset: Dataset, question: str | None, given: dict[str, Any]) -> Certification:
         """The certification that these arguments mean: one that is stored, or a new one."""
-        rows = [row for row in certifications(self.opened) if question in (None, row.question)]
+        rows = certifications(self.opened, question)
         if rows:
             earlier = Request(**rows[-1].request)
             request = _checked(dataset, replace(earlier, **given))
@@ -133,7 +133,7 @@ class Certifying(StudyPart):
         return now
 
     def _afresh(self, now: Standing) -> Standing:
-        rows = [row for row in certifications(self.opened) if row.question == now.row.question]
+        rows = certifications(self.opened, now.row.question)
         if not rows:
             raise OvertakenError("The certification was stopped meanwhile.")
         return Standing(self.opened, rows[0])
@@ -241,7 +241,7 @@ class CertifyPage(Certifying):
             question: That of this question instead.
         """
         study = self.opened
-        rows = [row for row in certifications(study) if question in (None, row.question)]
+        rows = certifications(study, question)
         return _result(Standing(study, rows[-1], self.dataset())) if rows else None
 
     def problem(self) -> str:
@@ -253,9 +253,9 @@ class CertifyPage(Certifying):
         study, problem = self.opened, ""
         key = study.db.name, study.secret
         runs = list_runs(study.db, study.actor, study.name, "judge")
-        if _tried.get(key, [None])[0] == revision(study) or any(run.is_active for run in runs):
-            return
         state: object = revision(study)
+        if _tried.get(key, [None])[0] == state or any(run.is_active for run in runs):
+            return
         try:
             for row in certifications(study):
                 if row.stage != "done":

@@ -145,7 +145,7 @@ class Standing:
             request = SampleRequest(max(draw.added, 1), seed=draw.seed)
             how = f"at random for a certification, seed {draw.seed}"
             store_draw(self.study, request, draw, self.draws, how=how, also=change)
-        rows = [row for row in certifications(self.study) if row.question == self.row.question]
+        rows = certifications(self.study, self.row.question)
         evidence = self.evidence.after(draw) if draw else self.evidence
         return Standing(self.study, rows[0] if rows else self.row, evidence)
 
@@ -204,10 +204,11 @@ def _active(session: Session, study: OpenStudy) -> Sequence[Certification]:
     return session.exec(query.order_by(col(Certification.id))).all()
 
 
-def certifications(study: OpenStudy) -> list[Certification]:
+def certifications(study: OpenStudy, question: str | None = None) -> list[Certification]:
     """One for each question at most, oldest first."""
     with study.read() as session:
-        return [Certification(**row.model_dump()) for row in _active(session, study)]
+        rows = (row for row in _active(session, study) if question in (None, row.question))
+        return [Certification(**row.model_dump()) for row in rows]
 
 
 def new_certification(study: OpenStudy, request: Request) -> Certification:
