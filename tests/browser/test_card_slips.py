@@ -135,6 +135,8 @@ def test_an_adjudicator_decides_only_the_tied_entry_and_finds_a_skipped_dispute(
     card = adjudicating(server, visit, open_study(server.db, COMMAND_LINE, name))
     card.press("s").on("finished")
     expect(card.root.locator("h2")).to_have_text("You skipped 1 dispute")
+    # The adjudicator has labelling to do too, and Enter must not lead there.
+    expect(card.root.locator(".places [data-ready]").first).to_be_visible()
     card.press("Enter").on("working")
     card.press("1", "4")
     assert card.picked == ["1", "2"]

@@ -308,7 +308,8 @@ export class Desk {
       enter: places.next && !state.completion_code && (() => location.assign(places.next.address)),
       reopen: state.skipped?.length > 0 && (() => this.history.open(state.skipped[0])),
     };
-    commands.enter ||= commands.reopen;
+    // Skipped disputes come first, or Enter would change its meaning when the other studies arrive.
+    commands.enter = commands.reopen || commands.enter;
     const screen = `${state.stage}:${places.elsewhere.length}:${Boolean(places.next)}:${state.skipped}:${state.more_may_come}`;
     return [screen, () => endScreen(state, this.mode, places, commands), commands];
   }

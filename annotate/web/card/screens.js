@@ -116,7 +116,6 @@ export function endScreen({ stage, completion_code: code, skipped = [], ...state
       "div",
       { class: "row" },
       enter && button(enter === reopen ? `Go back to ${them}` : "Continue", "Enter", enter, { class: "primary" }),
-      reopen && enter !== reopen && h("button", { type: "button", onclick: reopen }, `Go back to ${them}`),
       mayGoBack && button("Review your answers", "L", list),
       signOut(),
     ),
