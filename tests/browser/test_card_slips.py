@@ -133,10 +133,11 @@ def test_an_adjudicator_decides_only_the_tied_entry_and_finds_a_skipped_dispute(
 ):
     study = checklists(server.db, name=name)
     card = adjudicating(server, visit, open_study(server.db, COMMAND_LINE, name))
+    Labeller(make_study(server.db, 1, name=f"{name}-next"), f"{name}-referee", same_as=name)
     card.press("s").on("finished")
     expect(card.root.locator("h2")).to_have_text("You skipped 1 dispute")
-    # The adjudicator has labelling to do too, and Enter must not lead there.
-    expect(card.root.locator(".places [data-ready]").first).to_be_visible()
+    # The adjudicator has labelling to do in another study, and Enter must not lead there.
+    expect(card.root.locator(".places a:has([data-ready])")).to_contain_text([f"{name}-next"])
     card.press("Enter").on("working")
     card.press("1", "4")
     assert card.picked == ["1", "2"]

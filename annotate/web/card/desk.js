@@ -300,7 +300,7 @@ export class Desk {
   ending() {
     const { places } = this;
     const { state } = this.deck;
-    if (!this.screen?.startsWith?.(`${state.stage}:`)) places.refresh();
+    if (!this.screen?.startsWith?.(`${state.stage}:`)) places.renew();
     const commands = {
       back: () => this.goBack(),
       list: () => this.listAnswers(),
@@ -310,7 +310,7 @@ export class Desk {
     };
     // Skipped disputes come first, or Enter would change its meaning when the other studies arrive.
     commands.enter = commands.reopen || commands.enter;
-    const screen = `${state.stage}:${places.elsewhere.length}:${Boolean(places.next)}:${state.skipped}:${state.more_may_come}`;
+    const screen = `${state.stage}:${places.stale}:${places.elsewhere.length}:${Boolean(places.next)}:${state.skipped}:${state.more_may_come}`;
     return [screen, () => endScreen(state, this.mode, places, commands), commands];
   }
 

@@ -33,6 +33,9 @@ export class Places {
     this.all = [];
     /** @type {Map<string, Outbox>} */
     this.outboxes = new Map();
+    /** Work has been done since the list was fetched, so what it calls ready may be gone. */
+    this.stale = false;
+    this.requests = 0;
     this.element = h("ul", { class: "list places", "aria-label": "Your work" });
   }
 
@@ -45,7 +48,7 @@ export class Places {
 
   /** Where to go on, once there is nothing left here. */
   get next() {
-    return this.elsewhere.find(isReady);
+    return this.stale ? undefined : this.elsewhere.find(isReady);
   }
 
   /** Answers that were given in other studies, and still wait in this browser. */
@@ -53,10 +56,18 @@ export class Places {
     return [...this.outboxes.values()].reduce((sum, outbox) => sum + outbox.pending().length, 0);
   }
 
+  renew() {
+    this.stale = true;
+    return this.refresh();
+  }
+
   async refresh() {
+    const request = ++this.requests;
     try {
       const reply = /** @type {{ places: Place[] }} */ (await this.api.post("work"));
+      if (request !== this.requests) return;
       this.all = reply.places;
+      this.stale = false;
     } catch {
       return; // The card's own requests report the cause, and the next heartbeat asks again.
     }
