@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from annotate.formats import limits
+from annotate.tasks.content import ROLES
 
 Schema = dict[str, Any]
 
@@ -16,7 +17,13 @@ MESSAGES = {
     "items": {
         "type": "object",
         "required": ["role", "content"],
-        "properties": {"role": {"enum": ["system", "user", "assistant"]}, "content": TEXT},
+        "properties": {
+            "role": {"enum": list(ROLES)},
+            "content": TEXT,
+            "tool": TEXT,
+            "call_id": TEXT,
+            "error": {"type": "boolean"},
+        },
     },
 }
 PROBABILITY = {"type": ["number", "null"], "exclusiveMinimum": 0, "maximum": 1}

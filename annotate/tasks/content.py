@@ -1,7 +1,8 @@
 """The shape of an item's content: what a task may show, by field name.
 
 A `text` field is a string, `parts` maps part names to strings, `list` is a list of strings, and
-`dialogue` is a list of `{"role": "system" | "user" | "assistant", "content": str}`.
+`dialogue` is a list of `{"role": ..., "content": str}`. A `tool_call` has its arguments as content,
+and also `tool` and `call_id`. A `tool_result` has its call's `call_id`, and `error` if it failed.
 """
 
 from collections.abc import Callable
@@ -11,7 +12,8 @@ from annotate.errors import UserError
 from annotate.tasks.model import Task
 
 Content = dict[str, Any]
-ROLES = ("system", "user", "assistant")
+SPOKEN_ROLES = ("system", "user", "assistant")
+ROLES = (*SPOKEN_ROLES, "reasoning", "tool_call", "tool_result")
 
 
 def check_content(task: Task, content: Content, place: str) -> None:
@@ -42,9 +44,11 @@ def _is_dialogue(value: Any) -> bool:
             isinstance(message, dict)
             and message.get("role") in ROLES
             and isinstance(message.get("content"), str)
+            and all(isinstance(message.get(key, ""), str) for key in ("tool", "call_id"))
             for message in value
         )
-        and any(message["role"] == "user" for message in value)
+        # An agent may have its whole task from the system prompt.
+        and any(message["role"] in ("user", "tool_call") for message in value)
     )
 
 

@@ -5,16 +5,16 @@ Ids are positions after shuffling, and so tell nothing about a part.
 """
 
 import random
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import groupby
 
 from annotate.tasks.content import Content
+from annotate.tasks.dialogue import dialogue_blocks, stops_of
 from annotate.tasks.model import Task
 from annotate.tasks.options import Option
 from annotate.tasks.questions import Question
-from annotate.tasks.shown import SIDES, TURN_ROLES, Block, Shown
+from annotate.tasks.shown import SIDES, TURN_ROLES, Block, Shown, block_id
 
 
 @dataclass(frozen=True)
@@ -55,14 +55,14 @@ def build_form(task: Task, content: Content, seed: str = "", *, lettered: bool =
     A pair is shuffled and numbered, unless there is no seed or it is to stay `lettered` A and B.
     """
     blocks = _with_sides(task, _blocks(task, content, seed), "" if lettered else seed)
-    revealed = task.dialogue is not None and task.dialogue.reveal
-    last_step = _user_turns(task, content) if revealed else 0
+    stops = stops_of(task)
+    last_step = sum(block.role in stops for block in blocks)
     asked = [question for question in task.questions if _applies(question, content, blocks)]
     slots: list[Slot] = []
     # Neighbouring questions about the same parts are asked part by part.
     for per, neighbours in groupby(asked, key=lambda question: question.per):
         questions = list(neighbours)
-        locks = revealed and per == "user_turn"
+        locks = TURN_ROLES.get(per or "") in stops
         slots += [
             Slot(
                 id="",
@@ -96,11 +96,12 @@ def _blocks(task: Task, content: Content, seed: str) -> tuple[Block, ...]:
         if content.get(shown.field) is None:
             continue
         if shown.type == "dialogue":
-            blocks += _turns(shown, content[shown.field])
-            step = _user_turns(task, content) if shown.reveal else 0
+            blocks += dialogue_blocks(task, shown, content[shown.field], len(blocks))
+            stops = stops_of(task)
+            step = sum(block.role in stops for block in blocks)
         else:
             blocks += [replace(block, step=step) for block in _texts(shown, content, seed)]
-    return tuple(replace(block, id=f"b{index}") for index, block in enumerate(blocks))
+    return tuple(replace(block, id=block_id(index)) for index, block in enumerate(blocks))
 
 
 def _with_sides(task: Task, blocks: tuple[Block, ...], seed: str) -> tuple[Block, ...]:
@@ -134,24 +135,6 @@ def _texts(shown: Shown, content: Content, seed: str) -> list[Block]:
         Block("", f"{shown.heading} {number}", value[part], shown.field, part)
         for number, part in enumerate(parts, 1)
     ]
-
-
-def _turns(shown: Shown, messages: list[dict[str, str]]) -> Iterator[Block]:
-    seen: Counter[str] = Counter()
-    for message in messages:
-        role = message["role"]
-        # An assistant's turn shows together with the user's reply to it.
-        step = seen["user"] if shown.reveal else 0
-        seen[role] += 1
-        heading = "System" if role == "system" else f"{role.capitalize()}, turn {seen[role]}"
-        yield Block(
-            "", heading, message["content"], shown.field, f"{role}_{seen[role]}", role, step
-        )
-
-
-def _user_turns(task: Task, content: Content) -> int:
-    messages = content.get(task.dialogue.field) or [] if task.dialogue else []
-    return sum(message["role"] == "user" for message in messages)
 
 
 def _applies(question: Question, content: Content, blocks: tuple[Block, ...]) -> bool:

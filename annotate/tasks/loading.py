@@ -32,6 +32,14 @@ def builtin_names() -> list[str]:
     return sorted(path.stem for path in SCHEMAS.glob("*.yaml"))
 
 
+def tasks_known_by_answers() -> list[Task]:
+    """The built-in tasks that a column of labels can suggest.
+
+    One about tool calls is known by those, and names its questions as others do.
+    """
+    return [task for task in map(load_task, builtin_names()) if not task.is_about_calls]
+
+
 def load_task(name_or_path: str | Path) -> Task:
     """A built-in task by its name, or a researcher's own by its path."""
     if str(name_or_path) in builtin_names():

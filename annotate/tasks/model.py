@@ -51,6 +51,8 @@ class Task(Keys):
                 raise PlacedError("only parts can be shuffled", "show", index, "shuffle")
             if shown.reveal and shown.type != "dialogue":
                 raise PlacedError("only a dialogue can be revealed", "show", index, "reveal")
+            if shown.reasoning and shown.type != "dialogue":
+                raise PlacedError("only a dialogue has reasoning", "show", index, "reasoning")
         for index, question in enumerate(self.questions):
             try:
                 self._check_question(question, {q.name: q for q in self.questions[:index]})
@@ -74,7 +76,8 @@ class Task(Keys):
                 raise PlacedError(
                     f"{condition.question!r} is not an earlier choice or scale question", key
                 )
-            if other.per not in ((None, question.per) if key == "when" else ("user_turn",)):
+            marked = "tool_call" if question.names_a_step else "user_turn"
+            if other.per not in ((None, question.per) if key == "when" else (marked,)):
                 raise PlacedError(f"{other.name!r} is asked about other parts", key)
             if unknown := [value for value in condition.values if value not in other.values]:
                 raise PlacedError(f"{other.name!r} has no option {unknown[0]!r}", key, "is")
@@ -96,6 +99,10 @@ class Task(Keys):
     @property
     def has_evidence(self) -> bool:
         return any(question.marks_sentences for question in self.questions)
+
+    @property
+    def is_about_calls(self) -> bool:
+        return any(question.per == "tool_call" for question in self.questions)
 
     @property
     def pairs(self) -> list[PairQuestion]:

@@ -20,8 +20,9 @@ questions:
 """
 
 
-def test_the_five_tasks_are_built_in():
+def test_the_built_in_tasks():
     assert builtin_names() == [
+        "agent",
         "clarification",
         "pairwise",
         "paraphrase",

@@ -10,7 +10,7 @@ from annotate.formats.mapping.messages import objects, section, structured
 from annotate.formats.reading import Label, Reading, ReadOptions, label_frame
 from annotate.formats.table import Row, Table, as_text, is_blank
 from annotate.options import option
-from annotate.tasks import builtin_names, load_task
+from annotate.tasks.loading import tasks_known_by_answers
 from annotate.wording import counted, listing
 
 GROUND_TRUTH = "ground truth"
@@ -161,7 +161,7 @@ def read_flat(table: Table, request: ReadOptions) -> Reading | None:
 def _question_columns(table: Table, request: ReadOptions) -> list[str]:
     if request.columns.human:
         return [table.require(name) for name in request.columns.human]
-    tasks = [request.task] if request.task else map(load_task, builtin_names())
+    tasks = [request.task] if request.task else tasks_known_by_answers()
     names = [name for task in tasks for name, question in task.by_name.items() if not question.per]
     found = {table.find(name) for name in (*names, "label")}
     ids = table.names(table.find("id"))

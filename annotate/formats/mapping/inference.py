@@ -19,6 +19,7 @@ from annotate.formats.table import Table, described
 from annotate.options import option
 from annotate.registry import benchmarks
 from annotate.tasks import Question, Task, builtin_names, load_task
+from annotate.tasks.loading import tasks_known_by_answers
 from annotate.tasks.options import as_number
 from annotate.tasks.questions import question_types
 from annotate.wording import listing
@@ -117,7 +118,8 @@ def fits(question: Question, answers: pd.DataFrame) -> bool:
 
 
 def _fitting_builtin(answers: pd.DataFrame, table: Table, columns: Columns) -> Task | None:
-    for task in map(load_task, builtin_names()):
+    about_calls = [task for task in map(load_task, builtin_names()) if task.is_about_calls]
+    for task in tasks_known_by_answers() + about_calls * bool(answers["parted"].any()):
         # Without the two texts, `A` and `B` are ordinary labels, which keep their spelling.
         if task.pair and not all(column_for(field, table, columns) for field in task.pair.between):
             continue

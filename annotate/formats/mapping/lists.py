@@ -23,7 +23,8 @@ from annotate.formats.reading import Reading, ReadOptions
 from annotate.formats.records import Columns
 from annotate.formats.table import as_text
 from annotate.options import option
-from annotate.tasks import NONE, SEPARATOR, Question, builtin_names, load_task
+from annotate.tasks import NONE, SEPARATOR, Question
+from annotate.tasks.loading import tasks_known_by_answers
 from annotate.tasks.options import as_number
 from annotate.wording import counted, listing
 
@@ -100,7 +101,7 @@ def _one_row_a_set(rows: pd.DataFrame) -> pd.DataFrame:
 def _asked(name: str, request: ReadOptions) -> Question | None:
     if request.task is None:
         # The task is yet to be told from the answers, and may be a built-in one that has sets.
-        known = (q for task in map(load_task, builtin_names()) for q in task.questions)
+        known = (q for task in tasks_known_by_answers() for q in task.questions)
         return next((q for q in known if q.is_set and squash(q.name) == squash(name)), None)
     questions = request.task.questions
     if not name and len(questions) == 1:

@@ -12,7 +12,8 @@ from annotate.formats.names import snake, squash
 from annotate.formats.records import Columns
 from annotate.formats.table import Table
 from annotate.options import option
-from annotate.tasks import Task, builtin_names, load_task
+from annotate.tasks import Task
+from annotate.tasks.loading import tasks_known_by_answers
 from annotate.wording import listing
 
 EVERYONE = ""
@@ -129,7 +130,7 @@ def split_names(names: Sequence[str], task: Task | None, columns: Columns) -> li
         return [(match[1], match[2]) for match in lists if match]
     if task:
         return [_split_name(name, list(task.by_name)) for name in names]
-    for builtin in map(load_task, builtin_names()):
+    for builtin in tasks_known_by_answers():
         split = [_split_name(name, list(builtin.by_name)) for name in names]
         if len({question for _, question in split} - {""}) > 1:
             return split

@@ -12,7 +12,7 @@ from annotate.formats.names import snake
 from annotate.formats.reading import ReadOptions
 from annotate.formats.roles.traits import Column, count, joined, pattern_of
 from annotate.formats.table import Positions, Table
-from annotate.tasks import builtin_names, load_task
+from annotate.tasks.loading import tasks_known_by_answers
 from annotate.wording import in_words, listing
 
 REPEATS = 0.2
@@ -85,7 +85,7 @@ class Survey:
         taken = named | {*names(self.ids), *(column_for(f, table, told) for f in _OF_ROWS)}
         self.free = [column for name, column in self.columns.items() if name not in taken]
         """Those whose role is open. A column with a text's name may yet hold labels."""
-        tasks = [request.task] if request.task else map(load_task, builtin_names())
+        tasks = [request.task] if request.task else tasks_known_by_answers()
         self.questions = {snake(q.name): q for task in tasks for q in task.questions if q.options}
 
     def usual(self, role: str) -> Column | None:

@@ -17,6 +17,8 @@ from annotate.tasks.shown import TURN_ROLES, Block, Shown
 ENTRY_POINTS = "annotate.question_types"
 DEFAULT_TYPE = "choice"
 CONTROLS = Path(__file__).parents[2] / "web" / "card" / "controls"
+MOST_LISTED = 200
+"""Providers limit how many values a schema may list."""
 
 Unit = Literal["answer", "option", "entry"]
 
@@ -41,15 +43,15 @@ class Question(Keys):
     """The level of measurement. The default is ordinal for a scale, and nominal otherwise."""
     options: tuple[Option, ...] = ()
     per: Name | None = None
-    """`user_turn`, `assistant_turn`, or a shown field of type `parts`."""
+    """`user_turn`, `assistant_turn`, `tool_call`, or a shown field of type `parts`."""
     entries: Name | None = None
     """For a checklist: the shown field of type `list` that holds its entries."""
     required: bool = True
     when: Condition | None = None
     only_with: Names = ()
-    """Ask only where the item has all of these fields (or an `assistant_turn`)."""
+    """Ask only where the item has all of these fields (or an `assistant_turn`, a `tool_call`)."""
     preselect: Condition | None = None
-    """For a turn question: start on the first user turn where this holds."""
+    """For a turn question: start on the first user turn, or tool call, where this holds."""
     prefill: bool = False
     """For a text question about a part: start with that part's text."""
 
@@ -153,7 +155,8 @@ class Question(Keys):
             need_dialogue(shown)
         elif self.per and not (self.per in shown and shown[self.per].type == "parts"):
             raise PlacedError(
-                "`per` is user_turn, assistant_turn or a shown field of type `parts`", "per"
+                "`per` is user_turn, assistant_turn, tool_call or a shown field of type `parts`",
+                "per",
             )
 
     def can_hold(self, other: "Question") -> bool:
@@ -301,6 +304,11 @@ class Question(Keys):
     def is_set(self) -> bool:
         """Whether an answer is any number of options, joined by `SEPARATOR`."""
         return self.unit in ("option", "entry")
+
+    @property
+    def names_a_step(self) -> bool:
+        """Whether the turn that an answer names is one of an agent's steps, and not a user's."""
+        return False
 
     def labels(self, given: Iterable[str]) -> tuple[str, ...]:
         """Every whole answer that statistics tell apart, in order, from those that were given."""

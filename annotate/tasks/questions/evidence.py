@@ -6,14 +6,12 @@ from typing import Any, cast
 
 from annotate.tasks.keys import Name, PlacedError
 from annotate.tasks.options import NONE, AnswerError, Option
-from annotate.tasks.questions.base import CONTROLS, Question
+from annotate.tasks.questions.base import CONTROLS, MOST_LISTED, Question
 from annotate.tasks.questions.sets import EntriesQuestion
 from annotate.tasks.sentences import split_sentences
 from annotate.tasks.shown import Block, Shown
 
 _LEAST_LIKENESS = 0.6
-_MOST_LISTED = 200
-"""Providers limit how many values a schema may list."""
 
 
 class Sentence(Option):
@@ -111,7 +109,7 @@ class EvidenceQuestion(EntriesQuestion):
         return f'a list, perhaps empty, of sentences of "{heading}", from "1" to "{len(options)}"'
 
     def judge_schema(self, options: Sequence[Option]) -> dict[str, Any]:
-        if 0 < len(options) <= _MOST_LISTED:
+        if 0 < len(options) <= MOST_LISTED:
             return super().judge_schema(options)
         return {"type": "array", "items": {"type": "string"}}
 
