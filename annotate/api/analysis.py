@@ -86,6 +86,11 @@ class Analysis(Subject, ABC):
     def dataset(self) -> Dataset:
         """Return the items and ratings, as the statistics take them."""
 
+    def _dataset_at(self, at: str | None) -> Dataset:
+        if at is not None:
+            raise UserError(f"Only a whole study has frozen versions. Leave out {option('at')}.")
+        return self.dataset()
+
     def _questions(self, named: Names) -> tuple[str, ...]:
         """Return the questions to report on. An empty tuple means all of them."""
         return many(named)
@@ -97,6 +102,7 @@ class Analysis(Subject, ABC):
         relabel: Relabel = None,
         split: Literal["dev", "test"] | None = None,
         population: IntervalsFor | None = None,
+        at: str | None = None,
     ) -> Labels:
         """Select some items or merge labels, for analysis. Nothing stored is changed.
 
@@ -106,6 +112,7 @@ class Analysis(Subject, ABC):
             split: Use only the `dev` or the `test` half of the clusters.
             population: What the intervals of gold and corrected figures are for: `process` (the
                 default), which produced the items, or these very `items`.
+            at: The name of a frozen version of the study, to use in place of its present state.
 
         Returns:
             Labels that have `agreement`, `audit`, `metrics` and `compare`.
@@ -119,7 +126,7 @@ class Analysis(Subject, ABC):
             raise UserError(f"{option('population')} is process or items, not {population!r}.")
         values = {column: many(value) for column, value in pairs_of("where", where).items()}
         merged = {old: str(new) for old, new in pairs_of("relabel", relabel).items()}
-        dataset = views.view(self.dataset(), values, merged, split)
+        dataset = views.view(self._dataset_at(at), values, merged, split)
         return Labels(replace(dataset, population=population or dataset.population), self.feedback)
 
     def agreement(
@@ -129,6 +136,7 @@ class Analysis(Subject, ABC):
         by: Names = None,
         where: Where = None,
         relabel: Relabel = None,
+        at: str | None = None,
     ) -> Result:
         """Measure how far people agree, and each judge's accuracy and kappa against gold.
 
@@ -137,13 +145,14 @@ class Analysis(Subject, ABC):
             by: Item columns, such as `domain`. The figures are also given for each of their values.
             where: For each item column, the value or the values to keep.
             relabel: What to read each label as, here only. A key can be `question:label`.
+            at: The name of a frozen version of the study, to use in place of its present state.
 
         Example:
             >>> alpha = study.agreement()["questions"]["label"]["alpha"]
             >>> alpha["low"] < alpha["value"] < alpha["high"]
             True
         """
-        dataset = self.view(where=where, relabel=relabel).dataset()
+        dataset = self.view(at=at, where=where, relabel=relabel).dataset()
         found = measure_agreement(dataset, self._questions(question), by=many(by))
         return Result(found.to_json(), lambda: agreement_report(found), found)
 
@@ -159,6 +168,7 @@ class Analysis(Subject, ABC):
         hand_picked: bool = False,
         require: str | None = None,
         population: IntervalsFor | None = None,
+        at: str | None = None,
     ) -> Result:
         """Give a verdict on each judge, and correct its rates by the items that people labelled.
 
@@ -175,6 +185,7 @@ class Analysis(Subject, ABC):
                 `replaces_annotator`.
             population: What the intervals of gold and corrected figures are for: `process` (the
                 default), which produced the items, or these very `items`.
+            at: The name of a frozen version of the study, to use in place of its present state.
 
         Returns:
             The audit. Its `to_frame("verdicts")` has a row for each question and judge.
@@ -189,7 +200,7 @@ class Analysis(Subject, ABC):
         if require is not None and require not in KINDS:
             raise UserError(f"{option('require')} is one of {listing(KINDS)}, not {require!r}.")
         dataset = self.view(
-            where=where, relabel=relabel, split=split, population=population
+            at=at, where=where, relabel=relabel, split=split, population=population
         ).dataset()
         if hand_picked:
             dataset = replace(dataset, hand_picked=True)
@@ -216,6 +227,7 @@ class Analysis(Subject, ABC):
         harm_threshold: float | None = None,
         redundancy_threshold: float | None = None,
         population: IntervalsFor | None = None,
+        at: str | None = None,
     ) -> Result:
         """Compute each model's benchmark metrics: by gold, by each judge, and corrected by people.
 
@@ -231,6 +243,7 @@ class Analysis(Subject, ABC):
             redundancy_threshold: For dialogues: this much is repetitive. The default is 0.5.
             population: What the intervals of gold and corrected figures are for: `process` (the
                 default), which produced the items, or these very `items`.
+            at: The name of a frozen version of the study, to use in place of its present state.
 
         Returns:
             The metrics. `to_frame("breakdowns")` has them for each group, such as each harm domain,
@@ -244,7 +257,7 @@ class Analysis(Subject, ABC):
             "harm": harm_threshold,
             "redundancy": redundancy_threshold,
         }
-        labels = self.view(where=where, relabel=relabel, population=population)
+        labels = self.view(at=at, where=where, relabel=relabel, population=population)
         found = labels.measure(**thresholds).grouped(many(by))
         values = found.to_json()
         frames = {
@@ -266,6 +279,7 @@ class Analysis(Subject, ABC):
         where: Where = None,
         relabel: Relabel = None,
         population: IntervalsFor | None = None,
+        at: str | None = None,
     ) -> Result:
         """Test the paired difference between every two models, and give each one's range of ranks.
 
@@ -277,11 +291,12 @@ class Analysis(Subject, ABC):
             relabel: What to read each label as, here only. A key can be `question:label`.
             population: What the intervals of gold and corrected figures are for: `process` (the
                 default), which produced the items, or these very `items`.
+            at: The name of a frozen version of the study, to use in place of its present state.
 
         Returns:
             The differences, with adjusted p-values. `to_frame("ranks")` has a row for each model.
         """
-        labels = self.view(where=where, relabel=relabel, population=population)
+        labels = self.view(at=at, where=where, relabel=relabel, population=population)
         found = labels.measure().grouped(many(by))
         if not many(metric):
             raise UserError(f"Name a metric with {option('metric')}: {listing(found.figures, 40)}.")

@@ -41,6 +41,16 @@ ORIGIN, WORTH, BLOCKED = "label_origin", "label_worth", "reply_blocked"
 
 
 @dataclass(frozen=True)
+class Version:
+    """The name under which a study was frozen."""
+
+    name: str
+    digest: str
+    caption: str
+    """What every table and figure of it says about that."""
+
+
+@dataclass(frozen=True)
 class Timing:
     """The active seconds that one annotator spent on one item."""
 
@@ -177,6 +187,9 @@ class Dataset:
 
     provenance: str = ""
     """Where the items and ratings come from. Shown with every figure, as for simulated ratings."""
+
+    version: Version | None = None
+    """Where it is a frozen version of a study. `provenance` then names that too."""
 
     gold_method: GoldMethod = "majority"
 
