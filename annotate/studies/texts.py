@@ -49,6 +49,8 @@ def _places(task: Task, content: Content) -> Iterator[tuple[str, Any, Any]]:
         elif shown.type == "parts":
             yield from ((f"{name}.{part}", value, part) for part in value)
         elif shown.type == "list":
-            yield from ((f"{name}.{at + 1}", value, at) for at in range(len(value)))
+            for at, entry in enumerate(value):
+                holder, key = (value, at) if isinstance(entry, str) else (entry, "criterion")
+                yield f"{name}.{at + 1}", holder, key
         else:
             yield from ((f"{name}.{n}", message, "content") for n, message in enumerate(value, 1))
