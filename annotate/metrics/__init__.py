@@ -31,7 +31,8 @@ def measure(dataset: Dataset, thresholds: Thresholds | None = None) -> Results:
         if benchmark is AnswerShares and Preference.fits(dataset.task):
             return PreferenceResults(dataset, Preference(dataset, Thresholds()))
         if benchmark.fits(dataset.task):
-            return Results(dataset, benchmark(dataset, thresholds or Thresholds()))
+            results: type[Results] = getattr(benchmark, "results", Results)
+            return results(dataset, benchmark(dataset, thresholds or Thresholds()))
     raise UserError(
         f"The task {dataset.task.name!r} has no choice or scale question, so it has no metrics. "
         "Export its answers instead."

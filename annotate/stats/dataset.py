@@ -8,6 +8,7 @@ import pandas as pd
 
 from annotate.stats.hindsight import Hindsight
 from annotate.tasks import Task
+from annotate.tasks.questions.checklist import Entry
 
 ORIGINAL, REPEAT = "original", "repeat"
 CHANGES = {
@@ -222,6 +223,9 @@ class Dataset:
 
     sentences: dict[tuple[str, str, str], int] = field(default_factory=dict)
     """How many an evidence question offers, by item, question and part, where the text is known."""
+
+    entries: Mapping[str, tuple[Entry, ...]] = field(default_factory=dict)
+    """By item: the entries of `task.by_entry`, with points and tags, where the text is known."""
 
     pairs: PairFacts | None = None
     """Where the task compares two texts, and the dataset is a study's."""

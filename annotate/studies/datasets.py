@@ -46,6 +46,7 @@ from annotate.studies.probabilities import BY_LABEL, load_probabilities
 from annotate.studies.sides import load_pair_facts
 from annotate.tasks import Content
 from annotate.tasks.marks import sentence_counts
+from annotate.tasks.questions.checklist import Entry, entries_of
 
 
 def load_dataset(
@@ -159,6 +160,7 @@ def _read(
         probabilities=probabilities,
         referred=frozenset(referred),
         sentences=sentence_counts(study.task, _contents(session, study, questions, which_items)),
+        entries=_entries(session, study, which_items),
         pairs=load_pair_facts(session, study, raters),
         stress={
             rater.name: StressAnswers.from_stored(rater.details["stress"])
@@ -198,6 +200,15 @@ def _contents(
         query = select(Item.key, ItemText.content).where(ItemText.item_id == Item.id)
         for key, content in session.exec(query.where(Item.study_id == study.id, which_items)):
             yield key, dict(content)
+
+
+def _entries(session: Session, study: OpenStudy, which_items: Any) -> dict[str, tuple[Entry, ...]]:
+    question = study.task.by_entry
+    if question is None or question.entries is None:
+        return {}
+    query = select(Item.key, col(ItemText.content)[question.entries])
+    own = query.where(ItemText.item_id == Item.id, Item.study_id == study.id, which_items)
+    return {key: entries_of(stored) for key, stored in session.exec(own) if stored}
 
 
 def _practice_answers(session: Session, study: OpenStudy) -> list[tuple[int, int]]:
