@@ -1,8 +1,10 @@
 """The shape of an item's content: what a task may show, by field name.
 
-A `text` field is a string, `parts` maps part names to strings, `list` is a list of strings, and
-`dialogue` is a list of `{"role": ..., "content": str}`. A `tool_call` has its arguments as content,
-and also `tool` and `call_id`. A `tool_result` has its call's `call_id`, and `error` if it failed.
+A `text` field is a string, `parts` maps part names to strings, and `list` is a list of strings,
+or of `{criterion, points, tags}`.
+
+A `dialogue` is a list of `{role, content}`. A `tool_call` has its arguments as content, and
+also `tool` and `call_id`. A `tool_result` has its call's `call_id`, and `error` if it failed.
 """
 
 from collections.abc import Callable
@@ -10,6 +12,7 @@ from typing import Any
 
 from annotate.errors import UserError
 from annotate.tasks.model import Task
+from annotate.tasks.questions.checklist import is_entry_list
 
 Content = dict[str, Any]
 SPOKEN_ROLES = ("system", "user", "assistant")
@@ -55,6 +58,6 @@ def _is_dialogue(value: Any) -> bool:
 _SHAPES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "text": (lambda value: isinstance(value, str), "text"),
     "parts": (_is_parts, "an object of one or more named texts"),
-    "list": (_is_list, "a list of texts"),
+    "list": (is_entry_list, "a list of texts, or of {criterion, points, tags}"),
     "dialogue": (_is_dialogue, "a list of messages (role, content) with at least one user turn"),
 }

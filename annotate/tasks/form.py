@@ -14,6 +14,7 @@ from annotate.tasks.dialogue import dialogue_blocks, stops_of
 from annotate.tasks.model import Task
 from annotate.tasks.options import Option
 from annotate.tasks.questions import Question
+from annotate.tasks.questions.checklist import entries_of
 from annotate.tasks.shown import SIDES, TURN_ROLES, Block, Shown, block_id
 
 
@@ -124,7 +125,7 @@ def _texts(shown: Shown, content: Content, seed: str) -> list[Block]:
     if shown.type == "text":
         return [Block("", shown.heading, value, shown.field)]
     if shown.type == "list":
-        numbered = "\n".join(f"{number}. {entry}" for number, entry in enumerate(value, 1))
+        numbered = "\n".join(f"{n}. {entry.text}" for n, entry in enumerate(entries_of(value), 1))
         return [Block("", shown.heading, numbered, shown.field)]
     parts = list(value)
     if shown.shuffle:

@@ -12,6 +12,7 @@ from annotate.formats.records import Columns
 from annotate.formats.table import Table, as_text, described, is_blank
 from annotate.options import option
 from annotate.tasks import Content, Shown, Task, check_content
+from annotate.tasks.questions.checklist import read_entries
 from annotate.wording import counted
 
 _TRUE = ("true", "yes", "1")
@@ -98,6 +99,8 @@ def _shaped(shown: Shown, cell: Any, place: str) -> Any:
     value = structured(cell, place)
     if shown.type == "list" and isinstance(value, str):
         return [entry.strip() for entry in re.split(r"[\r\n|]+", value) if entry.strip()]
+    if shown.type == "list":
+        return read_entries(value, place)
     if shown.type == "parts" and isinstance(value, list):
         return {str(number): text for number, text in enumerate(value, 1)}
     if isinstance(value, dict):
