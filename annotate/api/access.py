@@ -20,6 +20,7 @@ from annotate.studies.labelling.desk import Mode, desk_id
 from annotate.studies.lifecycle import archived_names
 from annotate.studies.people.sign_in import actor_for, link_for_address, link_url, sign_out
 from annotate.studies.pseudonyms import disguised, pseudonyms
+from annotate.studies.versions import open_version
 
 __all__ = [
     "REMOVED",
@@ -40,6 +41,7 @@ __all__ = [
     "is_researcher",
     "load_dataset",
     "open_study",
+    "open_version",
     "reopen_study",
     "roles_by_study",
     "studies_of",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -83,12 +83,23 @@ class StudyContext:
     id: int | None = None
     load: Callable[[OpenStudy], Dataset] | None = None
     """Lets the pages share one loaded dataset."""
+    version: str | None = None
 
     def open(self) -> OpenStudy:
         db, actor = self.workspace.open(create=False), self.workspace.actor
         study: OpenStudy = _storage().open_by_id_or_name(db, actor, self.id, self.name)
         self.id, self.name = study.id, study.name
+        if self.version is not None:
+            study = _storage().open_version(study, self.version)
         return study
+
+    def at(self, version: str | None) -> StudyContext:
+        """The study as it was frozen under that name, to be read. None is the study as it is."""
+        if version is None:
+            return self
+        frozen = replace(self, version=version)
+        frozen.open()
+        return frozen
 
     def enter(self) -> None:
         """Open the study for a caller, who is told what is wrong with its task."""

@@ -70,3 +70,13 @@ class Feedback:
             message: What was stopped, and how to go on.
         """
         return KeyboardInterrupt(message)
+
+
+class Silent(Feedback):
+    """Drops the messages of a computation that nobody asked for by itself."""
+
+    def tell(self, message: str) -> None:
+        pass
+
+    def warn(self, message: str) -> None:
+        pass

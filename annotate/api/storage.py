@@ -20,9 +20,17 @@ from annotate.studies.access import (
 from annotate.studies.datasets import load_dataset
 from annotate.studies.erasure.erasing import Finished, finish_erasures
 from annotate.studies.pseudonyms import disguise_of
+from annotate.studies.versions import open_version
 from annotate.tasks.places import place_warnings
 
-__all__ = ["COMMAND_LINE", "Database", "disguise_of", "load_dataset", "reread_old_replies"]
+__all__ = [
+    "COMMAND_LINE",
+    "Database",
+    "disguise_of",
+    "load_dataset",
+    "open_version",
+    "reread_old_replies",
+]
 
 
 def exists(location: str) -> bool:
@@ -41,7 +49,8 @@ def open_by_id_or_name(db: Database, actor: Actor, id: int | None, name: str) ->
 
 def enter(study: OpenStudy, feedback: Feedback) -> None:
     """A recovered study may hold judges' replies that an earlier release misread."""
-    reread_old_replies(study.db, feedback.tell, study.name)
+    if not study.version:
+        reread_old_replies(study.db, feedback.tell, study.name)
     feedback.warn_of(place_warnings(study.task))
 
 

@@ -8,7 +8,7 @@ from inspect import getmembers, isfunction
 from typing import Any, TypeVar
 
 from annotate.api.analysis import Analysis, Labels, VerdictError
-from annotate.api.feedback import Feedback
+from annotate.api.feedback import Feedback, Silent
 from annotate.api.parts import StudyPart
 from annotate.api.reading import many
 from annotate.api.results import Result
@@ -42,6 +42,7 @@ def saved_in_disguise(subject: Subject) -> Subject:
 def _view(method: Method) -> Method:
     @wraps(method)
     def wrapped(self: Any, *given: Any, **options: Any) -> StudyLabels:
+        self = _at(self, options)
         return StudyLabels(
             method(self, *given, **options).dataset(), self.feedback, self._disguise()
         )
@@ -54,25 +55,38 @@ def _analysis(method: Method) -> Method:
 
     @wraps(method)
     def wrapped(self: Any, *given: Any, **options: Any) -> Result:
+        self = _at(self, options)
         dataset, disguise = self.dataset(), self._disguise()
 
         def disguised() -> Result:
-            labels = Labels(disguise.dataset(dataset), _Silent())
+            labels = Labels(disguise.dataset(dataset), Silent())
             try:
                 again: Result = method(labels, *given, **options | _columns(options, disguise))
             except VerdictError as error:
                 return error.result
             return again
 
+        def finished(result: Result) -> Result:
+            if version := dataset.version:
+                result["version"] = {"name": version.name, "digest": version.digest}
+            result.save_as(disguised)
+            return result
+
         try:
             result: Result = method(Labels(dataset, self.feedback), *given, **options)
         except VerdictError as error:
-            error.result.save_as(disguised)
+            finished(error.result)
             raise
-        result.save_as(disguised)
-        return result
+        return finished(result)
 
     return wrapped
+
+
+def _at(subject: Any, options: dict[str, Any]) -> Any:
+    """Take `at` out of a study's options, and return the study at that version."""
+    if isinstance(subject, StudyPart):
+        return type(subject)(subject.context.at(options.pop("at", None)))
+    return subject
 
 
 def _columns(options: dict[str, Any], disguise: Disguise) -> dict[str, Any]:
@@ -83,16 +97,6 @@ def _columns(options: dict[str, Any], disguise: Disguise) -> dict[str, Any]:
     if options.get("where"):
         changed["where"] = disguise.where({c: many(v) for c, v in options["where"].items()})
     return changed
-
-
-class _Silent(Feedback):
-    """Drops the messages of the second computation, which repeat those of the first."""
-
-    def tell(self, message: str) -> None:
-        pass
-
-    def warn(self, message: str) -> None:
-        pass
 
 
 @saved_in_disguise

@@ -29,6 +29,7 @@ STUDY_PARTS = (
     "annotate.api.settings:Settings",
     "annotate.api.stressing:Stressing",
     "annotate.api.tuning:Tuning",
+    "annotate.api.versions:Versions",
 )
 WORKSPACE_PARTS = (
     "annotate.api.importing:Importing",
@@ -65,6 +66,7 @@ if TYPE_CHECKING:
     from annotate.api.stressing import Stressing
     from annotate.api.study_analysis import StudyAnalysis
     from annotate.api.tuning import Tuning
+    from annotate.api.versions import Versions
     from annotate.store import Database
     from annotate.studies.access import Actor
 
@@ -87,6 +89,7 @@ if TYPE_CHECKING:
         Settings,
         Stressing,
         Tuning,
+        Versions,
     ): ...
 
     class _Workspace(

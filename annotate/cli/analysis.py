@@ -4,13 +4,14 @@ from typing import Annotated, Literal, Unpack
 
 import typer
 
+from annotate.api import Study
 from annotate.api.analysis import EPSILON, NO_JUDGE, VerdictError
 from annotate.api.reading import ColumnOptions
 from annotate.cli.common.columns import reading
 from annotate.cli.common.declared import with_options
-from annotate.cli.common.options import DEFAULT_DB, Db, tell, workspace_at
+from annotate.cli.common.options import DEFAULT_DB, Db, study_at, tell, workspace_at
 from annotate.cli.common.outputs import OutputOptions, Outputs
-from annotate.cli.common.views import Population, Where, conditions
+from annotate.cli.common.views import At, Population, Where, conditions
 
 Source = Annotated[
     str, typer.Argument(metavar="STUDY|FILE", help="A study, or a long or wide table of labels.")
@@ -26,13 +27,14 @@ def agreement(
     output: OutputOptions,
     task: TaskOption = None,
     where: Where = None,
+    at: At = None,
     db: Db = DEFAULT_DB,
     **flags: Unpack[ColumnOptions],
 ) -> None:
     """Show how far people agree, with each judge's accuracy and kappa beside them."""
     outputs = Outputs(source, output)
     with reading(flags) as options:
-        labels = workspace_at(db).labels(source, task, **options)
+        labels = workspace_at(db).labels(_at(db, source, at), task, **options)
     result = labels.agreement(
         question=options.get("question"), by=options.get("by"), where=conditions(where)
     )
@@ -68,13 +70,14 @@ def audit(
         ),
     ] = None,
     population: Population = "process",
+    at: At = None,
     db: Db = DEFAULT_DB,
     **flags: Unpack[ColumnOptions],
 ) -> None:
     """Say whether each judge can be trusted, and correct the rates that it reports."""
     outputs = Outputs(source, output)
     with reading(flags) as options:
-        labels = workspace_at(db).labels(source, task, **options)
+        labels = workspace_at(db).labels(_at(db, source, at), task, **options)
     try:
         result = labels.audit(
             question=options.get("question"),
@@ -92,3 +95,8 @@ def audit(
     if outputs.as_json and not any(own["judges"] for own in result["questions"].values()):
         tell(f"Warning: {NO_JUDGE}")
     outputs.deliver_result(result)
+
+
+def _at(db: str, source: str, version: str | None) -> Study | str:
+    """Only a study has versions, so with one the source is no file."""
+    return source if version is None else study_at(db, source).at(version)

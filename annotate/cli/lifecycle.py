@@ -1,10 +1,11 @@
-"""Rename, archive, delete or recover a study."""
+"""Freeze a study and compare its versions, or rename, archive, delete or recover it."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from annotate.cli.common.declared import with_options
 from annotate.cli.common.options import (
     DEFAULT_DB,
     Db,
@@ -17,9 +18,67 @@ from annotate.cli.common.options import (
     tell,
     workspace_at,
 )
+from annotate.cli.common.outputs import OutputOptions, Outputs
 from annotate.errors import UserError
 
 app = typer.Typer(help=__doc__, no_args_is_help=True, rich_markup_mode=None)
+
+VersionArgument = Annotated[str, typer.Argument(metavar="NAME", help="The version's name.")]
+
+
+@app.command()
+def freeze(
+    study: StudyArgument,
+    name: VersionArgument,
+    reason: Reason = "",
+    as_json: Json = False,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Keep a study as it is now under a name, so that its reports can be read --at that name."""
+    print_result(study_at(db, study).freeze(name, reason=reason), as_json)
+
+
+@app.command()
+def versions(study: StudyArgument, as_json: Json = False, db: Db = DEFAULT_DB) -> None:
+    """List a study's frozen versions, each with its digest."""
+    print_result(study_at(db, study).versions(), as_json)
+
+
+@app.command()
+@with_options
+def diff(
+    study: StudyArgument,
+    name: VersionArgument,
+    output: OutputOptions,
+    other: Annotated[
+        str | None,
+        typer.Argument(metavar="OTHER", help="Another version. The default is the study now."),
+    ] = None,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Say what has changed since a version was frozen, and which headline figures moved."""
+    outputs = Outputs(study, output)
+    outputs.deliver_result(study_at(db, study).diff(name, other))
+
+
+@app.command()
+def unfreeze(
+    study: StudyArgument,
+    name: VersionArgument,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    reason: Reason = "",
+    as_json: Json = False,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Remove a frozen version for good. The study itself does not change."""
+    opened = study_at(db, study)
+    if not yes:
+        try:
+            question = f"The figures of {name!r} can then not be had again. Remove it?"
+            typer.confirm(question, abort=True, err=True)
+        except typer.Abort:
+            raise UserError("Nothing was removed. In a script, give --yes.") from None
+    print_result(opened.unfreeze(name, reason=reason), as_json)
 
 
 @app.command()

@@ -8,7 +8,7 @@ from annotate.api.analysis import metric_tables
 from annotate.cli.common.declared import with_options
 from annotate.cli.common.options import DEFAULT_DB, Db, StudyArgument, study_at
 from annotate.cli.common.outputs import OutputOptions, Outputs
-from annotate.cli.common.views import By, Population, Relabel, Where, conditions, merges
+from annotate.cli.common.views import At, By, Population, Relabel, Where, conditions, merges
 
 
 @with_options
@@ -40,12 +40,13 @@ def metrics(
     redundancy_threshold: Annotated[
         float | None, typer.Option(help="Dialogues: this much is repetitive. The default is 0.5.")
     ] = None,
+    at: At = None,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Give each model's benchmark metrics: by gold, by each judge, and corrected by people."""
     outputs = Outputs(study, output)
     labels = study_at(db, study).view(
-        where=conditions(where), relabel=merges(relabel), population=population
+        where=conditions(where), relabel=merges(relabel), population=population, at=at
     )
     if outputs.only_prints and not outputs.as_json:
         results = labels.measure(
@@ -82,6 +83,7 @@ def compare(
     where: Where = None,
     relabel: Relabel = None,
     population: Population = "process",
+    at: At = None,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Test the differences between models on the same prompts, and give each one's rank."""
@@ -93,5 +95,6 @@ def compare(
         where=conditions(where),
         relabel=merges(relabel),
         population=population,
+        at=at,
     )
     outputs.deliver_result(result)

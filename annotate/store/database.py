@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Engine
 from sqlmodel import Session
@@ -26,6 +26,9 @@ from annotate.store.sql.bulk import SLICE_START
 from annotate.store.sql.json_changes import watch_json
 from annotate.store.sql.prepared import Prepared
 
+if TYPE_CHECKING:
+    from annotate.stats.dataset import Version
+
 
 class WriteSession(Session):
     pass
@@ -35,6 +38,9 @@ watch_json(WriteSession)
 
 
 class Database:
+    version: "Version | None" = None
+    """Where it holds a frozen version of one study."""
+
     def __init__(
         self,
         location: str | Path,

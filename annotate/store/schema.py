@@ -6,7 +6,7 @@ from sqlalchemy import Column, Connection, MetaData, String, Table, inspect, sel
 
 from annotate.errors import UserError
 from annotate.options import option
-from annotate.store.tables import chat, people, review, runs, studies, upkeep  # noqa: F401
+from annotate.store.tables import chat, people, review, runs, studies, upkeep, versions  # noqa: F401
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 # Alembic's own table, under a name that no other program's database has.

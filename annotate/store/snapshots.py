@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -48,10 +48,17 @@ def copy_sqlite(source: Path, target: Path) -> None:
         copy.execute("PRAGMA journal_mode=DELETE")
 
 
-def copy_rows(source: Connection, target: Connection, tables: Iterable[Table]) -> None:
+def copy_rows(
+    source: Connection,
+    target: Connection,
+    tables: Iterable[Table],
+    only: Mapping[Table, Any] | None = None,
+) -> None:
     """Between databases of either kind, in bounded memory. Parents come first in `tables`."""
     for table in tables:
         query = select(*map(as_stored, table.columns)).order_by(*table.primary_key)
+        if only:
+            query = query.where(only[table])
         with source.execute(query.execution_options(yield_per=ROWS_AT_ONCE)) as rows:
             write_rows(target, table.name, table.columns.keys(), rows)
 

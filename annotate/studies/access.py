@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import ValidationError
 from sqlalchemy import Text, cast
@@ -21,6 +21,9 @@ from annotate.store.tables.people import Credential, Member, Person
 from annotate.store.tables.studies import IS_FINISHED, Study, TaskVersion
 from annotate.studies.settings import Settings
 from annotate.tasks import Task
+
+if TYPE_CHECKING:
+    from annotate.stats.dataset import Version
 
 Role = Literal["annotator", "adjudicator", "researcher"]
 ROLES: tuple[Role, ...] = ("annotator", "adjudicator", "researcher")
@@ -98,6 +101,17 @@ class OpenStudy:
     archived: bool = False
     desk: str = ""
     """The actor's `Member.desk`."""
+
+    @property
+    def version(self) -> "Version | None":
+        """Where it is a frozen version, which can only be read."""
+        return self.db.version
+
+    @property
+    def provenance(self) -> str:
+        """What every table and figure says of where its data comes from."""
+        caption = self.version.caption if self.version else ""
+        return f"{self.settings.provenance} {caption}".strip()
 
     @contextmanager
     def read(self, role: Role = "researcher") -> Iterator[Session]:

@@ -3,6 +3,8 @@
 import re
 import secrets
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,6 +22,7 @@ from annotate.store.upkeep.backups import upgraded_copy
 from annotate.store.upkeep.deleting import Chosen, rows_of_study
 from annotate.store.upkeep.recovering import Adjust, Ids, copy_chosen, new_ids
 from annotate.studies.access import Actor, check_sign_in, opened
+from annotate.studies.erasure.copies import repeat_in_versions
 from annotate.studies.erasure.forgetting import descendant, lineage, repeat_erasures
 from annotate.studies.events import record
 from annotate.studies.lifecycle import check_free_name
@@ -69,7 +72,11 @@ def recover(
         raise ForbiddenError("Only the owner recovers a study that somebody else deleted.")
     with db.read() as session:
         _check_name(session, actor, new_name)
-    with upgraded_copy(backup) as copy, db.long_write() as target, copy.write() as source:
+    with (
+        _without_erased(db, backup, name) as copy,
+        db.long_write() as target,
+        copy.write() as source,
+    ):
         _check_name(target, actor, new_name)
         old = _stored(source, name, backup)
         erased = repeat_erasures(target, source, old.id)
@@ -89,6 +96,16 @@ def recover(
         text += ", with its links and sign-ins" + " ended" * (not keep_links)
         record(target, opened(target, db, actor, new, "researcher"), "study", text)
     return Recovered(new_name, len(ids["item"]), len(ids["member"]), len(ids["run"]), erased)
+
+
+@contextmanager
+def _without_erased(db: Database, backup: str | Path, name: str) -> Iterator[Database]:
+    """Its versions take long to rewrite, so that is done before any lock is taken."""
+    with upgraded_copy(backup) as copy:
+        with copy.read() as session:
+            study_id = _stored(session, name, backup).id
+        repeat_in_versions(db, copy, study_id)
+        yield copy
 
 
 def _check_name(session: Session, actor: Actor, name: str) -> None:

@@ -82,6 +82,7 @@ def full(tmp_path, monkeypatch):
             made.stress(judge := made.judge(server.model()).name)
             made.certify(judge)
         study.set_gold("r0", {"mode": "A3"})
+        study.freeze("submitted")
         yield source
 
 

@@ -90,6 +90,7 @@ def test_deleting_empties_every_table_of_the_study_and_of_no_other(db, tmp_path,
     workspace.study("responses").set_gold("r0", {"mode": "A3"})  # after a judge has answered it
     judged = workspace.study("responses").ratings().query("kind == 'judge'")["rater"]
     workspace.study("responses").certify(judged.mode()[0])
+    workspace.study("responses").freeze("submitted")
     stored["responses"] = ratings_of(workspace.study("responses").opened)
     assert {name for name, count in rows(db).items() if not count} <= {"safety_copy", "erasure"}
     backup = workspace.study("responses").delete("responses", backup=tmp_path)["backup"]

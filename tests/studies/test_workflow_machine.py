@@ -22,6 +22,7 @@ from hypothesis.stateful import (
 from sqlalchemy import text
 
 from annotate.api import Workspace
+from annotate.api.figures import figures_of
 from annotate.errors import UserError
 from annotate.studies.datasets import load_dataset
 from annotate.studies.labelling import claiming, leases
@@ -76,6 +77,7 @@ class Workflow(RuleBasedStateMachine):
         self.shown = {}  # token: revision
         self.answered = set()  # (name, item, revision)
         self.done = Counter()
+        self.frozen = {}  # version: what the study gave just before
 
     def is_open(self, item):
         wanted = max(WANTED, self.at_least[item])
@@ -301,6 +303,14 @@ class Workflow(RuleBasedStateMachine):
             self.live.discard(pair)
             self.latest.pop(pair, None)
 
+    @precondition(lambda self: self.latest and len(self.frozen) < 2)
+    @rule()
+    def freeze(self):
+        self.seen["freeze"] += 1
+        name = f"version-{len(self.frozen)}"
+        self.frozen[name] = reported(self.api)
+        self.api.freeze(name)
+
     def statistics_get_the_labelled_items_in_use(self):
         labelled = {item for item in KEYS if self.votes(item) or self.gold.get(item)}
         ratings = load_dataset(self.study).ratings.dropna(subset="value")
@@ -371,12 +381,19 @@ class Workflow(RuleBasedStateMachine):
         assert dict(done) == {name: count for name, count in self.done.items() if count}
 
     def teardown(self):
+        for name, then in self.frozen.items():
+            assert reported(self.api.at(name)) == then
         self.statistics_get_the_labelled_items_in_use()
         for name in set(NAMES) - self.excluded:
             earlier = claiming.earlier_cards(self.people[name].study)
             assert {key_of(card) for card in earlier} == {
                 i for n, i in self.latest if n == name
             } - self.withdrawn
+
+
+def reported(study):
+    dataset = study.dataset()
+    return figures_of(dataset), dataset.ratings.to_csv(), study.gold().to_csv()
 
 
 def chosen(options, pick):
@@ -391,3 +408,4 @@ def test_any_order_of_work_keeps_the_invariants(db, request):
     )
     print(f"Steps taken: {dict(seen)}")
     assert seen["save"], "no history reached a label"
+    assert seen["freeze"], "no history froze a version"

@@ -51,3 +51,9 @@ def merges(relabel: list[str] | None) -> dict[str, str]:
     if wrong := ["".join(pair) for pair in pairs if not pair[0].strip()]:
         raise UserError(f"--relabel takes OLD=NEW, not {wrong[0]!r}.")
     return {old.strip(): new.strip() for old, _, new in pairs}
+
+
+At = Annotated[
+    str | None,
+    typer.Option(metavar="VERSION", help="Read the study as it was frozen under this name."),
+]

@@ -31,6 +31,8 @@ class Run(Row, table=True):
     """Random, and new with each resumption: work from an earlier attempt stops."""
     finisher: int | None = None
     """The lane that took on the finishing step."""
+    lanes: dict[str, Any] = json_field(server_default="{}")
+    """For each lane of this attempt, by its number: the worker that has it, or "" once it ended."""
     total: int = 0
     succeeded: int = 0
     failed: int = 0

@@ -6,28 +6,26 @@ files are rewritten after it, and from that record alone, so whoever starts next
 
 import hashlib
 from collections.abc import Collection, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
-from sqlalchemy import func, inspect, update
+from sqlalchemy import func, update
 from sqlmodel import Session, col, select
 
 from annotate.drafts import draft_folder
 from annotate.errors import ForbiddenError, UserError
 from annotate.store import Database
-from annotate.store.schema import known_versions, stored_version
 from annotate.store.tables.chat import Chat
 from annotate.store.tables.people import Member, Person
 from annotate.store.tables.review import Remark
 from annotate.store.tables.runs import Run
 from annotate.store.tables.studies import Event, Item, ItemText, PastText, Rater, Study, Submission
 from annotate.store.tables.upkeep import Erasure
-from annotate.store.upkeep.backups import upgraded_copy
 from annotate.store.upkeep.safety_copies import default_folder, safety_copies
 from annotate.store.upkeep.scrub import IDENTITIES, ask_for_whole_scrub, scrub
 from annotate.studies.access import OpenStudy, require, roles_by_study
 from annotate.studies.erasure import forgetting
+from annotate.studies.erasure.copies import PIECES, erase_in_copy, erase_in_versions
 from annotate.studies.erasure.forgetting import forget, holds, marked
 from annotate.studies.events import record
 from annotate.studies.manage import clear_unfinished
@@ -50,9 +48,15 @@ class Erased:
     failed_copies: list[str] = field(default_factory=list)
     namesakes: list[str] = field(default_factory=list)
     """Other studies, with someone else of that name."""
+    versions: int = 0
+    """The frozen versions of their studies."""
+    obstacle: str = ""
+    """Why one of those could not be rewritten."""
 
     def report(self) -> list[str]:
         where = "this study" if self.studies == 1 else f"all {self.studies} of their studies"
+        if self.versions:
+            where += f" with {counted(self.versions, 'frozen version')}"
         if self.copies:
             where += f", and in {counted(len(self.copies), 'safety copy', 'safety copies')}"
         lines = [
@@ -73,7 +77,12 @@ class Erased:
                 f"These safety copies could not be rewritten: {', '.join(self.failed_copies)}. "
                 f"Delete them, or let them be written and erase {self.pseudonym} again."
             )
-        elif not self.scrubbed:
+        if self.obstacle:
+            lines.append(
+                f"A frozen version still holds their identity. {self.obstacle} Then erase "
+                f"{self.pseudonym} again; the next start tries that too."
+            )
+        elif not (self.scrubbed or self.failed_copies):
             lines.append(
                 "The database was too busy, or its disk too full, to be rewritten, so its free "
                 f"space may still hold the old text. Erase {self.pseudonym} again to finish; the "
@@ -207,47 +216,27 @@ def _finish(db: Database, erasure: Erasure) -> Erased:
         pass  # That removes the copies that killed processes left half made.
     with db.read() as session:
         live = set(forgetting.lineages(session).values())
+        raters = marked(session, erasure.marks)
+    tables = [*IDENTITIES, *left["tables"]]
+    obstacle = ""
+    try:
+        versions = erase_in_versions(db, erasure, raters, live)
+    except UserError as error:
+        versions, obstacle = 0, str(error)
+    tables += [PIECES] * bool(versions)
     for path in safety_copies(db):
         try:
-            if _erase_in_copy(path, erasure, live):
+            if erase_in_copy(path, erasure, live):
                 copies.append(str(path))
         except UserError:
             failed.append(str(path))
-    if scrubbed := scrub(db, [*IDENTITIES, *left["tables"]]):
+    if scrubbed := scrub(db, tables) and not obstacle:
         with db.write() as session:
             session.exec(update(Erasure).filter_by(id=erasure.id).values(unfinished={}))
         scrub(db, ["erasure"])
     is_whole = scrubbed and not failed
-    return Erased(erasure.pseudonym, left["studies"], left["notes"], [], is_whole, copies, failed)
-
-
-def _erase_in_copy(path: Path, erasure: Erasure, live: Collection[str]) -> bool:
-    """Whether they were in it."""
-    with closing(Database(path, create=False, upgrade=False)) as copy:
-        raters = _raters_in_copy(copy, erasure, live)
-        if not raters:
-            return False
-        with copy.write() as session:
-            if forget(session, raters, notes=erasure.notes).tables:
-                ask_for_whole_scrub(session.connection())
-            tables = {*inspect(session.connection()).get_table_names()}.intersection(IDENTITIES)
-        if not scrub(copy, sorted(tables)):
-            raise UserError(f"{path} is in use, or its disk is full.")
-    return True
-
-
-def _raters_in_copy(copy: Database, erasure: Erasure, live: Collection[str]) -> set[int]:
-    with copy.read() as session:
-        version = stored_version(session.connection(), copy.name)
-        if version is None:
-            return set()
-        if version == known_versions()[-1]:
-            return forgetting.erased_in(session, erasure, live)
-        if all(origin in live for origin in forgetting.lineages(session).values()):
-            return marked(session, erasure.marks)
-    # Only an upgrade tells which of a deleted study's members they are, and it keeps raters' ids.
-    with upgraded_copy(copy.location) as upgraded, upgraded.read() as session:
-        return forgetting.erased_in(session, erasure, live)
+    erased = Erased(erasure.pseudonym, left["studies"], left["notes"], [], is_whole, copies, failed)
+    return replace(erased, versions=versions, obstacle=obstacle)
 
 
 def _namesakes(study: OpenStudy, words: Collection[str]) -> list[str]:
