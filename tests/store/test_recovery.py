@@ -276,7 +276,7 @@ def test_a_new_database_and_all_beside_it_are_private(tmp_path, cli):
             workspace = Workspace(make_study(db, 1).db)
             workspace.study("study").judge(server.model())
             cli("restore", workspace.study("study").delete("study")["backup"], "--db", "new.db")
-            assert {"annotate.db-wal", "annotate.db.queue"} <= {f.name for f in tmp_path.iterdir()}
+            assert {"annotate.db-wal", "annotate.db-shm"} <= {f.name for f in tmp_path.iterdir()}
             assert open_to_others() == []
     finally:
         os.umask(usual)
