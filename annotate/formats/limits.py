@@ -7,6 +7,8 @@ MAX_FILE_BYTES = 500_000_000
 MAX_UNPACKED_BYTES = 500_000_000
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 2_000
+MAX_EXPORT_COLUMNS = 16_384
+"""Wide gold has two for each label, and its columns need no working out. A workbook holds these."""
 MAX_CELLS = 30_000_000
 MAX_TEXT_CHARACTERS = 1_000_000
 MAX_NAME_CHARACTERS = 200
@@ -30,10 +32,17 @@ def check_unpacked_size(size: int) -> None:
 
 
 def check_shape(rows: int, columns: int) -> None:
-    for count, limit, what in (
-        (rows, MAX_ROWS, "rows"),
-        (columns, MAX_COLUMNS, "columns"),
-        (rows * columns, MAX_CELLS, "cells"),
-    ):
-        if count > limit:
-            raise UserError(f"it has more than the limit of {limit:,} {what}. Split it.")
+    """Before a file is read, when it may yet turn out to be an export."""
+    _check(rows, MAX_ROWS, "rows")
+    check_columns(columns, is_export=True)
+    _check(rows * columns, MAX_CELLS, "cells")
+
+
+def check_columns(columns: int, *, is_export: bool) -> None:
+    if columns > MAX_EXPORT_COLUMNS or not is_export:
+        _check(columns, MAX_COLUMNS, "columns")
+
+
+def _check(count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise UserError(f"it has more than the limit of {limit:,} {what}. Split it.")

@@ -18,6 +18,7 @@ from annotate.stats.dataset import (
 )
 from annotate.tasks import Content, Level, Task
 from annotate.tasks.marks import sentence_counts
+from annotate.tasks.questions.checklist import entries_of
 
 BATCH_RATING_COLUMNS = [*RATING_COLUMNS, "raw", "place"]
 
@@ -165,7 +166,10 @@ class Batch:
         items["probability"] = pd.Series([i.probability for i in self.items], keys, dtype=float)
         if not all(item.sampled for item in self.items):
             items["sampled"] = [item.sampled for item in self.items]
+        entries = {}
         if question := self.task.by_entry:
+            listed = ((item.key, item.content.get(question.entries or "")) for item in self.items)
+            entries = {key: entries_of(stored) for key, stored in listed if stored}
             items["entries"] = [question.entry_count(item.content) for item in self.items]
         if self.sample == "random":
             items[ORIGIN] = "random"
@@ -189,5 +193,6 @@ class Batch:
             hand_picked=self.sample == "chosen",
             judges=dict.fromkeys(self.by_label, JudgeInfo()),
             probabilities=self.probabilities,
+            entries=entries,
             sentences=sentence_counts(self.task, ((i.key, i.content) for i in self.items)),
         )

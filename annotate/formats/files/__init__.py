@@ -39,7 +39,9 @@ def read_table(data: bytes, name: str, columns: Columns) -> Table:
         raise UserError("it has no rows of data.")
     # A JSON document has taken its records out already, as far as objects lead to them.
     rest = table.envelope.pop(UNFOLLOWED, columns.records)
-    return spread_records(table, rest) if rest else table
+    table = spread_records(table, rest) if rest else table
+    limits.check_columns(len(table.cells), is_export=table.is_export)
+    return table
 
 
 def refuse_options(what: str, columns: Columns, *names: str) -> None:

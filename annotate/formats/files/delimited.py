@@ -21,8 +21,10 @@ from annotate.formats.table import Table, as_cells
 
 SEPARATORS = ",\t;|"
 SAMPLE_CHARACTERS = 200_000
-FORMULA = re.compile(r"'*[=+\-@\t\r]")
-"""An export puts an apostrophe before such text, so that a spreadsheet does not run it."""
+FORMULA = re.compile(r"'*(?:[\t\r]|[\s\ufeff\u200b]*+[=+\-@])")
+"""An export puts an apostrophe before such text, so that a spreadsheet does not run it.
+
+Some trim the white space before a formula."""
 
 # A cell can hold a whole dialogue as JSON; the limit on each text is checked with the item.
 csv.field_size_limit(10 * limits.MAX_TEXT_CHARACTERS)

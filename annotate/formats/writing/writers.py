@@ -18,6 +18,7 @@ from annotate.formats.files.delimited import FORMULA
 CellType = Literal["text", "integer", "number", "boolean", "list", "dialogue", "json"]
 
 XLSX_ROWS = 1_048_575
+XLSX_COLUMNS = 16_384
 XLSX_CELL_CHARACTERS = 32_767
 _BATCH_ROWS = 5_000
 # Where xlsx's escapes (`_x000D_`) would overlap, or be applied twice.
@@ -119,6 +120,10 @@ def _write_xlsx(sheet: Sheet, file: BinaryIO) -> None:
 
     if sheet.count > XLSX_ROWS:
         raise UserError(f"A sheet holds {XLSX_ROWS:,} rows at most. Export as CSV or Parquet.")
+    if len(sheet.columns) > XLSX_COLUMNS:
+        raise UserError(
+            f"A sheet holds {XLSX_COLUMNS:,} columns at most. Export as CSV or Parquet."
+        )
     with Workbook(file, {"constant_memory": True}) as book:
         book.set_properties({"created": datetime(2000, 1, 1, tzinfo=UTC)})
         page = book.add_worksheet()

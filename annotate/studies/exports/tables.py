@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 from sqlmodel import col, select
 
+from annotate.formats.limits import MAX_CELLS, MAX_EXPORT_COLUMNS
 from annotate.formats.names import GOLD_PREFIX, META_PREFIX, STATUS_PREFIX
 from annotate.formats.table import as_text
 from annotate.formats.writing.export_columns import (
@@ -122,7 +123,14 @@ def gold_wide(contents: Contents) -> Sheet:
         for key, values in settled.items()
     )
     columns = typed(["item"]) | contents.text_columns() | own | typed(OF_ITEM)
-    return contents.sheet(columns, rows, len(settled))
+    sheet = contents.sheet(columns, rows, len(settled))
+    width = len(sheet.columns)
+    if width > MAX_EXPORT_COLUMNS or width * sheet.count > MAX_CELLS:
+        sheet.warnings.append(
+            f"With {width:,} columns, this file is too large to import again. Export gold, with "
+            "its text, to move these labels to another study."
+        )
+    return sheet
 
 
 def submissions(contents: Contents) -> Sheet:
