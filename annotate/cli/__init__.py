@@ -5,6 +5,7 @@ import atexit
 import codecs
 import gc
 import io
+import os
 import sys
 import textwrap
 from collections.abc import Collection
@@ -172,6 +173,8 @@ def _print_any_text() -> None:
 
 
 def main() -> None:
+    # Our matrices are small: more threads only spin, which nearly doubles an audit's CPU time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     _print_any_text()
     _collect_seldom()
     first = next(iter(sys.argv[1:]), None)
