@@ -1,6 +1,7 @@
 """A judge's scores on parts of the data. Slices are confounded: leads, and no proof of bias."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,9 +12,11 @@ from annotate.stats.agreement.annotators import against_the_rest
 from annotate.stats.audit.like_for_like import Yardstick
 from annotate.stats.audit.scores import against_gold, against_people, against_reference
 from annotate.stats.columns import DESIGN_COLUMNS
+from annotate.stats.dataset import Dataset
 from annotate.stats.estimate import TAIL, Estimate, Ints, Z
 from annotate.stats.panels.groups import Groups, by_column, by_part
 from annotate.stats.panels.panel import INVALID, Answers, Panel
+from annotate.tasks.questions.checklist import Entry
 
 MAX_VALUES = 30
 """A column with more values than this is an id or a text, and slices nothing."""
@@ -30,6 +33,8 @@ FAMILIES = {
     "olmo": r"olmo",
     "smollm": r"smollm",
 }
+OF_ENTRIES = ("tag", "criterion", "points")
+MOST_OF_ENTRIES, LONGEST_NAME = 100, 100
 MIN_UNITS = 30
 MIN_PER_LABEL = 10
 KAPPA_GAP, ACCURACY_GAP = 0.2, 0.1
@@ -47,14 +52,56 @@ class Slice:
     units: Ints = field(repr=False)
 
 
-def slicings(panel: Panel, by: Groups, by_name: str) -> dict[str, Groups]:
+def slicings(
+    panel: Panel, by: Groups, by_name: str, dataset: Dataset | None = None
+) -> dict[str, Groups]:
     """Every way to split the panel's units that gives two or more groups."""
     found = {by_name: by}
     for column in panel.items.columns:
         if column not in (*DESIGN_COLUMNS, by_name):
             found[column] = by_column(panel, column, MAX_VALUES, bins=True)
     found["turn" if (panel.question.per or "").endswith("_turn") else "part"] = by_part(panel)
-    return {name: groups for name, groups in found.items() if len(groups) > 1}
+    found = {name: groups for name, groups in found.items() if len(groups) > 1}
+    if dataset and panel.question == dataset.task.by_entry:
+        found |= by_entries(panel, dataset.entries)
+    return found
+
+
+def by_entries(panel: Panel, entries: Mapping[str, Sequence[Entry]]) -> dict[str, Groups]:
+    """A checklist's labelled units by their tags, by the sign of their points, and by their text.
+
+    A criterion is a slice only where it recurs: one that is graded a few times tells nothing.
+    """
+    found: dict[str, dict[str, list[int]]] = {way: {} for way in OF_ENTRIES}
+    units = np.flatnonzero((panel.gold >= 0) | panel.unresolved)
+    keys = panel.items.index[panel.item[units]].tolist()
+    for unit, key, at in zip(units.tolist(), keys, panel.choice[units].tolist(), strict=True):
+        for entry in entries.get(key, ())[at : at + 1]:
+            for tag in entry.tags:
+                found["tag"].setdefault(tag, []).append(unit)
+            found["points"].setdefault(_sign(entry.points), []).append(unit)
+            if not panel.question.per:
+                found["criterion"].setdefault(" ".join(entry.text.split()), []).append(unit)
+    ways: dict[str, Groups] = {}
+    for way, groups in found.items():
+        fewest = MIN_PER_LABEL if way == "criterion" else 1
+        sized = [name for name, own in groups.items() if fewest <= len(own) < len(units)]
+        for name in sorted(sorted(sized, key=lambda n: (-len(groups[n]), n))[:MOST_OF_ENTRIES]):
+            named = ways.setdefault(way, {})
+            named[_shortened(name, named)] = np.array(groups[name], dtype=np.intp)
+    return ways
+
+
+def _sign(points: float) -> str:
+    return "positive" if points > 0 else "negative" if points < 0 else "zero"
+
+
+def _shortened(text: str, taken: Groups) -> str:
+    """With both of its ends, since long criteria often begin alike."""
+    if len(text) <= LONGEST_NAME:
+        return text
+    short = f"{text[: LONGEST_NAME // 2]} … {text[-LONGEST_NAME // 2 :]}"
+    return text if short in taken else short
 
 
 def own_family(panel: Panel, judge_model: str) -> dict[str, Groups]:
@@ -118,7 +165,10 @@ def weak_slices(
         # With one label throughout, kappa is 0 however few the judge's errors are.
         fewest = MIN_PER_LABEL // 2 if by == "model" else MIN_PER_LABEL
         varied = paired.n - np.bincount(paired.first).max() >= fewest
-        if not varied and by != "model":
+        if by in OF_ENTRIES:
+            # Kappa falls with a criterion's own base rate, so it counts only where it is about nil.
+            varied = varied and (one.kappa.value or 0) < KAPPA_GAP
+        elif not varied and by != "model":
             continue
         here = (paired.weighted_kappa() if ordered else one.kappa) if varied else one.accuracy
         if (here.value or 0) >= ((kappa if varied else accuracy).value or 0):
