@@ -1,4 +1,4 @@
-"""One call through LiteLLM."""
+"""One call, through LiteLLM or straight to a server of one's own."""
 
 import os
 import re
@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from annotate.llm.direct import DirectCalls
 from annotate.llm.exchange import Exchange
 from annotate.llm.litellm_setup import litellm, offer_local_models
 from annotate.llm.logprobs import ALTERNATIVES
@@ -53,6 +54,7 @@ class Client:
         self._timeout = timeout
         self._lacking: dict[Model, frozenset[str]] = {}
         self._context = ContextCheck(timeout)
+        self._direct = DirectCalls(timeout)
 
     def send(self, request: ModelRequest) -> Reply:
         """Raises what `diagnose` makes of an error."""
@@ -88,12 +90,19 @@ class Client:
     def _complete(
         self, request: ModelRequest, arguments: dict[str, Any], reading: ReplyReading
     ) -> Reply:
-        exchange = Exchange()
-        if request.model.is_local:
-            offer_local_models()
-        response = litellm().completion(
-            **arguments, timeout=self._timeout, litellm_logging_obj=exchange.log_of(arguments)
-        )
+        posted = self._direct.post(request.model, arguments)
+        if posted and posted.ordinary:
+            exchange, response = Exchange(posted.body, posted.received), posted.ordinary
+        else:
+            if request.model.is_local:
+                offer_local_models()
+            complete, exchange = litellm().completion, Exchange()
+            response = complete(
+                **arguments,
+                timeout=self._timeout,
+                litellm_logging_obj=exchange.log_of(arguments),
+                client=posted and posted.replaying_client(arguments),
+            )
         if request.on_text:
             reading.read_stream(response, request.on_text)
         else:

@@ -23,6 +23,10 @@ MOST_CONCURRENCY = 256
 PAUSE_MULTIPLE = 3
 """A run without a cap pauses once it has cost this many times its estimate."""
 LEAST_PAUSE = 0.01
+OVERDUE_TIMEOUTS = 5
+"""The timeout is for silence, which a server that sends a byte now and then never reaches."""
+LOADING_SECONDS = 60
+"""A process's first call also loads LiteLLM."""
 _local_turn = threading.Lock()
 
 
@@ -110,6 +114,18 @@ class Gate:
         self._paused_until: dict[Model, float] = {}
         self._reserved: list[float] = []
         self._reached: set[Model] = set()
+        self._in_flight: dict[int, tuple[Model, float]] = {}
+
+    def overdue(self) -> str:
+        """Why the run should stop, if one of its calls looks as though it will never end."""
+        longest = OVERDUE_TIMEOUTS * self._limits.timeout + LOADING_SECONDS
+        for model, started in self._in_flight.copy().values():
+            if time.monotonic() - started > longest and not model.is_local:
+                return (
+                    f"A call to {model.label} has not ended after {longest:,.0f} seconds, though "
+                    "its server keeps it open. Check the server, or raise the timeout, and resume."
+                )
+        return ""
 
     def call(self, request: ModelRequest, keep: Callable[[Reply, bool], None]) -> Reply:
         """A reply, after retries. `keep` stores it, or only its cost where it is discarded."""
@@ -143,11 +159,14 @@ class Gate:
         try:
             with _local_turn if request.model.is_local else nullcontext():
                 self._wait_for_turn(request.model)
+                self._in_flight[threading.get_ident()] = (request.model, time.monotonic())
                 reply = self._client.send(request)
         except Transient as fault:
             if fault.billed:
                 keep(fault.billed, False)
             raise
+        finally:
+            self._in_flight.pop(threading.get_ident(), None)
         keep(reply, not _needs_room(request.model, reply))
         return reply
 
