@@ -111,6 +111,11 @@ def spelled(spelling: Spelling) -> Iterator[None]:
         _SPELLING.reset(token)
 
 
+def is_command() -> bool:
+    """Whether the caller is the `annotate` command, and not a page or somebody's program."""
+    return _SPELLING.get() is as_flag
+
+
 def command(words: str, in_python: str) -> str:
     """Name a next step: `annotate WORDS`, or for a caller in Python the equivalent call."""
     return f"`{in_python}`" if _SPELLING.get() is as_keyword else f"`annotate {words}`"

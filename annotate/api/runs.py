@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from annotate.api.parts import AnyStudy, Subject, WorkspacePart
 from annotate.api.summary import Summary
 from annotate.api.text import printable
-from annotate.errors import UserError
+from annotate.errors import StorageError, UserError
 from annotate.llm.limits import LimitOptions, Limits, dollars
 from annotate.llm.replies import FAILURES
 from annotate.options import Option, check_options, command, option, picked
@@ -41,7 +41,7 @@ from annotate.runs.control import (
 from annotate.runs.job import Job, Unit
 from annotate.runs.kinds import load_job
 from annotate.runs.presence import PAGES_QUEUE
-from annotate.runs.process import child_worker
+from annotate.runs.process import own_worker
 from annotate.runs.worker import serve_until_stopped
 from annotate.wording import counted
 
@@ -62,8 +62,9 @@ __all__ = [
 
 RunT = TypeVar("RunT", bound="Run")
 REFRESH_SECONDS = 0.2
+FIRST_REFRESH_SECONDS = 0.02
 _INTERNAL = {"person_id", "parameters", "fingerprint", "listed", "queue", "attempt", "finisher"}
-_INTERNAL |= {"arrivals"}
+_INTERNAL |= {"arrivals", "lanes"}
 _OF_FAILURE = ["key", "cause", "message", "raw"]
 
 
@@ -388,15 +389,22 @@ def serve(run: Run) -> bool:
     Returns False if Ctrl-C cancelled the run.
     """
     workspace, status = run.workspace, run.status
+    pause = FIRST_REFRESH_SECONDS
     with (
-        child_worker(workspace.db.location, status.run.queue) as worker,
+        own_worker(workspace.db, status.run.queue) as is_alive,
         workspace.feedback.progress() as show,
     ):
         try:
             while status.is_active:
-                has_died = worker.poll() is not None
-                time.sleep(REFRESH_SECONDS)
-                status = run.status
+                has_died = not is_alive()
+                time.sleep(pause)
+                pause = min(1.2 * pause, REFRESH_SECONDS)
+                try:
+                    status = run.status
+                except StorageError:
+                    if has_died:
+                        raise
+                    continue  # The worker says so, and holds its replies until it can store them.
                 failed = f"{status.run.failed:,} failed, " if status.run.failed else ""
                 show(status.progress.done, status.progress.total, f"{failed}{status.spend}")
                 if has_died and status.is_active:
@@ -461,4 +469,5 @@ def _history_row(status: Status) -> dict[str, object]:
 
 def _as_json(status: Status) -> dict[str, Any]:
     facts = {"has_worker": status.is_attended, "progress": asdict(status.progress)}
-    return status.run.model_dump(exclude=_INTERNAL) | facts
+    state = "failed" if status.all_failed else status.run.state
+    return status.run.model_dump(exclude=_INTERNAL) | facts | {"state": state}

@@ -1,14 +1,16 @@
 """Which of a study's items a judge is given."""
 
+import json
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
-from sqlalchemy import bindparam
+from sqlalchemy import Text, bindparam, cast
 from sqlmodel import Session, col, select
 
 from annotate.errors import UserError
 from annotate.judges.protocol import JudgedItem
 from annotate.stats.split import split_of
+from annotate.store.sql.prepared import Prepared, given
 from annotate.store.tables.studies import (
     IS_MEASURED,
     Item,
@@ -29,6 +31,19 @@ _CONTENTS = (
     select(Item.id, Item.key, Item.cluster, ItemText.content)
     .join(ItemText, col(ItemText.item_id) == Item.id)
     .where(col(Item.id).in_(bindparam("ids", expanding=True)))
+)
+# A run asks these about each item, while it holds the database's lock.
+_SO_FAR = Prepared(
+    select(Submission.current, Submission.failure).where(
+        Submission.item_id == given("item"),
+        Submission.rater_id == Rater.id,
+        Rater.name == given("judge"),
+    )
+)
+_PLANNED = Prepared(
+    select(Item.key, Item.cluster, Item.withdrawn, Item.text_revision)
+    .add_columns(cast(ItemText.content, Text))
+    .where(Item.id == given("item"), ItemText.item_id == Item.id)
 )
 _LOOKED_AT = 50
 
@@ -76,10 +91,7 @@ def choose_items(
 
 def answers_so_far(session: Session, item: int, judge: str) -> list[tuple[bool, str]]:
     """For each of a judge's answers to an item: whether it is current, and why it failed."""
-    query = select(Submission.current, Submission.failure).where(
-        Submission.item_id == item, Submission.rater_id == Rater.id, Rater.name == judge
-    )
-    return list(session.exec(query))
+    return _SO_FAR.rows(session, item=item, judge=judge)
 
 
 def contents(session: Session, ids: Sequence[int]) -> Iterator[tuple[int, str, Content]]:
@@ -96,19 +108,23 @@ def judged_items(
         yield id_, JudgedItem(content, judge_form(task, key, content), key, cluster or key)
 
 
-def revisions_of(session: Session, study_id: int) -> dict[int, int]:
-    """Map the id of each edited item to its text's revision. Any other item is at 1."""
+def revisions_of(session: Session, study_id: int, ids: Sequence[int] = ()) -> dict[int, int]:
+    """Map the id of each edited item to its text's revision. Any other item is at 1.
+
+    Given `ids`, it looks at those items alone.
+    """
     edited = select(Item.id, Item.text_revision).where(Item.text_revision > 1)
-    return dict(session.exec(edited.where(Item.study_id == study_id)).all())
+    among = col(Item.id).in_(ids) if ids else Item.study_id == study_id
+    return dict(session.exec(edited.where(among)).all())
 
 
 def planned_item(session: Session, id_: int, revision: int) -> dict[str, Any]:
     """Load an item's text as it was when planned, since the run's stored replies are about that."""
-    item = session.get_one(Item, id_)
-    edited = item.text_revision != revision
-    text = session.get_one(PastText, (id_, revision)) if edited else session.get_one(ItemText, id_)
-    about = {"item": id_, "key": item.key, "cluster": item.cluster or item.key}
-    return about | {"content": dict(text.content), "revision": revision, "gone": item.withdrawn}
+    key, cluster, withdrawn, now, text = _PLANNED.first(session, item=id_)
+    past = session.get_one(PastText, (id_, revision)) if now != revision else None
+    content = dict(past.content) if past else json.loads(text)
+    about = {"item": id_, "key": key, "cluster": cluster or key}
+    return about | {"content": content, "revision": revision, "gone": bool(withdrawn)}
 
 
 def _rows(session: Session, ids: Sequence[int]) -> Iterator[tuple[int, str, str, Content]]:

@@ -135,14 +135,18 @@ class JudgeJob(JudgingJob):
     def save(self, db: Database, session: Session, outcome: Outcome) -> None:
         if outcome.result in (_WITHDRAWN, _ANSWERED):
             return
-        secret = session.exec(select(Study.secret).where(Study.name == self.study)).first()
-        study = _as_worker(db, self.study, secret)
-        rater = served.answering_rater(session, self._rater(session, study), served.of(outcome))
+        # One transaction saves many outcomes.
+        if (found := session.info.get(("judge", self.name))) is None:
+            secret = session.exec(select(Study.secret).where(Study.name == self.study)).first()
+            study = _as_worker(db, self.study, secret)
+            found = session.info["judge", self.name] = study, self._rater(session, study)
+        study, asked = found
+        rater = served.answering_rater(session, asked, served.of(outcome))
         self._store(session, study, rater, self._form(outcome.payload), outcome)
-        self._is_unread.append(is_unread(outcome))
+        self._is_unread[outcome.key] = is_unread(outcome)
 
     def reason_to_stop(self, succeeded: int, failed: int, outcome: Outcome) -> str:
-        unread, ended = sum(self._is_unread), len(self._is_unread)
+        unread, ended = sum(self._is_unread.values()), len(self._is_unread)
         # The items of a retry are those that it failed on before.
         is_spared = self.keep_going or self.retry_failed or not is_unread(outcome)
         if is_spared or not should_stop(unread, ended):
@@ -180,7 +184,7 @@ class JudgeJob(JudgingJob):
         for some in chunks(ids, ITEMS_AT_ONCE):
             with study.read() as session:
                 items = list(judged_items(session, self.task, some))
-                revisions = revisions_of(session, study.id)
+                revisions = revisions_of(session, study.id, some)
             outcomes = [(i.form, _outcome(judge, _payload(id_, revisions), i)) for id_, i in items]
             with study.write() as session:
                 rater = self._rater(session, study)
@@ -221,7 +225,8 @@ class JudgeJob(JudgingJob):
         """Store an outcome, preferring valid answers. Return the questions that it answered."""
         answer, item = self._answer_in(form, outcome), outcome.payload["item"]
         cause, raw = outcome.cause, outcome.raw or outcome.message
-        if not self.spec.is_derived and (earlier := current_submission(session, item, rater.id)):
+        has_answered = not self.spec.is_derived and answers_so_far(session, item, rater.name)
+        if has_answered and (earlier := current_submission(session, item, rater.id)):
             kept = stored_answer(form, earlier)
             if not answer.valid and (kept.valid or cause in SERVER_CAUSES):
                 return set()
@@ -278,9 +283,9 @@ class JudgeJob(JudgingJob):
         return summary
 
     @cached_property
-    def _is_unread(self) -> list[bool]:
+    def _is_unread(self) -> dict[str, bool]:
         """For each item that this process has saved, whether its replies could not be read."""
-        return []
+        return {}
 
     @cached_property
     def _judge(self) -> Judge:

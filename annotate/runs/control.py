@@ -14,6 +14,7 @@ from sqlmodel.sql.expression import SelectOfScalar
 from annotate.errors import ForbiddenError, UserError
 from annotate.llm.limits import PAUSE_MULTIPLE, Limits, dollars
 from annotate.llm.models import FREE, estimate_tokens
+from annotate.options import option
 from annotate.runs import ledger
 from annotate.runs.delivery import deliver
 from annotate.runs.job import Job, Outcome, Progress, Unit
@@ -109,7 +110,14 @@ class Status:
         return self.counted or Progress(self.ended, self.run.total, "item")
 
     @property
+    def all_failed(self) -> bool:
+        """It has come to its end, and not one of its units succeeded."""
+        return self.run.state == "done" and bool(self.run.failed) and not self.run.succeeded
+
+    @property
     def words(self) -> str:
+        if self.all_failed:
+            return "Failed"
         if self.is_active and not self.is_attended:
             return "Waiting for a worker"
         renamed = {"queued": "Starting", "capped": "At its cap", "failed": "Stopped"}
@@ -306,7 +314,10 @@ def resume_run(
 ) -> None:
     with _locked(db, actor, run_id) as (session, run):
         if not may_resume(run):
-            raise UserError(f"Run {run_id} is done, so there is nothing to resume.")
+            ended = "is done" if run.succeeded else "has ended"
+            retry = f" To ask again where it failed, start it with {option('retry_failed')}."
+            retry *= bool(run.failed) and run.kind == "judge"
+            raise UserError(f"Run {run_id} {ended}, so there is nothing to resume.{retry}")
         job, limits = load_job(run.kind, run.parameters), limits or limits_of(run)
         check_allowed(session, actor, job.models())
         _check_priced(job, limits)

@@ -3,9 +3,10 @@
 import hashlib
 import json
 from dataclasses import dataclass, fields
+from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import bindparam, update
+from sqlalchemy import update
 from sqlmodel import Session, col, select
 
 from annotate.llm.calls import Calls, Shape
@@ -14,13 +15,17 @@ from annotate.llm.models import Message, Model
 from annotate.llm.replies import Reply, UnitFailed
 from annotate.runs import ledger
 from annotate.runs.job import Job
+from annotate.store import Database
+from annotate.store.sql.prepared import Prepared, given
 from annotate.store.tables.runs import Run, RunCall, RunUnit
 
 _NOT_SENT = {"alias", "key_env", "input_price", "output_price"}
+_alike = RunCall.digest == given("digest")
+_ANY_USE = Prepared(select(RunCall.unit_id).where(_alike).limit(1))
 _USES: Any = (
-    select(RunCall, col(RunUnit.key).label("unit"), RunUnit.run_id, Run.study)
-    .where(RunCall.digest == bindparam("digest"))
-    .where(RunUnit.id == RunCall.unit_id, Run.id == RunUnit.run_id)
+    select(RunCall.origin, RunCall.unusable, RunUnit.run_id, Run.study)
+    .add_columns(col(RunUnit.key).label("unit"), *ledger.REPLY)
+    .where(_alike, RunUnit.id == RunCall.unit_id, Run.id == RunUnit.run_id)
     .order_by(col(RunCall.unit_id).desc())
 )
 
@@ -39,8 +44,13 @@ def call_digest(key: str, request: ModelRequest) -> str:
     """
     sent = {f.name: getattr(request, f.name) for f in fields(request)}
     asked = {name: value for name, value in sent.items() if name not in ("model", "on_text")}
-    given = {name: value for name, value in asked.items() if value}
-    return _model_digest(request.model) + _hash([key, given], 16)
+    chosen = {name: value for name, value in asked.items() if value}
+    return _model_digest(request.model) + _hash([key, chosen], 16)
+
+
+def was_made(db: Database, digest: str) -> bool:
+    """A quick look, before `find_paid`."""
+    return db.look_up(_ANY_USE, digest=digest) is not None
 
 
 def find_paid(session: Session, job: Job, run_id: int, unit: str, digest: str) -> Paid | None:
@@ -57,7 +67,7 @@ def find_paid(session: Session, job: Job, run_id: int, unit: str, digest: str) -
     }
     free = [use for use in uses if use.origin not in barred and use.ending != "empty"]
     best = max(free, key=lambda use: use.unit == unit, default=None)
-    return None if best is None else Paid(ledger.reply_in(best), best.origin)
+    return None if best is None else Paid(ledger.reply_in(best[-len(ledger.REPLY) :]), best.origin)
 
 
 def has_paid(session: Session, model: Model) -> bool:
@@ -108,6 +118,7 @@ def mark_unusable(session: Session, unit_id: int, keys: set[str]) -> None:
     session.exec(spoiled.values(unusable=True))
 
 
+@lru_cache(maxsize=64)
 def _model_digest(model: Model) -> str:
     return _hash(model.model_dump(mode="json", exclude=_NOT_SENT, exclude_defaults=True), 6)
 

@@ -4,7 +4,6 @@ A read sees one moment of the database throughout. A write is on disk once it co
 """
 
 import os
-import shutil
 import sqlite3
 import stat
 import time
@@ -74,20 +73,18 @@ def sqlite_address(path: Path) -> str:
     return path.resolve().as_uri() + "?mode=ro&immutable=1" * is_frozen
 
 
-def create_private(path: Path, like: Path | None = None) -> None:
-    """Make a missing SQLite file, for its owner alone or with the mode of `like`.
+def create_private(path: Path) -> None:
+    """Make a missing SQLite file, for its owner alone.
 
     SQLite would let everyone read it. It gives its log and shared memory the file's own mode.
     """
     with suppress(OSError):  # It exists, or SQLite will say why it cannot.
         path.touch(0o600, exist_ok=False)
-        if like:
-            shutil.copymode(like, path)
 
 
 def open_to_all(path: Path) -> list[Path]:
     """Of a SQLite database's files, those that any user may read. For a group, that is meant."""
-    endings = ("", "-wal", "-shm", ".queue", ".queue-wal", ".queue-shm")
+    endings = ("", "-wal", "-shm")
     files = [Path(f"{path}{ending}") for ending in endings if os.name == "posix"]
     return [file for file in files if file.exists() and file.stat().st_mode & stat.S_IROTH]
 

@@ -1,4 +1,4 @@
-"""Real worker processes, on the DBOS queue."""
+"""Real worker processes."""
 
 import os
 import random
@@ -138,4 +138,4 @@ def test_an_idle_worker_imports_no_model_library_and_dies_with_its_parent(db, tm
     wait_for(lambda: not workers(db))
     imported = set(re.findall(r"\| +([\w.]+)$", (tmp_path / "imports").read_text(), re.M))
     assert "annotate.runs.worker" in imported
-    assert not imported & {"litellm", "dbos", "torch", "streamlit"}
+    assert not imported & {"litellm", "torch", "streamlit"}

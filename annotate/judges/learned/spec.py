@@ -74,7 +74,7 @@ class LearnedSpec(JudgeSpec):
         answered: list[FittedAnswers] = []
         for some in chunks(ids, ITEMS_AT_ONCE):
             with study.read() as session:
-                revisions = revisions_of(session, study.id)
+                revisions = revisions_of(session, study.id, some)
                 items = dict(judged_items(session, self.task, some))
             answers = judge.answer_all(list(items.values()))
             answered += [
