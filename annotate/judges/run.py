@@ -10,6 +10,7 @@ from sqlmodel import Session, select
 
 from annotate.errors import UserError
 from annotate.judges import READING, READING_RULES, served
+from annotate.judges.audited import Audited, kept_details
 from annotate.judges.invalid import described, is_unread, should_stop
 from annotate.judges.items import (
     Scope,
@@ -61,6 +62,8 @@ class JudgeJob(JudgingJob):
     """Even where most answers are invalid."""
     only: tuple[str, ...] = ()
     """The keys of the items that it is limited to. Empty for no such limit."""
+    audited: tuple[Audited, ...] = Field(default=(), exclude_if=lambda audits: not audits)
+    """What its file records of audits of this very judge, which the study keeps."""
 
     @model_validator(mode="before")
     @classmethod
@@ -295,7 +298,7 @@ class JudgeJob(JudgingJob):
     def _details(self) -> dict[str, Any]:
         more = {"prompt_hash": self.prompt_hash, "definition": self.spec.definition()}
         details = self.spec.details().model_copy(update=more).model_dump(exclude_defaults=True)
-        return details | {READING: READING_RULES}
+        return details | {READING: READING_RULES} | kept_details(self.spec, self.audited)
 
 
 def job_for(
