@@ -57,7 +57,7 @@ def grid_table(grid: list[list[Any]], columns: Columns, first_number: int = 1) -
     warnings = []
     if not columns.header:
         _check_header(header, [grid[index] for index in kept[start + 1 :][:_SAMPLE_ROWS]], columns)
-    if edge := _table_edge(header, [grid[index] for index in kept[start + 1 :]]):
+    if edge := _table_edge(header, [grid[index] for index in kept[start + 1 :]], columns):
         warnings.append(f"Left out what stands beside the table, from column {edge + 2} on.")
         grid, header = [row[:edge] for row in grid], header[:edge]
         kept = [*kept[: start + 1], *(n for n in kept[start + 1 :] if not _is_empty(grid[n]))]
@@ -114,7 +114,7 @@ def _is_like(name: str, cells: set[str]) -> bool:
     )
 
 
-def _table_edge(header: list[Any], rows: list[list[Any]]) -> int | None:
+def _table_edge(header: list[Any], rows: list[list[Any]], columns: Columns) -> int | None:
     """The empty column beyond which a spreadsheet has a summary or notes, and no more labels."""
     names = [as_text(cell).strip() for cell in header]
     for edge in range(1, len(names) - 1):
@@ -125,11 +125,20 @@ def _table_edge(header: list[Any], rows: list[list[Any]]) -> int | None:
         side = [row[edge + 1 :] for row in rows if not _is_empty(row[edge + 1 :])]
         if not side or 2 * len(side) > len(rows) + 1:
             continue
+        if any(_holds_data(name, at, side, columns) for at, name in enumerate(names[edge + 1 :])):
+            continue
         inside = {cell for row in rows for cell in row[:edge]}
         cells = [cell for row in side for cell in row if not is_blank(cell)]
         if 2 * sum(cell in inside for cell in cells) <= len(cells):
             return edge
     return None
+
+
+def _holds_data(name: str, at: int, side: list[list[Any]], columns: Columns) -> bool:
+    """A column that was asked for by name, or whose few values repeat as labels do."""
+    cells = [row[at] for row in side if len(row) > at and not is_blank(row[at])]
+    repeats = len(cells) > 3 and 2 * len(set(cells)) <= len(cells)
+    return bool(name) and (repeats or squash(name) in map(squash, columns.named))
 
 
 def _is_empty(row: list[Any]) -> bool:
