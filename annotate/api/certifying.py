@@ -1,13 +1,15 @@
 """Label every item within a stated error, from as few of people's labels as will do."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
+from annotate.api.certify_request import checked, first_question
+from annotate.api.certify_result import result_of
 from annotate.api.context import StudyContext, WorkspaceContext
 from annotate.api.judges import Judges
 from annotate.api.parts import StudyPart
@@ -17,13 +19,11 @@ from annotate.errors import StorageError, UserError
 from annotate.judges.tuning import judge_details
 from annotate.llm.models import LEARNED as LEARNED
 from annotate.options import command, option
-from annotate.reports.certifying import certification_report
 from annotate.runs.control import list_runs
 from annotate.stats.certifying import FEWEST_LABELS, Request
 from annotate.stats.dataset import WAVE, Dataset
 from annotate.stats.draw import SampleRequest, draw_sample
 from annotate.stats.error_bound import AuditPlan
-from annotate.stats.panels.coding import always_asked, judges_by_question, measurable
 from annotate.store.tables.review import Certification
 from annotate.studies.access import OpenStudy
 from annotate.studies.certifying import (
@@ -34,10 +34,9 @@ from annotate.studies.certifying import (
     new_certification,
 )
 from annotate.studies.events import revision
-from annotate.wording import counted, in_words, listing
+from annotate.wording import counted, listing
 
-PRICED = (0.01, 0.02, 0.05, 0.1, 0.2)
-MOST_ERROR, MOST_BLANK, MOST_BATCHES = 0.5, 0.2, 6
+MOST_BLANK, MOST_BATCHES = 0.2, 6
 LEARN_UNTIL = 0.6
 """The learned judge asks for labels until its errors are this part of those that may remain."""
 
@@ -116,12 +115,12 @@ class Certifying(StudyPart):
         rows = certifications(self.opened, question)
         if rows:
             earlier = Request(**rows[-1].request)
-            request = _checked(dataset, replace(earlier, **given))
+            request = checked(dataset, replace(earlier, **given))
             if request == earlier:
                 return rows[-1]
         elif "judges" in given:
-            question = question or _first_question(dataset, given["judges"][0])
-            request = _checked(dataset, Request(question=question, **given))
+            question = question or first_question(dataset, given["judges"][0])
+            request = checked(dataset, Request(question=question, **given))
         else:
             raise UserError(f"Say which judge is to label the items, with {option('judge')}.")
         return new_certification(self.opened, request)
@@ -272,6 +271,10 @@ class CertifyPage(Certifying):
             _tried[key] = state, problem
 
 
+def _result(now: Standing, *, priced: bool = False) -> Result:
+    return result_of(now, _problem(now.study), priced=priced)
+
+
 def _problem(study: OpenStudy) -> str:
     return _tried.get((study.db.name, study.secret), (None, ""))[1]
 
@@ -283,49 +286,6 @@ def advance_waiting(context: WorkspaceContext) -> None:
             CertifyPage(StudyContext(context, name)).go_on_by_itself()
         except Exception:
             logging.getLogger(__name__).exception("Certifying %r could not go on.", name)
-
-
-def _first_question(dataset: Dataset, judge: str) -> str:
-    answered = judges_by_question(dataset)
-    questions = [question.name for question in measurable(dataset) if always_asked(question)]
-    if not questions:
-        raise UserError("This task has no question with labels that every item is asked.")
-    return next((name for name in questions if judge in answered[name]), questions[0])
-
-
-def _checked(dataset: Dataset, request: Request) -> Request:
-    if not 0 < request.error <= MOST_ERROR:
-        raise UserError(
-            f"{option('error')} is a share above 0 and up to {MOST_ERROR}, such as 0.05 for 5%. "
-            "For no error at all, have people label every item."
-        )
-    if request.seed < 0:
-        raise UserError("A seed is a whole number from 0 up.")
-    if dataset.items.empty:
-        raise UserError("The study has no items to label. Import some first.")
-    (question,) = measurable(dataset, [request.question])
-    if not always_asked(question):
-        raise UserError(f"Only some items are asked “{question.name}”. Certify one that all are.")
-    known = judges_by_question(dataset)[question.name]
-    known += [LEARNED] * (question.picks_one_option and LEARNED not in known)
-    for judge in request.judges:
-        if judge not in known:
-            raise UserError(
-                f"No judge called {judge!r} has answered “{question.name}”. Run it on at least "
-                f"one item first, or use one of: {listing(known)}."
-            )
-    if len(set(request.judges)) < len(request.judges):
-        raise UserError("Name each judge once.")
-    if request.within is None:
-        return request
-    if not question.picks_one_option:
-        raise UserError(f"{option('within')} needs a question whose answer is one option.")
-    if (label := question.parse(request.within)) is None:
-        raise UserError(
-            f"“{question.name}” has no label {request.within!r}. "
-            f"Use {in_words(question.values, 'or')}."
-        )
-    return replace(request, within=label)
 
 
 def _are_blanks(items: pd.DataFrame, keys: list[str]) -> bool:
@@ -344,89 +304,3 @@ def _worth_learning(now: Standing, plan: AuditPlan) -> list[str]:
         return []
     rest = len(evidence.pool) - plan.kept - plan.size
     return evidence.least_sure(max(rest // 3, plan.size // 4, 10))
-
-
-def _result(now: Standing, *, priced: bool = False) -> Result:
-    evidence, request, outcome = now.evidence, now.request, now.outcome
-    wanted, unanswered = now.study.settings.wanted, int((~evidence.answered).sum())
-
-    def kept(error: float) -> int | None:
-        return evidence.plan(error, now.risk).kept if evidence.curves else None
-
-    if now.is_certified or outcome.is_audited:
-        expected = now.by_judge
-    else:
-        expected = (
-            now.audit.expected if now.audit and not outcome.void else kept(request.error) or 0
-        )
-    errors = sorted({*PRICED, request.error}) if priced and not now.is_certified else []
-    prices = [
-        {"error": error, "labels": None if n is None else (unanswered - n) * wanted, "by_judge": n}
-        for error in errors
-        for n in [kept(error)]
-    ]
-    fares = evidence.fares(outcome, now.audit)
-    values = {
-        "study": now.study.name,
-        "state": "certified" if now.is_certified else "needs_labels",
-        "stage": "done" if now.is_certified else now.row.stage,
-        "queued": now.waiting,
-        "by_people": now.by_people,
-        "by_judge": now.by_judge,
-        "error_bound": now.bound,
-        "expected_labels": 0 if now.is_certified else max(unanswered - expected, 0) * wanted,
-        "is_estimated": now.audit is not None or bool(evidence.curves),
-        **vars(request),
-        "sentence": now.sentence,
-        "void": outcome.void,
-        "problem": _problem(now.study),
-        "notes": _notes(now, expected),
-        "prices": prices,
-        "basis": _basis(now) if prices else "",
-        "labels": fares["value"].to_dict("index"),
-        "models": fares["model"].to_dict("index"),
-    }
-    frames: dict[str, Callable[[], pd.DataFrame]] = {
-        "labels": now.labels,
-        "by_label": fares["value"].reset_index,
-        "by_model": fares["model"].reset_index,
-    }
-    return Result(values, certification_report(values, evidence.dataset.provenance), None, frames)
-
-
-def _basis(now: Standing) -> str:
-    labelled, wanted = int(now.evidence.answered.sum()), now.study.settings.wanted
-    if not now.evidence.curves:
-        return "Nothing says yet how often the judge errs. Start, and a first small sample will."
-    basis = f"people's labels on {counted(labelled, 'item')}"
-    basis = basis if labelled >= FEWEST_LABELS else "the judge's own confidence, which may mislead"
-    learns = " The learned judge may need fewer, as it improves." * (LEARNED in now.request.judges)
-    return f"Estimates from {basis}. An item takes {counted(wanted, 'label')}.{learns}"
-
-
-def _notes(now: Standing, kept: int) -> list[str]:
-    evidence, request, notes = now.evidence, now.request, []
-    is_known = now.audit is not None or evidence.answered.sum() >= FEWEST_LABELS
-    left = len(now.audit.items) if now.audit else int((~evidence.answered).sum())
-    if (
-        is_known
-        and evidence.curves
-        and kept < min(2 * evidence.budgets(request.error)[0], left / 2)
-    ):
-        notes.append(
-            f"The judge saves next to nothing at this error: {counted(kept, 'item')}, which is "
-            "about what guessing would. Allow a larger error, or use a better judge."
-        )
-    if partly := int((evidence.begun & now.outcome.waiting).sum()):
-        wanted = counted(now.study.settings.wanted, "label")
-        notes.append(f"Queued items with fewer than the {wanted} that the study wants: {partly:,}.")
-    blank = int(((evidence.answers == "").all(axis=0) & ~evidence.answered).sum())
-    if blank and len(request.judges) == 1 and LEARNED not in request.judges:
-        notes.append(
-            f"People get the {counted(blank, 'item')} with no valid answer from the judge."
-        )
-    if len(request.judges) > 1 and now.audit is None:
-        for judge, keys in evidence.ranking.unasked.items():
-            if judge != request.judges[0]:
-                notes.append(f"{judge} is to be asked about up to {counted(len(keys), 'item')}.")
-    return notes

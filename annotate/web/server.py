@@ -16,7 +16,6 @@ from starlette.middleware import Middleware
 
 from annotate.api import Workspace
 from annotate.api.access import Database
-from annotate.api.certifying import advance_waiting
 from annotate.errors import UserError
 from annotate.registry import benchmarks
 from annotate.web import navigation, oidc
@@ -76,6 +75,8 @@ def local_url(listener: socket.socket) -> str:
 
 def keep_certifying(db: Database, stopping: threading.Event) -> None:
     """Queue each certification's next batch as soon as people have finished the last."""
+    stopping.wait(FIRST_PAGE_SECONDS)
+    advance_waiting = resolve_name("annotate.api.certifying:advance_waiting")  # slow to import
     context, last_fault = Workspace(db).context, ""
     while not stopping.wait(STEP_SECONDS):
         try:
