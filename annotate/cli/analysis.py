@@ -66,7 +66,8 @@ def audit(
         typer.Option(
             metavar="VERDICT",
             help="Exit with an error unless every judge gets this verdict or a better one: "
-            "use_with_correction or replaces_annotator.",
+            "use_with_correction or replaces_annotator. 'JUDGE>=VERDICT' asks it of one judge, "
+            "and 'JUDGE>=OTHER' that it is not clearly worse than another.",
         ),
     ] = None,
     population: Population = "process",
