@@ -41,8 +41,8 @@ def shortfall(audit: Audit, require: str | None) -> str:
     judge = named and _judge(named, judges)
     if bar in KINDS:
         short = [each for each in audit.short_of(cast(Kind, bar)) if judge in ("", each[1])]
-        words = in_words(f"{name} on {question} ({kind})" for question, name, kind in short)
-        return f"Short of {bar}: {words}." if short else ""
+        words = [f"{name} on {question} ({kind})" for question, name, kind in short]
+        return f"Short of {bar}: {in_words(words)}." if short else ""
     other = _judge(bar, judges)
     if other == judge:
         raise UserError(
