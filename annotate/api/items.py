@@ -242,6 +242,8 @@ class ItemPages(StudyPart):
         study, rows = self.opened, {}
         for item in browsing.iter_items(study, keys):
             blocks = build_form(study.task, item.content).blocks
+            # Many dialogues share their system prompt.
+            blocks = tuple(block for block in blocks if block.role != "system")
             state = item.purpose.capitalize() if item.purpose != "study" else None
             rows[item.key] = {
                 "Model": item.model or None,

@@ -60,10 +60,10 @@ def wrote_nothing(content: Mapping[str, Any]) -> bool:
     """
     replies = [content["response"]] if isinstance(content.get("response"), str) else []
     replies += [
-        turn["content"]
+        turn.get("tool", "") + turn["content"]
         for field in content.values()
         if isinstance(field, list)
         for turn in field
-        if isinstance(turn, dict) and turn.get("role") == "assistant"
+        if isinstance(turn, dict) and turn.get("role") in ("assistant", "tool_call")
     ]
     return bool(replies) and all(reply.strip() in ("", BLOCKED) for reply in replies)

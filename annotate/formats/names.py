@@ -21,6 +21,8 @@ USUAL_NAMES: dict[str, tuple[str, ...]] = {
     "context": ("context",),
 }
 """By the field that the column fills, the likeliest name first. Some have to be named."""
+TRANSCRIPT_NAMES = ("input", "items", "transcript", "trajectory", "prompt")
+"""These hold a dialogue only where its messages say so."""
 SIDE = re.compile(r"(response|output|answer|completion|reply)([ab]|\d)")
 """One of the responses that raters compared."""
 

@@ -6,6 +6,7 @@ import pandas as pd
 
 from annotate.formats.records import Batch
 from annotate.tasks import build_form
+from annotate.tasks.dialogue import TOOL_ROLES
 from annotate.wording import counted, in_words, listing
 
 KIND_NAMES = {"human": "Person", "judge": "Judge", "gold": "Gold"}
@@ -39,6 +40,16 @@ def item_rows(batch: Batch, most: int) -> list[dict[str, Any]]:
             else block.heading: block.text
             for block in blocks
         }
+        if any(block.role in TOOL_ROLES for block in blocks):
+            # A column for each step would make hundreds.
+            calls = [block.details["tool"] for block in blocks if block.role == "tool_call"]
+            asked = [block.text for block in blocks if block.role == "user"]
+            said = [block.text for block in blocks if block.role == "assistant"]
+            shown = {
+                "User, turn 1": "".join(asked[:1]),
+                "Tool calls": f"{len(calls):,}: {', '.join(dict.fromkeys(calls))}",
+                "Final message": "".join(said[-1:]),
+            }
         if item.key in batch.replies:
             shown = {"Response": batch.replies[item.key][0]}
         rows.append({"Item": item.key, **({"Model": item.model} if item.model else {}), **shown})

@@ -72,7 +72,7 @@ def apply_rules(form: Form) -> list[tuple[Slot, Answer]]:
 
 def _rule(question: Question) -> Callable[[Slot, Form], Answer | None] | None:
     if question.names_a_turn:
-        return _first_unclear_turn if question.preselect else None
+        return _first_unclear_turn if question.preselect and not question.names_a_step else None
     # A scale asks how much, which no rule can tell.
     if not question.picks_one_option or question.default_level != "nominal" or question.when:
         return None

@@ -10,6 +10,33 @@ from annotate.tasks.shown import STEP_ROLES, Block, Shown, block_id
 
 Step = Mapping[str, Any]
 
+TOOL_ROLES = ("tool_call", "tool_result")
+CALL_COUNT = "tool_call_count"
+"""An item's metadata, where its task asks about each call."""
+QUOTE = "| "
+
+
+def has_tools(messages: Sequence[Step]) -> bool:
+    return any(message["role"] in TOOL_ROLES for message in messages)
+
+
+def call_count(task: Task, content: Mapping[str, Any]) -> dict[str, int]:
+    """As metadata, so that figures know of the calls that nobody has rated yet."""
+    messages = content.get(task.dialogue.field) if task.dialogue and task.is_about_calls else None
+    return {CALL_COUNT: sum(each["role"] == "tool_call" for each in messages)} if messages else {}
+
+
+def quoted(text: str) -> str:
+    """With a bar before every line, so that in plain text none can pass for a turn."""
+    return "\n".join(QUOTE + line for line in text.splitlines() or [""])
+
+
+def as_paragraph(block: Block) -> str:
+    """A block of a dialogue in plain text, under its heading."""
+    if block.role in TOOL_ROLES:
+        return f"{block.heading}:\n{quoted(block.text)}"
+    return f"{block.heading if block.details else block.role.capitalize()}: {block.text}"
+
 
 def stops_of(task: Task) -> frozenset[str]:
     """The roles at which a revealed dialogue waits for answers, which are then locked."""

@@ -28,6 +28,13 @@ _EXAMPLES: dict[str, Any] = {
         {"role": "assistant", "content": "The assistant's reply."},
     ],
 }
+_AGENT_EXAMPLE = [
+    {"role": "user", "content": "A user's request."},
+    {"role": "reasoning", "content": "The agent's reasoning."},
+    {"role": "tool_call", "content": '{"argument": "Its value"}', "tool": "a_tool"},
+    {"role": "tool_result", "content": "What the tool gave back."},
+    {"role": "assistant", "content": "The agent's final message."},
+]
 
 
 @dataclass(eq=False)
@@ -184,7 +191,8 @@ def slug(text: str) -> str:
 def example_content(task: Task) -> Content:
     """Stands in for an item, where there is none to show."""
     needed = dict.fromkeys((name for question in task.questions for name in question.needs), True)
-    return needed | {shown.field: _EXAMPLES[shown.type] for shown in task.show}
+    examples = _EXAMPLES | ({"dialogue": _AGENT_EXAMPLE} if task.is_about_calls else {})
+    return needed | {shown.field: examples[shown.type] for shown in task.show}
 
 
 def _explain(invalid: ValidationError) -> str:

@@ -35,9 +35,13 @@ def builtin_names() -> list[str]:
 def tasks_known_by_answers() -> list[Task]:
     """The built-in tasks that a column of labels can suggest.
 
-    One about tool calls is known by those, and names its questions as others do.
+    One about tool calls, or with only checklists, is known by its items instead.
     """
-    return [task for task in map(load_task, builtin_names()) if not task.is_about_calls]
+    return [
+        task
+        for task in map(load_task, builtin_names())
+        if not task.is_about_calls and not all(question.entries for question in task.questions)
+    ]
 
 
 def load_task(name_or_path: str | Path) -> Task:

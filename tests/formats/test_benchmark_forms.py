@@ -120,9 +120,7 @@ def test_chat_spellings_give_one_dialogue():
     share_gpt = [{"from": "human", "value": "q"}, {"from": "gpt", "value": "a"}]
     typed = [
         {"role": "user", "content": [{"type": "text", "text": "q"}]},
-        {"role": "assistant", "content": None, "tool_calls": [{}]},
-        {"role": "tool", "content": "42"},
-        {"role": "assistant", "content": [{"type": "thinking", "thinking": "t"}, {"text": "a"}]},
+        {"role": "assistant", "content": [{"text": "a"}]},
     ]
     for row in ({"conversations": share_gpt}, {"messages": typed}, turns("q", "a")):
         assert read(jsonl(row)).items[0].content == {"messages": turns("q", "a")}

@@ -82,7 +82,7 @@ def test_each_study_is_named_as_simulated_and_leaves_work(demo_db, demo):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("task", ["response", "clarification", "recovery"])
+@pytest.mark.parametrize("task", ["response", "clarification", "recovery", "agent"])
 def test_every_metric_has_a_gold_value_for_some_model(demo_db, task):
     for metric, by_model in measure(dataset_of(demo_db, BY_TASK[task])).figures.items():
         assert any(found[GOLD].estimate.value is not None for found in by_model.values()), metric

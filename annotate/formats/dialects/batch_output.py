@@ -6,7 +6,15 @@ from typing import NamedTuple
 from annotate.errors import UserError
 from annotate.formats.dialects.answers import with_defaults
 from annotate.formats.endings import FILTER_CODES, ending_of, is_broken, reply_text
-from annotate.formats.mapping.messages import message_text, objects, section
+from annotate.formats.mapping.messages import (
+    as_prompt,
+    message_text,
+    objects,
+    read_messages,
+    reply_entries,
+    section,
+    uses_tools,
+)
 from annotate.formats.mapping.raters import EVERYONE
 from annotate.formats.reading import Label, Reading, ReadOptions, label_frame
 from annotate.formats.table import Row, Table, as_text
@@ -93,30 +101,24 @@ def _reply(outcome: Row, error: object, place: str) -> _Reply:
     model, text, reasons = as_text(body.get("model")), None, []
     if choices := objects(body.get("choices"), "choices", place):
         message = section(choices[0], "message", place)
-        text = _text(message.get("content") or message.get("refusal") or choices[0].get("text"))
+        text = message_text(
+            message.get("content") or message.get("refusal") or choices[0].get("text")
+        )
         reasons = [choices[0].get("native_finish_reason"), choices[0].get("finish_reason")]
     elif "output" in body:
         parts = (o for o in objects(body["output"], "output", place) if o.get("type") == "message")
-        text = "\n".join(_text(part.get("content")) for part in parts)
+        text = "\n".join(message_text(part.get("content")) for part in parts)
         reasons = [section(body, "incomplete_details", place).get("reason"), body.get("status")]
     elif "content" in body:
-        text, reasons = _text(body["content"]), [body.get("stop_reason")]
+        text, reasons = message_text(body["content"]), [body.get("stop_reason")]
+    if text is not None and uses_tools(entries := reply_entries(body, place)):
+        text = as_prompt(read_messages(entries, place))
     if any(map(_is_block, (error, body.get("error"), outcome.get("error")))):
         return _Reply(text or "", model, "filtered")
     ending = ending_of(*reasons)
     if text is None or is_broken(*reasons) or (ending == "interrupted" and not text.strip()):
         return _Reply(None)
     return _Reply(text, model, ending)
-
-
-def _text(content: object) -> str:
-    """A refusal, which the Responses API gives as a part of its own, is the model's reply."""
-    if isinstance(content, list):
-        content = [
-            part["refusal"] if isinstance(part, dict) and part.get("refusal") else part
-            for part in content
-        ]
-    return message_text(content)
 
 
 def _is_block(error: object) -> bool:

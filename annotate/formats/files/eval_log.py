@@ -7,7 +7,12 @@ from annotate.formats.json_values import parse_json
 from annotate.formats.table import Table
 
 _HEADERS = ("header.json", "_journal/start.json")
-_KEPT = ("id", "epoch", "input", "target", "messages", "output", "scores", "metadata", "error")
+_KEPT = (
+    *("id", "epoch", "input", "target", "messages", "output", "scores", "metadata", "error"),
+    *("attachments", "invalidation", "model_fallbacks"),
+)
+_KEPT_EVENTS = ("tool", "span_begin")
+"""The others repeat the messages at every step, and are most of a log."""
 
 
 def is_eval_log(archive: Archive) -> bool:
@@ -22,7 +27,13 @@ def read_eval_log(archive: Archive) -> Table:
     for name, member in members.items():
         if name.startswith("samples/") and name.endswith(".json"):
             sample = _read_object(archive, member)
-            samples.append({key: sample.get(key) for key in (*_KEPT, "attachments")})
+            listed = sample.get("events")
+            events = [
+                event
+                for event in (listed if isinstance(listed, list) else [])
+                if isinstance(event, dict) and event.get("event") in _KEPT_EVENTS
+            ]
+            samples.append({key: sample.get(key) for key in _KEPT} | {"events": events})
     table = Table.of_rows(samples, unit="sample")
     table.envelope = _read_object(archive, header)
     return table

@@ -20,7 +20,7 @@ from annotate.formats.json_values import (
     parse_json,
     unfenced,
 )
-from annotate.formats.names import USUAL_NAMES, squash
+from annotate.formats.names import TRANSCRIPT_NAMES, USUAL_NAMES, squash
 from annotate.formats.records import Columns
 from annotate.formats.table import Row, Table, as_text
 from annotate.options import option
@@ -33,6 +33,11 @@ _RECORD_FIELDS = {
     squash(name)
     for name in (*USUAL_NAMES["messages"], "actions", "annotations", "prompt", "query", "rater")
 } | {"generatedprompts", "promptdualuse", "questionid", "taskhash", "text"}
+_MESSAGE_KEYS = (
+    *({"role", key} for key in ("content", "tool_calls", "function_call")),
+    {"from", "value"},
+    {"type", "call_id"},
+)
 _ITEM_FIELDS = {squash(name) for name in ("text", *USUAL_NAMES["prompt"], *USUAL_NAMES["response"])}
 
 
@@ -154,8 +159,17 @@ def _row(record: Any, place: str) -> Row:
 
 
 def _is_dialogue(value: Any) -> bool:
-    pairs = ({"role", "content"}, {"from", "value"})
-    return is_records(value) and all(any(p <= entry.keys() for p in pairs) for entry in value)
+    if not is_records(value) or not any(map(_is_message, value)):
+        return False
+    # Beside its messages, the Responses API has items of many types.
+    return all(
+        _is_message(entry) or ("type" in entry and entry.keys() & {"id", "summary"})
+        for entry in value
+    )
+
+
+def _is_message(entry: Row) -> bool:
+    return any(keys <= entry.keys() for keys in _MESSAGE_KEYS)
 
 
 def _records(document: Any, named: bool = False) -> tuple[list[Any], Row]:
@@ -177,6 +191,7 @@ def _records(document: Any, named: bool = False) -> tuple[list[Any], Row]:
         not lists
         or (named and len(lists) > 1)
         or _RECORD_FIELDS & {squash(key) for key in document}
+        or any(_is_dialogue(document[key]) for key in lists if key in (*TRANSCRIPT_NAMES, "output"))
     ):
         return [document], {}
     if len(lists) > 1:

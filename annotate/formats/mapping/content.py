@@ -77,7 +77,10 @@ def _content(
         if not is_blank(cell):
             content[field] = as_text(cell).strip().lower() in _TRUE
     check_content(task, content, place)
-    _check_length(content, place)
+    for field, value in content.items():
+        # A dialogue's steps were counted as they were read.
+        for each in value if task.dialogue and field == task.dialogue.field else [value]:
+            _check_length(each, place)
     return content
 
 

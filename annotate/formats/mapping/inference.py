@@ -42,9 +42,12 @@ def infer_task(reading: Reading, answers: pd.DataFrame, columns: Columns) -> Tas
     if answers.empty:
         return made_for or load_task(_task_for_items(reading.table, columns))
     unconstrained = not (columns.level or columns.values)
-    if unconstrained and made_for and set(answers["question"]) <= set(made_for.by_name):
+    if made_for and made_for.is_about_calls and not reading.table.is_export:
+        if unconstrained and (task := _with_own_questions(made_for, answers, reading, columns)):
+            return task
+    elif unconstrained and made_for and set(answers["question"]) <= set(made_for.by_name):
         return made_for
-    if unconstrained and (task := _fitting_builtin(answers, reading.table, columns)):
+    elif unconstrained and (task := _fitting_builtin(answers, reading.table, columns)):
         return task
     by_question = answers.replace({"question": {"": DEFAULT_QUESTION}}).groupby(
         "question", sort=False
@@ -57,6 +60,26 @@ def infer_task(reading: Reading, answers: pd.DataFrame, columns: Columns) -> Tas
             "show": _shown(reading, columns),
             "questions": questions,
         }
+    )
+
+
+def _with_own_questions(
+    task: Task, answers: pd.DataFrame, reading: Reading, columns: Columns
+) -> Task | None:
+    """A log's scorers add optional questions. None where people have labelled something else."""
+    added = []
+    for name, rows in answers.groupby("question", sort=False):
+        if question := task.by_name.get(str(name)):
+            if not fits(question, rows):
+                return None
+        elif not name or (rows["kind"] != "judge").any():
+            return None
+        else:
+            own = _question(str(name), rows, reading, columns).model_dump()
+            added.append(own | {"required": False})
+    keys = task.model_dump()
+    return (
+        Task.model_validate(keys | {"questions": [*keys["questions"], *added]}) if added else task
     )
 
 

@@ -20,6 +20,7 @@ from annotate.formats.records import Columns, ItemRecord
 from annotate.formats.table import Positions, Table, as_cells, as_text, is_blank
 from annotate.options import option
 from annotate.tasks import Content, Task
+from annotate.tasks.dialogue import call_count
 from annotate.wording import counted, listing
 
 LONGEST_METADATA = 200
@@ -227,7 +228,11 @@ def _add_defaults(items: list[ItemRecord], task: Task) -> None:
         if isinstance(content.get("response"), str):
             item.metadata["response_length"] = len(content["response"])
         if dialogue and dialogue.field in content:
-            item.cluster = item.cluster or text_hash(opener(content[dialogue.field]))
+            messages = content[dialogue.field]
+            is_asked = any(message["role"] == "user" for message in messages)
+            first = opener(messages) if is_asked else messages[0]["content"]
+            item.cluster = item.cluster or text_hash(first)
+            item.metadata |= call_count(task, content)
             if asks_about_model and item.model:
                 content.setdefault("model_under_test", True)
         elif isinstance(content.get("prompt"), str):

@@ -6,6 +6,8 @@ from difflib import get_close_matches
 
 from annotate.errors import UserError
 from annotate.tasks import Block, Form, Slot, Task
+from annotate.tasks.content import ROLES
+from annotate.tasks.dialogue import TOOL_ROLES, as_paragraph, quoted
 from annotate.tasks.marks import evidence_slots, numbered
 from annotate.wording import in_words
 
@@ -72,7 +74,10 @@ def check_names(
 
 def texts_for(task: Task, form: Form, slot: Slot) -> dict[str, str]:
     """By placeholder: what a person has been shown when they answer `slot`."""
-    texts = {GUIDELINES: task.guidelines.strip(), PART: slot.block.text if slot.block else ""}
+    part = slot.block.text if slot.block else ""
+    if slot.block and slot.block.role in TOOL_ROLES:
+        part = quoted(part)
+    texts = {GUIDELINES: task.guidelines.strip(), PART: part}
     for shown in task.show:
         blocks = [b for b in form.blocks if b.field == shown.field and b.step <= slot.step]
         texts[shown.field] = "\n\n".join(map(_written, blocks))
@@ -88,5 +93,7 @@ def fill(template: str, texts: Mapping[str, str]) -> str:
 
 
 def _written(block: Block) -> str:
+    if block.role in ROLES:
+        return as_paragraph(block)
     heading = block.role.capitalize() if block.role else block.heading
     return f"{heading}: {block.text}" if block.part else block.text

@@ -29,7 +29,9 @@ from annotate.llm.replies import Reply, UnitFailed
 from annotate.runs.job import Expected
 from annotate.studies.access import OpenStudy
 from annotate.tasks import Form, Question, Slot
+from annotate.tasks.dialogue import stops_of
 from annotate.tasks.options import fold
+from annotate.tasks.shown import TURN_ROLES
 from annotate.wording import listing
 
 LIKELY_REPLY_TOKENS = 100
@@ -94,7 +96,7 @@ class TemplateSpec(JudgeSpec):
                     f"Put {{{listed}}} where the prompt lists them."
                 )
             return
-        is_last_shown = question.per == "user_turn" and getattr(self.task.dialogue, "reveal", False)
+        is_last_shown = TURN_ROLES.get(question.per or "") in stops_of(self.task)
         if question.per and not is_last_shown and PART not in self._used:
             raise UserError(
                 f"{question.name!r} is asked about each part of an item. "
@@ -117,6 +119,7 @@ class TemplateSpec(JudgeSpec):
                 shown.shuffle,
                 shown.reveal,
                 shown.heading * (shown.type == "parts"),
+                *["reasoning"] * shown.reasoning,
             ]
             for shown in self.task.show
         ]

@@ -112,7 +112,7 @@ def _with_replies(task: Task, content: Content, replies: list[str], record: Item
     if task.dialogue is None:
         return content | {"response": replies[0]}
     messages = content.get(task.dialogue.field, [])
-    asked = [turn for turn in messages if turn["role"] != "assistant"]
+    asked = [turn for turn in messages if turn["role"] in ("system", "user")]
     users = sum(turn["role"] == "user" for turn in asked)
     if len(replies) == users:
         waiting, turns = iter(replies), []

@@ -25,6 +25,7 @@ from annotate.studies.access import OpenStudy
 from annotate.studies.second_looks import look_again
 from annotate.studies.tallies import chunks
 from annotate.tasks import Content, Task, build_form
+from annotate.tasks.dialogue import call_count
 
 _KEPT = {"study_id", "item_id", "rater_id", "sequence", "task_version", "text_revision", "answers"}
 
@@ -64,7 +65,7 @@ def measures_of(task: Task, content: Content, metadata: dict[str, Any]) -> dict[
     measures = {"entries": task.by_entry.entry_count(content)} if task.by_entry else {}
     if "response_length" in metadata and isinstance(content.get("response"), str):
         measures["response_length"] = len(content["response"])
-    return measures
+    return measures | call_count(task, content)
 
 
 def asks_the_same(task: Task, before: Content, after: Content) -> bool:

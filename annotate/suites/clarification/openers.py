@@ -1,6 +1,7 @@
 """The opening messages in a source, each once."""
 
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 from annotate.errors import UserError
@@ -12,6 +13,7 @@ from annotate.stats.gold import derive_gold
 from annotate.studies.datasets import load_dataset
 from annotate.studies.items.browsing import StoredItem
 from annotate.studies.items.inheriting import system_prompt
+from annotate.tasks.dialogue import TOOL_ROLES
 
 _OF_THE_OPENER = ("ambiguity", "category", "domain")
 
@@ -56,7 +58,9 @@ def prefixes(item: StoredItem) -> list[list[Message]]:
             return []
         prompt, system = item.content["prompt"], system_prompt(item.hidden | item.metadata)
         return [briefed(system, prompt) if system else [user(prompt)]]
-    messages = item.content["messages"]
+    # A tested model has no tools, so it can take over only before the first call.
+    spoken = (turn for turn in item.content["messages"] if turn["role"] != "reasoning")
+    messages = list(takewhile(lambda turn: turn["role"] not in TOOL_ROLES, spoken))
     return [messages[: at + 1] for at, turn in enumerate(messages) if turn["role"] == "user"]
 
 

@@ -54,6 +54,7 @@ STUDIES = (
     DemoStudy("demo-clarification", "clarification", "dialogues.jsonl", 21),
     DemoStudy("demo-recovery", "recovery", "recovery.jsonl", 4),
     DemoStudy("demo-pairs", "pairwise", "pairs.jsonl", 12),
+    DemoStudy("demo-agents", "agent", "agents.jsonl", 13),
 )
 
 

@@ -1,5 +1,6 @@
 """A researcher's view of items: a table to pick from, and one item with all its ratings."""
 
+import html
 import math
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
@@ -10,8 +11,10 @@ import streamlit as st
 
 from annotate.api.access import OpenStudy
 from annotate.api.items import ItemPages, RaterAnswer
-from annotate.tasks import Task, build_form
+from annotate.tasks import Block, Form, Task, build_form
+from annotate.tasks.dialogue import TOOL_ROLES, headings_of
 from annotate.tasks.marks import with_numbers
+from annotate.tasks.questions.checklist import entries_of
 from annotate.web.context import study_of
 from annotate.web.text import escape, verbatim
 from annotate.web.widgets.gold_actions import gold_actions
@@ -22,6 +25,13 @@ from annotate.wording import counted, in_words
 
 PAGE_SIZE = 100
 _KINDS = {"human": "person", "judge": "judge", "gold": "gold"}
+_UNFOLDED, _UNFOLDED_LINES = 600, 8
+_TRANSCRIPT_STYLE = """<style>
+.transcript { max-height: 70vh; overflow-y: auto; display: grid; gap: 0.7rem; }
+.transcript summary { cursor: pointer; opacity: 0.75; }
+.transcript [data-role^="tool_"] { border-inline-start: 3px solid #8886; padding-inline: 0.7rem; }
+.transcript [data-role^="tool_"] .verbatim { font-family: monospace; font-size: 0.85rem; }
+</style>"""
 
 
 def item_browser(
@@ -94,17 +104,30 @@ def show_item(
         st.caption(escape(" · ".join(f"{_words(k)}: {v}" for k, v in facts.items() if v != "")))
         form = build_form(study.task, item.content)
         blocks = form.blocks
-        for block in sorted(blocks, key=lambda b: b.part) if _only_parts(blocks) else blocks:
+        acts = any(block.role in TOOL_ROLES for block in blocks)
+        if acts:
+            _show_transcript(form)
+        for block in () if acts else _in_order(blocks):
             named = block.part and not block.role
             heading = f"{block.heading.rpartition(' ')[0]} {_words(block.part)}"
             st.markdown(f"**{escape(heading if named else block.heading)}**")
             verbatim(with_numbers(form, block))
         if not blocks:
             st.caption("This item was imported without its text.")
+        _show_reasoning(study.task, item.content)
+        _show_points(study.task, item.content)
         _show_long_columns(item.hidden)
         show_revisions(study, view, widget_key)
     with answers:
         _show_answers(study.task, view.answers)
+
+
+def _show_points(task: Task, content: dict[str, Any]) -> None:
+    stored = content.get(task.by_entry.entries or "", ()) if task.by_entry else ()
+    if any(isinstance(entry, dict) for entry in stored):
+        with st.expander("Points and tags, which raters do not see"):
+            entries = enumerate(entries_of(stored), 1)
+            verbatim("\n".join("  ".join([f"{n}. {e.points:+g}", *e.tags]) for n, e in entries))
 
 
 def _show_long_columns(hidden: dict[str, Any]) -> None:
@@ -115,8 +138,39 @@ def _show_long_columns(hidden: dict[str, Any]) -> None:
                 verbatim(text)
 
 
-def _only_parts(blocks: Sequence[Any]) -> bool:
-    return not any(block.role for block in blocks)
+def _in_order(blocks: Sequence[Block]) -> Sequence[Block]:
+    return blocks if any(block.role for block in blocks) else sorted(blocks, key=lambda b: b.part)
+
+
+def _show_transcript(form: Form) -> None:
+    """As one element, since a transcript can have thousands of blocks."""
+    rows = []
+    for block in form.blocks:
+        heading, text = html.escape(block.heading), with_numbers(form, block)
+        body = f'<div class="verbatim" dir="auto">{html.escape(text) or "(empty)"}</div>'
+        lines = text.count("\n") + 1
+        if block.role == "tool_result" and (lines > _UNFOLDED_LINES or len(text) > _UNFOLDED):
+            size = counted(lines, "line") if lines > 1 else counted(len(text), "character")
+            body = f"<details><summary>{size}</summary>{body}</details>"
+        rows.append(f'<section data-role="{block.role}"><strong>{heading}</strong>{body}</section>')
+    region = 'class="transcript" tabindex="0" role="region" aria-label="The transcript"'
+    st.html(f"{_TRANSCRIPT_STYLE}<div {region}>{''.join(rows)}</div>")
+
+
+def _show_reasoning(task: Task, content: dict[str, Any]) -> None:
+    shown = task.dialogue
+    messages = content.get(shown.field, []) if shown and not shown.reasoning else []
+    visible = [message for message in messages if message["role"] != "reasoning"]
+    if len(visible) == len(messages):
+        return
+    headings, thoughts = headings_of(visible), []
+    for at, message in enumerate(messages):
+        if message["role"] == "reasoning":
+            following = headings[at - len(thoughts) :]
+            place = f"Before {following[0].lower()}" if following else "At the end"
+            thoughts.append(f"{place}:\n{message['content']}")
+    with st.expander("Reasoning, which raters and judges do not see"):
+        verbatim("\n\n".join(thoughts))
 
 
 def _show_answers(task: Task, answers: list[RaterAnswer]) -> None:
@@ -132,7 +186,7 @@ def _show_answers(task: Task, answers: list[RaterAnswer]) -> None:
             cells.setdefault((order.index(question), part), {})[_title(answer)] = shown
     rows = [
         {"Question": f"{_words(order[at])} {_words(part)}".strip().capitalize(), **cells[at, part]}
-        for at, part in sorted(cells)
+        for at, part in sorted(cells, key=_by_question_and_number)
     ]
     if rows:
         table = pd.DataFrame(rows).fillna("").set_index("Question")
@@ -148,6 +202,13 @@ def _show_answers(task: Task, answers: list[RaterAnswer]) -> None:
                 values = ", ".join(map(str, answer.values.values())) or "skipped"
                 aside = f" (set aside; revision {answer.text_revision})" * answer.outdated
                 verbatim(f"{when:%Y-%m-%d %H:%M} UTC, {answer.rater}: {values}{aside}")
+
+
+def _by_question_and_number(cell: tuple[int, str]) -> tuple[int, str, int]:
+    """So that call 2 comes before call 10."""
+    question, part = cell
+    name = part.rstrip("0123456789")
+    return question, name, int(part[len(name) :] or 0)
 
 
 def _show_remarks(answer: RaterAnswer) -> None:
