@@ -1,0 +1,1 @@
+"""Weighted rubrics, as in HealthBench: each item brings criteria that carry points and tags."""
