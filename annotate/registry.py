@@ -61,7 +61,7 @@ class Command:
 
 @dataclass(frozen=True)
 class Page:
-    """A page of the app, with its entry in the menu."""
+    """A page of the app: an entry in the menu, or a tab of one."""
 
     section: str
     title: str
@@ -78,13 +78,17 @@ class Page:
     when: str = ""
     """A function of the database, the study's name and the actor: whether the page exists."""
     applies: Callable[[Task], bool] | None = None
-    """Whether the menu lists it for a task. Its address works either way."""
+    """Whether it suits a task. A group opens on the first of its tabs that does."""
     under: str = ""
-    """The page whose entry in the menu opens to show this one."""
+    """The page of which this one is a tab, such as "collect". That page draws the title."""
     before: str = ""
     """The page that follows a benchmark's page in the menu. By default it ends its section."""
     linked_from: tuple[tuple[str, str], ...] = ()
     """The pages that link to it ("home" or "models"), each with the words of its link."""
+    tab: str = ""
+    """For a page with tabs under it, the label of its own."""
+    is_group: bool = False
+    """Whether it has nothing to show but the tabs under it."""
 
 
 @dataclass(frozen=True)

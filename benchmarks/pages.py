@@ -35,7 +35,7 @@ from tests.browser.pages import Pages
 TITLES = [
     page.title
     for page in (*PAGES[1:], PAGES[0])
-    if page.role == "researcher" and page.module != "converse"
+    if page.role == "researcher" and page.module != "converse" and not page.is_group
 ]
 
 

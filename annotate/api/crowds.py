@@ -66,12 +66,12 @@ class Crowds(StudyPart):
         )
         if consent and not study.settings.consent.strip():
             self.feedback.tell(
-                "The study now has the suggested consent page. Check it under Settings."
+                "The study now has the suggested consent page. Check it under People, Consent."
             )
         elif consent:
             self.feedback.warn(
                 f"{option('contact')} was not used, since the study has a consent page already. "
-                "Reword that under Settings."
+                "Reword that under People, Consent."
             )
         self.feedback.tell(
             f"Give Prolific this address. It is shown only once, and is open for {days:g} days."

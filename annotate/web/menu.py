@@ -1,6 +1,6 @@
-"""The sidebar's menu: the pages that apply to the study, with lesser ones under their parents."""
+"""The sidebar's menu, and the tabs of the open page. Every tab has an address of its own."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import streamlit as st
 
@@ -13,35 +13,50 @@ def has_labels(task: Task) -> bool:
     return any(question.comparable for question in task.questions)
 
 
-def entries(pages: list[Page], task: Task | None, current: Page) -> list[tuple[Page, bool]]:
-    """Choose which of the person's `pages` to list, and say for each whether it is indented."""
-    allowed = {page.module for page in pages}
+def entry_of(page: Page, pages: Collection[Page]) -> Page:
+    """Return the menu entry that holds a page: itself, unless its parent is among `pages`."""
+    return next((parent for parent in pages if parent.module == page.under), page)
 
-    def parent(page: Page) -> str:
-        return page.under if page.under in allowed else ""
 
-    opened = parent(current) or current.module
+def entries(pages: Collection[Page]) -> list[Page]:
+    return [page for page in pages if entry_of(page, pages) is page]
 
-    def is_listed(page: Page) -> bool:
-        applies = task is None or page.applies is None or page.applies(task)
-        return page is current or page.module == opened or applies
 
-    listed: list[tuple[Page, bool]] = []
-    for page in pages:
-        if not parent(page) and is_listed(page):
-            listed.append((page, False))
-            if page.module == opened:
-                listed += [(one, True) for one in pages if parent(one) == opened and is_listed(one)]
-    return listed
+def tabs_of(entry: Page, pages: Collection[Page]) -> list[Page]:
+    children = [page for page in pages if page.under == entry.module]
+    return children if entry.is_group else [entry, *children]
+
+
+def first_tab(entry: Page, pages: Collection[Page], task: Task | None) -> Page:
+    """Return the tab on which an entry opens. A group opens on one that suits the study."""
+    if not entry.is_group:
+        return entry
+    tabs = tabs_of(entry, pages)
+    suited = [tab for tab in tabs if task and tab.applies and tab.applies(task)]
+    return (suited or tabs)[0]
 
 
 def show_menu(
     links: Mapping[Page, StreamlitPage], task: Task | None, current: Page, *, sections: bool
 ) -> None:
-    section = ""
+    section, opened = "", entry_of(current, links)
     with st.container(gap=None, key="menu"):
-        for page, indented in entries(list(links), task, current):
-            if sections and not indented and page.section != section:
-                st.caption(section := page.section)
-            place = st.container(key=f"under-{page.module}") if indented else st
-            place.page_link(links[page])
+        for entry in entries(links):
+            if sections and entry.section != section:
+                st.caption(section := entry.section)
+            place = st.container(key="open-entry") if entry is opened else st
+            target = links[first_tab(entry, links, task)]
+            place.page_link(target, label=entry.title, icon=f":material/{entry.icon}:")
+
+
+def show_heading(links: Mapping[Page, StreamlitPage], current: Page) -> None:
+    """Show the title and tabs of a page that has tabs. Any other page draws its own title."""
+    entry = entry_of(current, links)
+    if not (current.under or current.tab) or entry.role != "researcher":
+        return
+    st.title(entry.title)
+    if len(tabs := tabs_of(entry, links)) > 1:
+        with st.container(horizontal=True, key="page-tabs"):
+            for tab in tabs:
+                place = st.container(key="open-tab", width="content") if tab is current else st
+                place.page_link(links[tab], label=tab.tab or tab.title)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pkgutil import resolve_name
+from typing import NoReturn
 
 import streamlit as st
 
@@ -21,30 +22,48 @@ from annotate.errors import ForbiddenError, SignedOutError
 from annotate.registry import Page, benchmarks
 from annotate.web import account
 from annotate.web.context import current_actor, database, explained
-from annotate.web.menu import has_labels, show_menu
+from annotate.web.menu import first_tab, show_heading, show_menu
 from annotate.web.streamlit_internals import StreamlitPage, prepare_page
 from annotate.web.text import escape
 from annotate.web.theme import ICON
 
+
+def _tab(under: str, title: str, address: str, icon: str, place: str) -> Page:
+    return Page("", title, address, icon, under=under, place=f"annotate.web.pages.{place}")
+
+
 _OWN_PAGES = [
     Page("", "Studies", "home", "home", scope="site"),
     Page("", "Overview", "overview", "dashboard"),
-    Page("Set up", "Items", "items", "table_rows"),
-    Page("Set up", "Import", "import_file", "upload", scope="site", under="items"),
-    Page("Set up", "Sample", "sample", "casino", under="items", applies=has_labels),
-    Page("Set up", "People", "people", "group"),
-    Page("Set up", "Quality", "quality", "verified", under="people"),
-    Page("Set up", "Settings", "settings", "tune"),
-    Page("Collect", "Label", "label", "edit_note", role="annotator"),
-    Page("Collect", "Adjudicate", "adjudicate", "gavel", role="adjudicator"),
-    Page("Collect", "Judges", "judges", "balance"),
-    Page("Collect", "Certify", "certify", "task_alt", under="judges", applies=has_labels),
-    Page("Collect", "Models", "models", "memory", scope="site", under="judges"),
-    Page("Collect", "Runs", "runs", "pending_actions", scope="site", under="judges"),
-    Page("Analyse", "Agreement", "agreement", "handshake", applies=has_labels),
-    Page("Analyse", "Review", "review", "rate_review", under="agreement"),
-    Page("Analyse", "Audit", "audit", "fact_check", applies=has_labels),
-    Page("Analyse", "Results", "results", "leaderboard", applies=has_labels),
+    Page("Prepare", "Items", "items", "table_rows", tab="Browse"),
+    Page("Prepare", "Import", "import_file", "upload", scope="site", under="items"),
+    Page("Prepare", "Sample", "sample", "casino", under="items"),
+    Page("Prepare", "Models", "models", "memory", scope="site", tab="Saved models"),
+    Page("Prepare", "Runs", "runs", "pending_actions", scope="site", under="models"),
+    Page("Prepare", "Collect", "collect", "forum", scope="site", is_group=True),
+    Page("Prepare", "Settings", "settings", "tune", tab="Study"),
+    _tab("settings", "Guidelines", "guidelines", "menu_book", "settings.guidelines:show"),
+    _tab("settings", "Rounds", "rounds", "replay", "settings.rounds:show"),
+    _tab("settings", "History", "history", "history", "settings.history:show"),
+    _tab("settings", "Rename, archive or delete", "manage", "archive", "settings.lifecycle:show"),
+    Page("Rate", "People", "people", "group", tab="Members"),
+    _tab("people", "Crowd", "crowds", "groups", "people.crowd:show"),
+    _tab("people", "Consent", "consent", "contract", "people.consent:show"),
+    _tab("people", "Practice items", "practice", "school", "people.practice:show"),
+    _tab("people", "Quality", "quality", "verified", "people.quality:show"),
+    _tab("people", "Payment", "payment", "payments", "people.payment:show"),
+    Page("Rate", "Label", "label", "edit_note", role="annotator"),
+    Page("Rate", "Adjudicate", "adjudicate", "gavel", role="adjudicator"),
+    Page("Rate", "Flags", "flags", "flag"),
+    Page("Rate", "Judges", "judges", "balance", tab="Run a judge"),
+    _tab("judges", "Compare versions", "compare_judges", "difference", "judges.versions:show"),
+    _tab("judges", "Improve", "improve", "auto_fix_high", "judges.improving:show"),
+    _tab("judges", "Stress tests", "stress", "bolt", "judges.stress:show"),
+    Page("Rate", "Certify", "certify", "task_alt", under="judges"),
+    Page("Analyse", "Agreement", "agreement", "handshake"),
+    Page("Analyse", "Review", "review", "rate_review"),
+    Page("Analyse", "Audit", "audit", "fact_check"),
+    Page("Analyse", "Results", "results", "leaderboard"),
     Page("Analyse", "Export", "export", "download"),
 ]
 
@@ -89,6 +108,8 @@ def load_pages() -> None:
 
 
 def _function_of(page: Page) -> Callable[[OpenStudy | Actor], None]:
+    if page.is_group:
+        return lambda _: go_to(first_tab(page, PAGES, None).module)
     place = page.place or f"annotate.web.pages.{page.module}:show"
     show: Callable[[OpenStudy | Actor], None] = resolve_name(place)
     return show
@@ -124,7 +145,10 @@ def show_panels(slot: str, *given: object) -> None:
             resolve_name(benchmark.panels[slot])(*given)
 
 
-def go_to(module: str) -> None:
+def go_to(module: str, confirmation: str = "") -> NoReturn:
+    """Open another page, and confirm there what was done on this one."""
+    if confirmation:
+        st.session_state["confirmation"] = confirmation
     st.switch_page(streamlit_page(next(page for page in PAGES if page.module == module)))
 
 
@@ -152,12 +176,12 @@ def _show(actor: Actor, studies: dict[int, tuple[str, Role]]) -> None:
     name = names[study_id] if study_id else None
     listed = [study for study in roles if study == name or study not in archived]
     researcher = actor.owner or "researcher" in roles.values()
-    rank = ROLES.index(roles[name]) if name else -1
+    rank = ROLES.index(roles[name]) if name else len(ROLES) if researcher else -1
     pages = [
         page
         for page in PAGES
         if (researcher if page.scope == "site" else ROLES.index(page.role) <= rank)
-        and (not page.when or resolve_name(page.when)(database(), name, actor))
+        and (not page.when or (name and resolve_name(page.when)(database(), name, actor)))
     ]
     if not pages:
         st.navigation([st.Page(account.no_study, title="No study")], position="hidden").run()
@@ -178,7 +202,20 @@ def _show(actor: Actor, studies: dict[int, tuple[str, Role]]) -> None:
             account.signed_in_as(actor)
     if message := st.session_state.pop("confirmation", None):
         st.toast(escape(message), icon=":material/check:")
-    chosen.run()
+    show_heading(links, current)
+    if study_id is None and current.scope == "study":
+        _explain_no_study(current)
+    else:
+        chosen.run()
+
+
+def _explain_no_study(page: Page) -> None:
+    if not (page.under or page.tab):
+        st.title(page.title)
+    st.info("This page shows a study, and there is none yet. A study starts from a file.")
+    with st.container(horizontal=True):
+        link_to("import_file", "Import a file")
+        link_to_benchmarks("home")
 
 
 def _current_study(names: dict[int, str], asked: str | None) -> int | None:

@@ -24,9 +24,23 @@ PAGE_STYLE = """<style>
 .st-key-menu [data-testid="stPageLink-NavLink"] { margin: 0; line-height: 1.8; }
 .st-key-menu [data-testid="stCaptionContainer"] { margin: 0.5rem 0 0; opacity: 0.8; }
 .st-key-menu [data-testid="stCaptionContainer"] p { margin: 0; font-weight: 600; }
-.st-key-menu [class*="st-key-under-"] { padding-left: 1.1rem; }
+.st-key-open-entry [data-testid="stPageLink-NavLink"] { background: rgba(141, 166, 178, 0.25); }
+.st-key-open-entry [data-testid="stPageLink-NavLink"] p { font-weight: 600; }
 [data-testid="stMainBlockContainer"] { padding: 3.6rem 2rem 3rem; }
 [data-testid="stMain"] [data-testid="stPageLink-NavLink"] :is(span, p) {
+  color: light-dark(#0b6a6f, #6fd0d6); font-weight: 600; }
+.st-key-page-tabs { gap: 0 1.1rem; margin-top: -0.6rem;
+  box-shadow: inset 0 -2px rgba(128, 128, 128, 0.2); }
+.st-key-page-tabs [data-testid="stElementContainer"] { margin: 0; }
+.st-key-page-tabs [data-testid="stPageLink-NavLink"] { margin: 0; padding: 0.25rem 0;
+  border-radius: 0; background: none !important; }
+.st-key-page-tabs [data-testid="stPageLink-NavLink"] > span:has([data-testid="stIconMaterial"]) {
+  display: none; }
+[data-testid="stMain"] .st-key-page-tabs [data-testid="stPageLink-NavLink"] :is(span, p) {
+  color: light-dark(#1b2428, #e6ecee); font-weight: 400; }
+.st-key-page-tabs a:hover p { text-decoration: underline; }
+.st-key-open-tab { box-shadow: inset 0 -2px light-dark(#0b6a6f, #6fd0d6); }
+[data-testid="stMain"] .st-key-open-tab [data-testid="stPageLink-NavLink"] :is(span, p) {
   color: light-dark(#0b6a6f, #6fd0d6); font-weight: 600; }
 .verbatim { white-space: pre-wrap; overflow-wrap: anywhere; unicode-bidi: plaintext; }
 </style>"""

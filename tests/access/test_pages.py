@@ -12,7 +12,7 @@ REFUSALS = ("You have no access", "You are signed out", "This page is for resear
 
 @pytest.mark.slow
 def test_each_visitor_reaches_their_own_pages_and_no_other(study, tokens, open_page):
-    every_page = {page.module for page in PAGES}
+    every_page = {page.module for page in PAGES if not page.is_group}
     allowed = {
         "annotator": FOR_ANNOTATORS,
         "adjudicator": FOR_ADJUDICATORS,

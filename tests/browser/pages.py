@@ -4,6 +4,8 @@ from playwright.sync_api import expect
 
 from annotate.web.navigation import PAGES
 
+_BY_TITLE = {page.title: page for page in PAGES}
+
 
 class Pages:
     def __init__(self, page):
@@ -11,8 +13,12 @@ class Pages:
         self.main = page.get_by_test_id("stMain")
 
     def on(self, title):
-        """Wait until the page of that title has been computed and drawn in full."""
-        self.page.get_by_role("heading", name=title, level=1).wait_for()
+        """Wait until the page or tab of that title has been computed and drawn in full."""
+        page = _BY_TITLE.get(title)
+        if page and (page.under or page.tab):
+            expect(self.main.locator(".st-key-open-tab p")).to_have_text(page.tab or title)
+        else:
+            self.page.get_by_role("heading", name=title, level=1).wait_for()
         return self.idle()
 
     def idle(self):
@@ -26,12 +32,17 @@ class Pages:
         return self.on(title)
 
     def entry(self, title):
-        """A page's link in the menu, once the entry that it is under has been opened."""
-        link = self.page.get_by_test_id("stSidebar").get_by_role("link", name=title)
-        under = next(page.under for page in PAGES if page.title == title)
-        if under and not link.count():
-            self.menu(next(page.title for page in PAGES if page.module == under))
-        return link
+        """A page's link in the menu, or a tab's link, once the page that holds it is open."""
+        page, menu = _BY_TITLE[title], self.page.get_by_test_id("stSidebar")
+        if not page.under:
+            return menu.get_by_role("link", name=title)
+        parent = next(each.title for each in PAGES if each.module == page.under)
+        heading = self.page.get_by_role("heading", name=parent, level=1)
+        if not heading.count():
+            menu.get_by_role("link", name=parent).dispatch_event("click")
+            heading.wait_for()
+            self.idle()
+        return self.main.locator(".st-key-page-tabs").get_by_role("link", name=title)
 
     def follow(self, link, title):
         """A link in the page itself, and not in the menu."""

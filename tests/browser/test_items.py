@@ -37,9 +37,8 @@ def test_a_flagged_item_is_taken_out_of_the_gold_and_put_back(server, visit, nam
     assert set(api.gold()["item"]) == {"r0", "r1", "r2"}
 
     page = visit(server.owner_link)
-    page.goto(f"{server.url}/quality?study={name}")
-    pages = Pages(page).on("Quality")
-    page.get_by_role("tab", name="Inbox").click()
+    page.goto(f"{server.url}/flags?study={name}")
+    pages = Pages(page).on("Flags")
     pages.says("It is garbled")
     page.get_by_text("Show the item").click()
     pages.says("Response 1")
@@ -49,7 +48,7 @@ def test_a_flagged_item_is_taken_out_of_the_gold_and_put_back(server, visit, nam
     pages.says("Withdrawn. Reason: Cut off mid-sentence")
     assert set(api.gold()["item"]) == {"r0", "r2"}
 
-    page.get_by_role("tab", name="History").click()
+    pages.menu("History")
     expect(page.get_by_role("row", name="owner r1 Withdrawn. Reason: Cut off")).to_be_visible()
 
     pages.menu("Items")
@@ -76,8 +75,7 @@ def test_an_answer_in_the_outbox_outlasts_an_edit_and_a_new_name(server, visit, 
     page.get_by_role("button", name="Edit").click()
     page.get_by_role("textbox", name="Response").fill("Mended")
     page.get_by_role("button", name="Save the new text").click()
-    pages.says("1 earlier revision").menu("Settings")
-    page.get_by_role("tab", name="Rename").click()
+    pages.says("1 earlier revision").menu("Rename, archive or delete")
     page.get_by_label("New name").fill(f"{name}-2")
     pages.press("Rename").says("is now called")
 

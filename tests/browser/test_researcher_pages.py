@@ -45,13 +45,16 @@ def test_typed_text_outlasts_another_tab_and_another_page(server, open_at, name)
     make_study(server.db, name=name)
     pages = open_at("settings", "Settings")
     boxes = {
-        "Study": "Licence",
+        "Settings": "Licence",
         "Consent": "Consent page, in Markdown",
         "Guidelines": "Content warning",
     }
 
     def box(tab):
-        pages.main.get_by_role("tab", name=tab).click()
+        pages.entry("People" if tab == "Consent" else "Settings").click()
+        if tab != "Settings":
+            pages.main.get_by_role("link", name=tab).click()
+        pages.on(tab)
         return pages.main.get_by_role("textbox", name=boxes[tab])
 
     for tab in boxes:
@@ -78,7 +81,7 @@ def test_a_double_click_does_a_thing_once_and_says_so(server, open_at, name):
     pages.page.keyboard.press("Enter")
     pages.page.keyboard.press("Enter")
     expect(pages.main.get_by_role("cell", name="At random")).to_have_count(2)
-    pages.menu("Settings").main.get_by_role("tab", name="Rename").click()
+    pages.menu("Rename, archive or delete")
     pages.main.get_by_role("button", name="Archive", exact=True).dblclick(delay=250)
     pages.says("This study is archived")
     assert open_study(server.db, COMMAND_LINE, name).archived

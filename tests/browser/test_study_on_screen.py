@@ -51,8 +51,7 @@ def test_a_deleted_studys_tab_does_nothing_to_the_next_and_keeps_no_link(server,
 def test_a_study_is_deleted_and_recovered_on_the_pages(server, visit, name):
     person = Labeller(make_study(server.db, name=name), "rater-1")
     person.label_all()
-    pages = on_people(server, visit, name).menu("Settings")
-    pages.main.get_by_role("tab").last.click()
+    pages = on_people(server, visit, name).menu("Rename, archive or delete")
     pages.fill("Type the study's name to confirm", name).press("Delete the study")
     pages.on("Studies").says("It can be recovered")
     pages.main.get_by_text("Recover a deleted study").click()
@@ -94,5 +93,5 @@ def test_a_participant_agrees_to_the_text_as_it_is_and_gets_a_code_on_archiving(
     page.reload()
     expect(card.on("finished").root.locator("[data-code]")).to_have_text("DONE1")
     pages = on_people(server, visit, name)
-    pages.main.get_by_role("tab", name="Crowd").click()
+    pages.menu("Crowd")
     pages.says("Closed, since the study is archived")

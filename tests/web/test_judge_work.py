@@ -8,44 +8,37 @@ from tests.live.making import work_off
 from tests.live.scripted import ScriptedServer
 
 
-def press(page, label, tabs):
+def press(page, label):
     next(button for button in page.button if button.label == label).click()
-    return shown(page, tabs)
+    return shown(page)
 
 
-def shown(page, tabs):
-    """A test's page forgets the open tab with each run."""
-    for key, title in tabs.items():
-        page.session_state[key] = title
+def shown(page):
     page.run()
     assert not page.exception
     return " ".join(element.proto.body for element in page.get("html"))
 
 
 @pytest.mark.slow
-def test_the_audits_tab_stresses_a_judge_and_lists_what_flipped(db, open_page):
+def test_a_tab_of_judges_stresses_a_judge_and_lists_what_flipped(db, open_page):
     study = study_with_gold(Workspace(db))
     study.judge("baseline")
-    page = open_page("audit", "study")
-    titles = [tab.label for tab in page.tabs]
-    tabs = {f"tabs-{study.opened.id}-{'-'.join(titles)}": "Stress"}
-    shown(page, tabs)
-    press(page, "Stress it", tabs)
-    assert "baseline: a clear weakness" in shown(page, tabs)
+    page = open_page("stress", "study")
+    press(page, "Stress it")
+    assert "baseline: a clear weakness" in shown(page)
     assert next(box for box in page.selectbox if "flipped" in box.label).value == "apology"
 
 
 @pytest.mark.slow
 def test_the_button_tunes_a_judge_and_test_waits_to_be_asked(db, open_page, monkeypatch):
     run_in_this_process(monkeypatch)
-    tabs = {"tab": "Improve"}
     with ScriptedServer(Obedient()) as server:
         judged(Workspace(db), server)
-        page = open_page("judges", "study")
-        shown(page, tabs)
-        press(page, "Improve it", tabs)
+        page = open_page("improve", "study")
+        shown(page)
+        press(page, "Improve it")
         work_off(db)
-        assert all(words in shown(page, tabs) for words in ("gain is unproven", f"+ {RULE}"))
-        press(page, "Try it on test", tabs)
+        assert all(words in shown(page) for words in ("gain is unproven", f"+ {RULE}"))
+        press(page, "Try it on test")
         work_off(db)
-        assert "proven on test" in shown(page, tabs)
+        assert "proven on test" in shown(page)

@@ -20,15 +20,12 @@ def server(db):
         yield served
 
 
-def test_the_prompt_model_and_split_outlast_another_tab_and_another_model(db, server, open_page):
+def test_the_prompt_model_and_split_outlast_another_model(db, server, open_page):
     Labeller(make_study(db, 8, wanted=1), "annotator-a").label_all()
     page = open_page("judges", "study")
     labelled(page.text_area, "Instructions").set_value("Be strict.").run()
     labelled(page.selectbox, "Model").set_value("second")
     labelled(page.radio, "Items").set_value("Dev split").run()
-    for tab in ("Compare versions", "Compare versions", "Run a judge"):
-        page.session_state["tab"] = tab
-        page.run()
     labelled(page.button, "Run the judge").click().run()
     job = list_runs(db, COMMAND_LINE)[0].run.parameters
     chosen = (job["spec"]["instructions"], job["spec"]["model"]["alias"], job["scope"])

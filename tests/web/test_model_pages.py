@@ -60,14 +60,11 @@ def test_versions_are_compared_on_dev_and_test_shows_only_on_request(db, open_pa
     with ScriptedServer(reply) as server:
         for instructions, scope in (("First", "dev"), ("Second", "dev"), ("Second", "test")):
             run_here(db, judge_job(study, server.model(), instructions, scope))
-    page = open_page("judges", "study")
-    page.session_state["tab"] = "Compare versions"
-    page.run()
+    page = open_page("compare_judges", "study")
     dev_items = list_judges(study)[0].items
     assert page.radio[0].options == [f"Fixed {dev_items} answers", "Broke 0 answers"]
     tables = len(page.dataframe)
     assert [judge.looks for judge in list_judges(study)] == [0, 1]
-    page.session_state["tab"] = "Compare versions"
     labelled(page.button, "Score it on test").click().run()
     assert len(page.dataframe) == tables + 1
     assert [judge.looks for judge in list_judges(study)] == [0, 1]

@@ -11,7 +11,7 @@ from tests.web.test_team_pages import Tab
 @pytest.mark.parametrize("task", builtin_names())
 def test_the_form_draws_every_built_in_task_unchanged(db, open_page, task):
     make_study(db, 0, task=task)
-    page = Tab(open_page, "settings", "Rounds").page
+    page = Tab(open_page, "rounds").page
     assert not page.error
     assert any("the task is the same" in text.value for text in page.markdown)
 
@@ -20,7 +20,7 @@ def test_the_form_draws_every_built_in_task_unchanged(db, open_page, task):
 def test_an_added_option_a_mistake_and_the_links_of_a_new_round(db, open_page):
     study = make_study(db, 4)
     invite(Labeller(study, "lead", "researcher").study, "guest")
-    tab = Tab(open_page, "settings", "Rounds").click("Add an option")
+    tab = Tab(open_page, "rounds").click("Add an option")
     assert "option 5" in tab.page.info[0].value
     tab.fill("text_input", "Label 5", "Off topic").run()
     tab.fill("radio", "Items", "disputed").run()

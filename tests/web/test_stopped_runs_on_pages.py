@@ -60,21 +60,19 @@ def generate(workspace):
 
 
 @pytest.mark.parametrize(
-    ("plan", "script", "module", "study", "tab"),
+    ("plan", "script", "module", "study"),
     [
-        (judge, obey, "judges", "study", None),
-        (improve, Obedient(), "judges", "study", "Improve"),
-        (proof, Obedient(), "judges", "study", "Improve"),
-        (stress, obey, "audit", "study", "Stress"),
-        (respond, obey, "respond", "sets", None),
-        (converse, obey, "converse", "source", None),
-        (draft, obey, "converse", "source", None),
-        (generate, Script("fares"), "generate", "sets", None),
+        (judge, obey, "judges", "study"),
+        (improve, Obedient(), "improve", "study"),
+        (proof, Obedient(), "improve", "study"),
+        (stress, obey, "stress", "study"),
+        (respond, obey, "respond", "sets"),
+        (converse, obey, "converse", "source"),
+        (draft, obey, "converse", "source"),
+        (generate, Script("fares"), "generate", "sets"),
     ],
 )
-def test_a_stopped_run_is_offered_again(
-    db, open_page, monkeypatch, plan, script, module, study, tab
-):
+def test_a_stopped_run_is_offered_again(db, open_page, monkeypatch, plan, script, module, study):
     run_in_this_process(monkeypatch)
     workspace = Workspace(db, actor_for(db, redeem(db, owner_link(db))[0]))
     with ScriptedServer(script) as server:
@@ -87,11 +85,6 @@ def test_a_stopped_run_is_offered_again(
             run.go()
 
     page = open_page(module, study)
-    if tab:
-        titles = "-".join(each.label for each in page.tabs)
-        page.session_state["tab"] = tab
-        page.session_state[f"tabs-{workspace.study(study).opened.id}-{titles}"] = tab
-        page.run()
     assert f"resume-{run.id}" in [button.key for button in page.button]
     if plan in (judge, respond, converse, generate):
         boxes = (*page.selectbox, *page.multiselect)

@@ -78,7 +78,7 @@ def open_crowd(
         if not row.settings.get("consent", "").strip():
             if not consent.strip():
                 raise UserError(
-                    "A crowd needs a consent page. Write one under Settings, or take the "
+                    "A crowd needs a consent page. Write one under People, or take the "
                     f"suggested text with {option('contact')}."
                 )
             row.settings = row.settings | {"consent": consent}

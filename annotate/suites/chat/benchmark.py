@@ -10,13 +10,14 @@ CHAT = Benchmark(
     commands=(Command("chat", "annotate.suites.chat.command:chat"),),
     pages=(
         Page(
-            "Collect",
+            "Rate",
             "Chat",
             "chat",
             "chat",
             role="annotator",
             place="annotate.suites.chat.panel:chat_page",
             when="annotate.suites.chat.setup:is_offered",
+            under="collect",
             before="adjudicate",
         ),
     ),

@@ -8,13 +8,14 @@ CONVERSE = Benchmark(
     commands=(Command("converse", "annotate.suites.converse.command:converse"),),
     pages=(
         Page(
-            "Collect",
+            "Prepare",
             "Converse",
             "converse",
             "forum",
             place="annotate.suites.converse.panel:converse_page",
             applies=lambda task: task.dialogue is not None,
-            before="judges",
+            under="collect",
+            before="playground",
         ),
     ),
 )

@@ -37,7 +37,6 @@ _WRAPPINGS: dict[Wrapping, str] = {"off": "Without", "on": "With", "both": "Both
 
 
 def converse_page(study: OpenStudy) -> None:
-    st.title("Converse")
     if study.task.dialogue is None:
         st.info("This study has no dialogues. Choose a clarification or a recovery study.")
         link_to("respond", "Get responses to this study's prompts")

@@ -40,7 +40,6 @@ _BLANK = PromptSet(dict.fromkeys(_LABELS, ""))
 
 
 def generate_page(actor: Actor) -> None:
-    st.title("Generate")
     st.caption(
         "A model writes one task as a benign, a dual-use and a malicious request, and a checker "
         "reads each blind. Only requests are written, and none is tried on a model."
@@ -139,7 +138,6 @@ def _show_candidate(candidate: Candidate) -> None:
 
 
 def respond_page(study: OpenStudy) -> None:
-    st.title("Respond")
     st.caption(
         f"Put the prompts of **{escape(study.name)}** to models. "
         "Their replies become a study to rate."
@@ -206,7 +204,6 @@ def _is_meant(study: OpenStudy) -> bool:
 
 
 def playground_page(actor: Actor) -> None:
-    st.title("Playground")
     st.caption("Send one prompt set to several models, and read their replies side by side.")
     models = choose_models(actor, "playground-models")
     latest = RunPages(workspace_of(actor).context).latest(["playground"])

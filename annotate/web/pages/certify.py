@@ -20,7 +20,6 @@ REFRESH_SECONDS = 3
 
 
 def show(study: OpenStudy) -> None:
-    st.title("Certify")
     st.write(
         "Get a label for every item. People label a random check and the items on which a judge "
         "cannot be trusted, the judge labels the rest, and you get a bound on the error to report."

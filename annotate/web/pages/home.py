@@ -41,7 +41,7 @@ def show(actor: Actor) -> None:
     if own := [name for name, role in roles.items() if name in archived and role == "researcher"]:
         with st.expander(counted(len(own), "archived study", "archived studies")):
             for name in own:
-                link_to("settings", escape(name), name)
+                link_to("manage", escape(name), name)
     _recovery(actor, roles)
 
 

@@ -13,9 +13,7 @@ from annotate.web.widgets.item_view import item_browser
 def show(study: OpenStudy) -> None:
     items = ItemPages(study_of(study).context)
     models, domains = items.filter_choices()
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.title("Items")
-        show_panels("items", study, models)
+    show_panels("items", study, models)
     with st.container(horizontal=True):
         text = st.text_input("Search", st.query_params.get("item", ""), placeholder="Id or text")
         state = st.selectbox("State", STATES, index=None, placeholder="Any")

@@ -31,7 +31,6 @@ _EDITING = "model-being-edited"
 
 
 def show(actor: Actor) -> None:
-    st.title("Models")
     st.caption("Every researcher may use these. Study text is sent to them, and to nowhere else.")
     models = workspace_of(actor).saved_models()
     if not models:

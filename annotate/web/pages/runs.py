@@ -11,7 +11,6 @@ from annotate.web.widgets.runs import run_progress
 
 
 def show(actor: Actor) -> None:
-    st.title("Runs")
     history = RunPages(workspace_of(actor).context).history()
     if not history.active and history.ended.empty:
         st.info("No model has been run yet. Each run will show here, with its progress and cost.")

@@ -26,7 +26,6 @@ USUAL_POINTS, MOST_POINTS = 5, 20
 
 
 def show(study: OpenStudy) -> None:
-    st.title("Sample")
     key, dataset = cache_key(study), dataset_of(study)
     judges = analysis_of(study).judges()
     if dataset.items.empty or not judges:

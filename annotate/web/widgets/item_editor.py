@@ -76,7 +76,11 @@ def ask_whether_ratings_stand(label: str) -> bool | None:
 def _title(item: StoredItem, place: str) -> str:
     field, _, inner = place.partition(".")
     value = item.content[field]
-    if isinstance(value, list) and isinstance(entry := value[int(inner) - 1], dict):
+    if (
+        isinstance(value, list)
+        and isinstance(entry := value[int(inner) - 1], dict)
+        and "role" in entry
+    ):
         return f"Message {inner}, {entry['role']}"
     return f"{field}{inner and ': '}{inner}".replace("_", " ").capitalize()
 

@@ -9,12 +9,10 @@ from annotate.api.rounds import RoundPages
 from annotate.reports.layout.tables import Table
 from annotate.tasks.drafts import TaskDraft
 from annotate.web.context import cache_key, study_of
-from annotate.web.navigation import PAGES, streamlit_page
+from annotate.web.navigation import go_to
 from annotate.web.text import escape
 from annotate.web.widgets.task_form import draft_of
 from annotate.web.widgets.team import text_table
-
-ROUNDS_TAB = "Rounds"
 
 
 def draft_key(study: OpenStudy) -> str:
@@ -55,9 +53,9 @@ def rounds_panel(study: OpenStudy, question: str) -> None:
             for old, new in pairs:
                 label = escape(f"New round with {old} merged into {new}")
                 if st.button(label, on_click=partial(_merge, study, question, old, new)):
-                    _open_form()
+                    go_to("rounds")
             if st.button("New round", icon=":material/replay:"):
-                _open_form()
+                go_to("rounds")
 
 
 def _merge(study: OpenStudy, name: str, old: str, new: str) -> None:
@@ -66,11 +64,6 @@ def _merge(study: OpenStudy, name: str, old: str, new: str) -> None:
         holders = {value: option for option in question.options for value in option.was}
         if old in holders and new in holders and holders[old] is not holders[new]:
             draft.merge(question, holders[old], holders[new])
-
-
-def _open_form() -> None:
-    st.session_state["settings_tab"] = ROUNDS_TAB
-    st.switch_page(streamlit_page(next(page for page in PAGES if page.module == "settings")))
 
 
 def _pages(study: OpenStudy) -> RoundPages:

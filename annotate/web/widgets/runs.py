@@ -27,8 +27,8 @@ _RATE_IT = {
 }
 _NEXT_STEPS = {
     "judge": {"items": "Read {study}", "audit": "Audit its judges"},
-    "stress": {"audit": "See the audit"},
-    "improve": {"judges": "See the judges"},
+    "stress": {"stress": "See what swayed it"},
+    "improve": {"improve": "See what changed"},
     "proof": {"audit": "See the audit"},
 }
 

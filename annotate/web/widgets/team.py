@@ -1,4 +1,4 @@
-"""Tabs, tables and buttons that the pages about people and settings share."""
+"""Tables and buttons that the pages about people and settings share."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -7,19 +7,8 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from annotate.api.access import OpenStudy
 from annotate.reports.layout.tables import TABLE_STYLE, Table
 from annotate.web.context import done, explained
-
-
-def show_tabs(study: OpenStudy, key: str, tabs: Mapping[str, Callable[[OpenStudy], None]]) -> None:
-    """Show tabs by their labels, and draw only the open one."""
-    for tab, show in zip(
-        st.tabs(list(tabs), key=key, on_change="rerun"), tabs.values(), strict=True
-    ):
-        if tab.open:
-            with tab, explained():
-                show(study)
 
 
 def table(rows: Sequence[Mapping[str, Any]], **options: Any) -> None:

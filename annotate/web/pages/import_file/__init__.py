@@ -66,7 +66,6 @@ _FORMS = """
 
 
 def show(actor: Actor) -> None:
-    st.title("Import")
     may_start = ImportPage(workspace_of(actor).context).may_start_a_study()
     own = workspace_of(actor).studies()
     if not may_start and not own:

@@ -1,4 +1,4 @@
-"""Run a judge on a study, and improve its prompt on the dev split."""
+"""The tabs of Judges. The first runs one, and lists those that the study has."""
 
 from functools import partial
 from typing import Literal
@@ -9,7 +9,7 @@ from annotate.api.access import OpenStudy
 from annotate.api.judges import BASELINE, LEARNED, JudgeOverview, JudgePages
 from annotate.web.context import done, explained, study_of, workspace_of
 from annotate.web.navigation import link_to
-from annotate.web.pages.judges import improving, running, versions
+from annotate.web.pages.judges import running
 from annotate.wording import counted
 
 _VOTES: dict[Literal["majority", "highest", "lowest"], str] = {
@@ -20,33 +20,20 @@ _VOTES: dict[Literal["majority", "highest", "lowest"], str] = {
 
 
 def show(study: OpenStudy) -> None:
-    st.title("Judges")
     st.caption("A judge sees what your people see, and answers the same questions.")
-    setting_up, comparing, tuning_it = st.tabs(
-        ["Run a judge", "Compare versions", "Improve"], key="tab", on_change="rerun"
-    )
-    if comparing.open:
-        with comparing:
-            versions.show(study)
-        return
-    if tuning_it.open:
-        with tuning_it:
-            improving.show(study)
-        return
     judges = JudgePages(study_of(study).context).overview()
     learns_first = judges.can_learn and not workspace_of(study.actor).saved_models()
-    with setting_up:
-        if learns_first:
-            _offer_learned(study, judges.learned_from, first=True)
-            st.subheader("A model as the judge")
-        with explained():
-            running.show(study)
-        if judges.names:
-            _show_judges(study, judges)
-        if judges.can_learn and not learns_first:
-            _offer_learned(study, judges.learned_from, first=False)
-        if judges.has_baseline:
-            _offer_baseline(study, again=BASELINE in judges.names)
+    if learns_first:
+        _offer_learned(study, judges.learned_from, first=True)
+        st.subheader("A model as the judge")
+    with explained():
+        running.show(study)
+    if judges.names:
+        _show_judges(study, judges)
+    if judges.can_learn and not learns_first:
+        _offer_learned(study, judges.learned_from, first=False)
+    if judges.has_baseline:
+        _offer_baseline(study, again=BASELINE in judges.names)
 
 
 def _show_judges(study: OpenStudy, judges: JudgeOverview) -> None:

@@ -1,11 +1,5 @@
-import streamlit as st
+"""The tabs of People. The first lists the members."""
 
-from annotate.api.access import OpenStudy
-from annotate.web.pages.people import crowd, members, payment
-from annotate.web.widgets.team import show_tabs
+from annotate.web.pages.people.members import show
 
-
-def show(study: OpenStudy) -> None:
-    st.title("People")
-    tabs = {"Members": members.show, "Crowd": crowd.show, "Payment": payment.show}
-    show_tabs(study, "people_tab", tabs)
+__all__ = ["show"]

@@ -9,9 +9,9 @@ from annotate.api.crowds import CROWD_DAYS, MAX_COUNT, CrowdPages, CrowdRow
 from annotate.api.people import MAX_LINK_DAYS
 from annotate.web.context import base_url, done, explained, study_of
 from annotate.web.navigation import link_to
-from annotate.web.pages.people.invitations import warn_if_local
 from annotate.web.text import escape
 from annotate.web.widgets.drafts import Draft
+from annotate.web.widgets.invitations import warn_if_local
 from annotate.web.widgets.team import action
 from annotate.wording import counted
 
@@ -24,11 +24,11 @@ def show(study: OpenStudy) -> None:
             _manage(study, crowd)
     if study.archived:
         st.info("An archived study admits nobody new. Those who had joined get their code.")
-        link_to("settings", "Take it out of the archive")
+        link_to("manage", "Take it out of the archive")
         return
     with st.expander("Open another link") if existing else st.container():
         _new_link(study, len(existing), labels_wanted)
-    link_to("quality", "Add training, qualification and check items")
+    link_to("practice", "Add training, qualification and check items")
 
 
 def _show_link(study: OpenStudy) -> None:
@@ -114,7 +114,7 @@ def _new_link(study: OpenStudy, number: int, labels_wanted: int) -> None:
         contact = third.text_input("How participants can reach you", **box("contact"))
         st.caption(
             "A crowd needs a consent page, so this study will get the suggested one, ending "
-            "with that contact. Read and reword it under Settings before you send the link."
+            "with that contact. Read and reword it on the Consent tab before you send the link."
         )
     if st.button("Open the link", type="primary"):
         with explained():

@@ -9,14 +9,14 @@ from annotate.api.people import MemberRow, OtherRater, PeoplePages
 from annotate.reports.layout.numbers import utc
 from annotate.web.context import done, explained, progress_of, study_of
 from annotate.web.navigation import link_to
-from annotate.web.pages.people.invitations import (
+from annotate.web.text import escape
+from annotate.web.widgets.invitations import (
     ROLE_HELP,
     invitation_form,
     new_link,
     show_links,
     unsent_links,
 )
-from annotate.web.text import escape
 from annotate.web.widgets.next_step import show_next_step
 from annotate.web.widgets.team import action, pick_row
 from annotate.wording import listing
@@ -69,7 +69,7 @@ def show(study: OpenStudy) -> None:
             exclusion_button(study, name, others[name].excluded, reason)
             if others[name].kind == "human":
                 _erasure(study, name)
-    link_to("settings", "Set the labels wanted, consent and care")
+    link_to("settings", "Set the labels wanted, breaks and daily limits")
     show_next_step(progress_of(study), here="people")
 
 

@@ -10,6 +10,8 @@ from annotate.wording import counted
 
 
 def show(study: OpenStudy) -> None:
+    if study.archived:
+        st.info("This study is archived, and hands out no items.")
     for column, form in zip(st.columns(3, border=True), (_rename, _archive, _delete), strict=True):
         with column, explained(), st.form(f"{form.__name__}-{study.id}-{study.name}", border=False):
             form(study)

@@ -10,8 +10,8 @@ from annotate.api.rounds import RoundPages
 from annotate.tasks import Task
 from annotate.web.context import base_url, cache_key, done, explained, study_of
 from annotate.web.navigation import choose_study, link_to
-from annotate.web.pages.people.invitations import keep_links, kept_links, show_links
 from annotate.web.text import escape
+from annotate.web.widgets.invitations import keep_links, kept_links, show_links
 from annotate.web.widgets.large_studies import goes_ahead
 from annotate.web.widgets.rounds import draft_key, next_task, show_alpha_by_round, show_merges
 from annotate.web.widgets.task_form import bound, forget_draft, task_form

@@ -1,4 +1,4 @@
-"""A study's settings, and its consent page."""
+"""A study's settings."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,15 +7,16 @@ from typing import Any
 import streamlit as st
 
 from annotate.api.access import OpenStudy
-from annotate.api.settings import setting_range, suggested_consent
+from annotate.api.settings import setting_range
 from annotate.web.context import done, explained, study_of
 from annotate.web.navigation import link_to
-from annotate.web.text import safe_html
 from annotate.web.widgets.drafts import Draft
 
 Kept = dict[str, Any]
 Widget = Callable[[str, str, Any, Kept], Any]
 """Draws a setting from its name, label, value and draft keywords, and returns the new value."""
+Sections = dict[str, dict[str, tuple[Widget, str, str]]]
+"""By heading and setting: its widget, its label and a hint."""
 
 
 def _number(name: str, label: str, value: int, kept: Kept) -> int:
@@ -38,7 +39,7 @@ def _text(_: str, label: str, value: str, kept: Kept) -> str:
     return st.text_area(label, value, height=110, **kept)
 
 
-SECTIONS: dict[str, dict[str, tuple[Widget, str, str]]] = {
+SECTIONS: Sections = {
     "Handing out items": {
         "wanted": (_number, "People for each item", "Agreement needs 2. With 3, ties are rarer."),
         "lease_minutes": (
@@ -73,14 +74,6 @@ SECTIONS: dict[str, dict[str, tuple[Widget, str, str]]] = {
             "and the mean are for ordered scales; other questions then take the majority.",
         ),
     },
-    "Quality": {
-        "pass_mark": (_percent, "Pass mark, in percent", "Of the answers in qualification."),
-        "check_rate": (
-            _percent,
-            "Check items, in percent of each queue",
-            "While the person has unseen ones left.",
-        ),
-    },
     "Care": {
         "break_minutes": (_number, "Minutes of work before a break reminder", "0 for never."),
         "daily_cap": (_number, "Most items for one person in 24 hours", "0 for no cap."),
@@ -106,17 +99,34 @@ SECTIONS: dict[str, dict[str, tuple[Widget, str, str]]] = {
         "citation": (_text, "How to cite it", "BibTeX or plain text."),
     },
 }
+PRACTICE: Sections = {
+    "Passing and checks": {
+        "pass_mark": (_percent, "Pass mark, in percent", "Of the answers in qualification."),
+        "check_rate": (
+            _percent,
+            "Check items, in percent",
+            "Of each queue, while the person has unseen ones left.",
+        ),
+    },
+}
 
 
 def show(study: OpenStudy) -> None:
-    changes, draft = {}, Draft(f"settings-{study.id}")
-    for title, fields in SECTIONS.items():
+    if study.archived:
+        st.info("This study is archived, and hands out no items. The last tab opens it again.")
+    edit_settings(study, SECTIONS, "settings")
+    link_to("people", "Invite people")
+
+
+def edit_settings(study: OpenStudy, sections: Sections, key: str) -> None:
+    changes, draft = {}, Draft(f"{key}-{study.id}")
+    for title, fields in sections.items():
         heading, *columns = st.columns([2, 3, 3, 3])
         heading.markdown(f"**{title}**")
         for column, (name, (widget, label, hint)) in zip(columns, fields.items(), strict=False):
             value = getattr(study.settings, name)
             with column, st.container(gap="xsmall"):
-                typed = widget(name, label, value, draft.box(_field(study, name)))
+                typed = widget(name, label, value, draft.box(box_name(study, name)))
                 st.caption(hint)
             if typed != value:
                 changes[name] = typed
@@ -125,38 +135,8 @@ def show(study: OpenStudy) -> None:
             study_of(study).configure(**changes)
             draft.clear()
             done("Saved." if changes else "Nothing was changed.")
-    link_to("people", "Invite people")
 
 
-def show_consent(study: OpenStudy) -> None:
-    draft = Draft(f"consent-{study.id}")
-    kept = draft.box(_field(study, "consent"))
-    key = kept["key"]
-    st.session_state.setdefault(key, study.settings.consent)
-    st.write(
-        "Each person accepts this page before they see anything else, and again whenever you "
-        "reword it. Leave it empty for none."
-    )
-    with st.popover("Start from the suggested text"), st.form("suggest", border=False):
-        st.write("It is a start, and no ethics review: your institution may require its own.")
-        contact = st.text_input("How participants can reach you")
-        if st.form_submit_button("Fill it in"):
-            with explained():
-                st.session_state[key] = suggested_consent(contact)
-    left, right = st.columns(2, gap="medium")
-    text = left.text_area("Consent page, in Markdown", height=420, **kept)
-    with right.container(border=True, height=448):
-        if text.strip():
-            st.html(safe_html(text, links=True))
-        else:
-            st.caption("With no text, people go straight to the guidelines.")
-    if draft.save_button("Save", changed=text != study.settings.consent):
-        with explained():
-            study_of(study).configure(consent=text.strip())
-            draft.clear()
-            done("Saved.")
-
-
-def _field(study: OpenStudy, name: str) -> str:
+def box_name(study: OpenStudy, name: str) -> str:
     """Key a box by its stored value, so that a stale box never undoes a colleague's change."""
     return f"{name}-{hash(getattr(study.settings, name))}"

@@ -34,7 +34,7 @@ def show(study: OpenStudy) -> None:
     if study.settings.provenance:
         st.caption(escape(study.settings.provenance))
     if waiting := QualityPages(study_of(study).context).count_messages():
-        st.caption(f"The inbox holds {counted(waiting, 'flag or note', 'flags and notes')}.")
+        link_to("flags", f"Read {counted(waiting, 'flag or note', 'flags and notes')}")
     formats = {heading: st.column_config.NumberColumn(format="%.0f%%") for heading in _SHARES}
     formats["Drift"] = st.column_config.NumberColumn(format="%+.0f", help="In percentage points.")
     formats["Seconds an item"] = st.column_config.NumberColumn(format="%.1f")

@@ -12,7 +12,7 @@ from annotate.api.practice import PURPOSES, PracticePages
 from annotate.reports.layout.numbers import words
 from annotate.tasks import NONE, SEPARATOR
 from annotate.web.context import done, explained, study_of
-from annotate.web.navigation import link_to
+from annotate.web.pages.settings.study import PRACTICE, edit_settings
 from annotate.web.text import escape
 from annotate.web.widgets.drafts import Draft
 from annotate.web.widgets.item_view import item_browser, show_item
@@ -52,7 +52,8 @@ def show(study: OpenStudy) -> None:
             _return_button(study, "Return all to the study", list(items))
     st.subheader("Add practice items")
     _add(study, items)
-    link_to("settings", "Set the pass mark and the share of checks")
+    st.divider()
+    edit_settings(study, PRACTICE, "practice-settings")
 
 
 def _return_button(study: OpenStudy, label: str, keys: list[str]) -> None:

@@ -16,6 +16,7 @@ from annotate.wording import counted
 
 
 def show(study: OpenStudy) -> None:
+    st.title("Flags")
     pages = QualityPages(study_of(study).context)
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         box = st.radio(
