@@ -125,7 +125,8 @@ def _table_edge(header: list[Any], rows: list[list[Any]], columns: Columns) -> i
         side = [row[edge + 1 :] for row in rows if not _is_empty(row[edge + 1 :])]
         if not side or 2 * len(side) > len(rows) + 1:
             continue
-        if any(_holds_data(name, at, side, columns) for at, name in enumerate(names[edge + 1 :])):
+        beyond = (pair for pair in enumerate(names[edge + 1 :]) if pair[1] not in names[:edge])
+        if any(_holds_data(name, at, side, columns) for at, name in beyond):
             continue
         inside = {cell for row in rows for cell in row[:edge]}
         cells = [cell for row in side for cell in row if not is_blank(cell)]
