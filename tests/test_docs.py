@@ -27,7 +27,7 @@ def test_links_lead_somewhere_and_commands_have_the_options_shown(page):
         assert (page.parent / target).exists(), target
     for words in re.findall(r"(?:^|`|\$ )(?:annotate|\./run) ([a-z][^`#|\n]*)", text, re.MULTILINE):
         first, *rest = words.split()
-        if first in ("test", "install-local"):
+        if first in ("test", "install-local", "install-peers"):
             continue
         command = COMMANDS.get(" ".join([first, *rest[:1]])) or COMMANDS[first]
         known = {name for each in command.params for name in each.opts + each.secondary_opts}

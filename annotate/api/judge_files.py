@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from itertools import islice
 from pathlib import Path
 from typing import Any, Unpack
 
+from annotate.api.context import StudyContext
+from annotate.api.feedback import Feedback
 from annotate.api.models import ModelChoice, ModelOptions, Models
 from annotate.api.parts import StudyPart
 from annotate.api.runs import limits_from
 from annotate.errors import UserError
+from annotate.judges.audited import Audited, holding, stored_details
 from annotate.judges.files.building import Builder, find_judge
 from annotate.judges.files.keys import (
     SHIPPED,
@@ -18,7 +22,7 @@ from annotate.judges.files.keys import (
     shipped_names,
 )
 from annotate.judges.files.options import with_options
-from annotate.judges.files.saving import file_text, stored_file
+from annotate.judges.files.saving import SavedJudge, file_text, saved_judge
 from annotate.judges.files.standalone import LoadedJudge, standalone_spec
 from annotate.judges.naming import hash_in
 from annotate.judges.prompt import DEFAULT_INSTRUCTIONS
@@ -28,10 +32,22 @@ from annotate.judges.tuning import judge_details
 from annotate.judges.votes import PanelSpec
 from annotate.llm.models import LOCAL_PREFIX, Model
 from annotate.options import as_keyword, check_options, spelled
+from annotate.stats.panels.coding import measurable
+from annotate.stats.summaries.audit import audit
+from annotate.studies.versions import versions_of
 from annotate.tasks import Task
 from annotate.tasks.loading import MAX_TASK_CHARACTERS
 
-__all__ = ["JudgeEditor", "JudgeFile", "judge_again", "load_judge", "named_judge", "spec_for"]
+__all__ = [
+    "JudgeEditor",
+    "JudgeFile",
+    "audited_file",
+    "audits_for",
+    "judge_again",
+    "load_judge",
+    "named_judge",
+    "spec_for",
+]
 
 BLANK = "A new template"
 
@@ -67,7 +83,50 @@ def load_judge(
         check_options(options, ModelOptions)
         limits = limits_from({"retries": retries, "timeout": timeout, "per_minute": per_minute})
         described = with_options(read_judge_file(file), {"model": model, **options})
-        return LoadedJudge(standalone_spec(described, task, Path(file).parent), limits)
+        spec = standalone_spec(described, task, Path(file).parent)
+        audits, warnings = audits_for(described, spec)
+        Feedback().warn_of(warnings)
+        return LoadedJudge(spec, limits, audits)
+
+
+def audits_for(file: JudgeFile, spec: JudgeSpec) -> tuple[tuple[Audited, ...], list[str]]:
+    """Return the file's audits that hold for the judge built from it, and a warning if none do."""
+    if (audits := holding(file.audited, spec)) or not file.audited:
+        return audits, []
+    return (), [
+        f"The judge file records an audit in {file.audited[-1].place}, which does not hold for "
+        "this judge: its model, settings, prompt or reading of replies, or the wording of the "
+        "task, is not what was audited."
+    ]
+
+
+def audited_file(context: StudyContext, saved: SavedJudge, name: str) -> str:
+    """Write a judge's file, with its audit at the latest frozen version that can score it.
+
+    Where the study as it is now gives other figures, those follow, so that none is hidden.
+    """
+    study = context.open()
+    if name not in stored_details(study) or not (digest := saved_judge(study, name).digest):
+        return saved.text()
+    versions = [] if study.version else reversed(versions_of(study))
+    earlier = (_audit(context.at(version.name), name, digest) for version in versions)
+    audits = [*islice(filter(None, earlier), 1)]
+    now = _audit(context, name, digest)
+    if now and not any((a.questions, a.models) == (now.questions, now.models) for a in audits):
+        audits.append(now)
+    return saved.text(audits)
+
+
+def _audit(context: StudyContext, name: str, digest: str) -> Audited | None:
+    if name not in stored_details(context.open()):
+        return None
+    dataset = context.disguise().dataset(context.dataset())
+    is_judge = dataset.ratings["kind"] == "judge"
+    own = dataset.ratings["question"][is_judge & (dataset.ratings["rater"] == name)].unique()
+    questions = [question.name for question in measurable(dataset) if question.name in own]
+    if is_judge.all() or not questions:
+        return None
+    return Audited.of(name, digest, dataset, audit(dataset, questions).to_json())
 
 
 def spec_for(
@@ -157,7 +216,7 @@ class JudgeEditor(StudyPart):
             return _blank_file(self.opened.task)
         if name in shipped_names():
             return (SHIPPED / f"{name}.yaml").read_text(encoding="utf-8")
-        return stored_file(self.opened, name, with_task=False)
+        return file_text(saved_judge(self.opened, name).definition)
 
     def uploaded_text(self, name: str, data: bytes) -> str:
         """Return the text of an uploaded judge file."""

@@ -3,25 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypedDict, Unpack
 
 import pandas as pd
 
-from annotate.api.judge_files import spec_for
+from annotate.api.judge_files import audited_file, audits_for, spec_for
 from annotate.api.models import ModelChoice, RunOptions, model_options
 from annotate.api.parts import StudyPart
 from annotate.api.runs import Run, check_limit, launch, limits_from
-from annotate.api.summary import Summary, listed
+from annotate.api.summary import Summary
+from annotate.api.text import printable
 from annotate.api.tuning import Scores
 from annotate.errors import UserError
 from annotate.formats.writing.atomic import atomic_file
 from annotate.judges import baseline
+from annotate.judges.audited import Audited, audits_in, item_models, stored_details
 from annotate.judges.examples import MOST_EXAMPLES
+from annotate.judges.files.building import find_judge
 from annotate.judges.files.keys import JudgeFile, read_judge_file
 from annotate.judges.files.options import prompt_keys, read_prompt
-from annotate.judges.files.saving import spec_file, stored_file, stored_judge
+from annotate.judges.files.saving import saved_judge, saved_spec, stored_judge
 from annotate.judges.invalid import report_of
 from annotate.judges.run import JudgeJob, job_for
 from annotate.judges.spec import JudgeDetails, JudgeSpec
@@ -31,6 +34,7 @@ from annotate.judges.votes import MOST_VOTERS
 from annotate.llm.models import BASELINE, LEARNED
 from annotate.options import Option, check_options, option, picked, refuse
 from annotate.runs.control import failures
+from annotate.studies.access import OpenStudy
 from annotate.studies.progress import study_progress
 
 __all__ = [
@@ -54,6 +58,10 @@ class PromptOptions(TypedDict, total=False):
     judge: Annotated[
         str | None, Option("One of the study's judges, as it was run.", metavar="NAME")
     ]
+    name: Annotated[
+        str | None,
+        Option("What to call it. Under a new name it answers every item anew.", metavar="NAME"),
+    ]
     prompt: Annotated[
         str | Path | None,
         Option("Instructions, or a template with {placeholders}.", metavar="FILE"),
@@ -63,6 +71,12 @@ class PromptOptions(TypedDict, total=False):
     question: Annotated[str | None, Option("What a template's reply answers. Default: the first.")]
     confidence: Annotated[
         bool, Option("Ask it to state how sure it is of each answer.", "Ask how sure it is")
+    ]
+    per_criterion: Annotated[
+        bool,
+        Option(
+            "Ask about each entry of a checklist in a call of its own.", "One criterion at a time"
+        ),
     ]
     examples: Annotated[
         int | None,
@@ -120,6 +134,8 @@ class JudgeRun(Run):
     scores: Scores | None = None
     """Its scores, after a run on dev or test that was waited for."""
     warnings: tuple[str, ...] = ()
+    evidence: tuple[str, ...] = ()
+    """In words, each audit that its file records of this very judge."""
 
     @property
     def name(self) -> str:
@@ -151,12 +167,13 @@ class JudgeRun(Run):
         return trial.go(dry_run=dry_run, wait=wait)
 
     def save(self, out: str | Path | None = None) -> str:
-        """Return the judge as the text of a judge file.
+        """Return the judge as the text of a judge file, which records where it was audited.
 
         Args:
             out: A path to write the file to as well.
         """
-        return _written(spec_file(self.study.opened, self.job.spec), out)
+        saved = saved_spec(self.study.opened, self.job.spec, self.job.audited)
+        return _written(audited_file(self.study.context, saved, self.name), out)
 
     @property
     def mostly_invalid(self) -> str:
@@ -229,33 +246,47 @@ class Judges(StudyPart):
         if flags["again"]:
             asks_all = f"{option('again')}, which asks about every item"
             refuse(asks_all, retry_failed=flags["retry_failed"])
-        spec, warnings = self._spec(model, options)
+        spec, audits, warnings = self._spec(model, options)
         if spec.kind == "learned":
             refuse("the learned judge, which answers every item at each fit", limit=limit)
         self.feedback.warn_of(warnings)
-        run = JudgeRun(self.workspace, job_for(self.opened, spec, split, limit, **flags))
-        run.warnings = tuple(warnings)
+        job = job_for(self.opened, spec, split, limit, **flags)
+        run = JudgeRun(self.workspace, job.model_copy(update={"audited": audits}))
+        run.warnings, run.evidence = tuple(warnings), _evidence(self.opened, audits)
+        if options.get("start", True):
+            for sentences in run.evidence:
+                self.feedback.tell(printable(sentences))
         return launch(run, options)
 
     def judges(self) -> Summary:
         """List the study's judges, oldest first, with their items, failures and looks at test.
 
+        A judge that came from a file has the audits that hold for it in `audited`.
+
         Example:
             >>> [judge["name"] for judge in study.judges()["judges"]]
             ['llm']
         """
-        found = list_judges(self.opened)
-        text = "\n".join(f"{j.name}: {j.items:,} items, {j.failed:,} invalid" for j in found)
-        return listed("judges", JudgeSummary, found, text or "This study has no judge yet.")
+        study, lines, rows = self.opened, [], []
+        found, details = list_judges(study), stored_details(study)
+        for judge in found:
+            own = details.get(judge.name, {})
+            lines.append(f"{judge.name}: {judge.items:,} items, {judge.failed:,} invalid")
+            lines += [f"  {printable(said)}" for said in _stored_evidence(study, own)]
+            rows.append(asdict(judge) | {"audited": [audit.plain() for audit in audits_in(own)]})
+        text, columns = "\n".join(lines), [each.name for each in fields(JudgeSummary)]
+        return Summary({"judges": rows}, text or "This study has no judge yet.", rows, columns)
 
     def judge_file(self, judge: str, *, out: str | Path | None = None) -> str:
-        """Return one of the study's judges as the text of a judge file.
+        """Return one of the study's judges as a judge file, which records where it was audited.
 
         Args:
             judge: The judge's name.
             out: A path to write the file to as well.
         """
-        return _written(stored_file(self.opened, judge), out)
+        study = self.opened
+        saved, name = saved_judge(study, judge), find_judge(judge, judge_details(study))
+        return _written(audited_file(self.context, saved, name), out)
 
     def probabilities(self) -> pd.DataFrame:
         """Return a row for each judge, item, part, question and value that has a probability."""
@@ -267,14 +298,14 @@ class Judges(StudyPart):
 
     def _spec(
         self, model: ModelChoice | JudgeSpec | None, options: JudgeOptions
-    ) -> tuple[JudgeSpec, list[str]]:
-        """Build the judge that the options describe. Return it with any warnings."""
+    ) -> tuple[JudgeSpec, tuple[Audited, ...], list[str]]:
+        """Build the judge that the options describe. Return it with its audits and any warnings."""
         keys: dict[str, Any] = {**picked(options, PromptOptions), **model_options(options)}
         # A flag that is not set leaves a judge file's key as it is.
-        keys["confidence"] = keys.get("confidence") or None
+        keys |= {flag: keys.get(flag) or None for flag in ("confidence", "per_criterion")}
         if isinstance(model, JudgeSpec):
             refuse("a judge that is given whole", **keys)
-            return model, []
+            return model, (), []
         file, judge, prompt, instructions = (
             keys.pop(name, None) for name in ("file", "judge", "prompt", "instructions")
         )
@@ -290,7 +321,12 @@ class Judges(StudyPart):
             instructions = read_prompt(Path(prompt))
         if instructions is not None:
             keys |= prompt_keys(instructions, self.opened.task)
-        return spec_for(self, _described(file), model, keys)
+        described = _described(file)
+        spec, warnings = spec_for(self, described, model, keys)
+        if spec.kind in (BASELINE, LEARNED):
+            refuse(f"the {spec.kind} judge, of which a study has one", name=keys.get("name"))
+        audits, outdated = audits_for(described, spec)
+        return spec, audits, warnings + outdated
 
 
 @dataclass(frozen=True)
@@ -307,6 +343,8 @@ class JudgeOverview:
     """The number of labels that the learned judge was last fitted to."""
     has_baseline: bool
     """Whether the baseline's rules answer any of the study's questions."""
+    evidence: dict[str, tuple[str, ...]]
+    """For each judge that came with audits from elsewhere, those in words."""
 
 
 class JudgePages(StudyPart):
@@ -333,7 +371,23 @@ class JudgePages(StudyPart):
             has_labels and any(question.picks_one_option for question in study.task.questions),
             details[LEARNED].parameters.get("labels") if LEARNED in details else None,
             baseline.applies_to(study.task),
+            {
+                name: said
+                for name, own in stored_details(study).items()
+                if (said := _stored_evidence(study, own))
+            },
         )
+
+
+def _evidence(
+    study: OpenStudy, audits: Sequence[Audited], served: Sequence[str] = ()
+) -> tuple[str, ...]:
+    models = item_models(study) if audits else []
+    return tuple(audit.sentences(models, served) for audit in audits)
+
+
+def _stored_evidence(study: OpenStudy, details: dict[str, Any]) -> tuple[str, ...]:
+    return _evidence(study, audits_in(details), list(details.get("served", {}).values()))
 
 
 def _kind(name: str, details: JudgeDetails) -> str:

@@ -84,12 +84,13 @@ class Audited(Keys):
         keys = dataset.items.index
         models = dataset.items["model"][keys.isin(answered) & keys.isin(labelled)]
         served = dataset.judges[judge].served if judge in dataset.judges else ()
+        version = dataset.version
         return cls(
             study=dataset.name,
-            version=dataset.version.name if dataset.version else "",
-            digest=dataset.version.digest if dataset.version else "",
+            version=version.name if version else "",
+            digest=version.digest if version else "",
             judge_digest=digest,
-            provenance=dataset.provenance,
+            provenance=dataset.provenance.removesuffix(version.caption if version else "").strip(),
             models={str(m): int(n) for m, n in sorted(models.value_counts().items()) if m},
             answered_as=tuple(map(without_folder, served)),
             questions=found,

@@ -53,6 +53,8 @@ def judge(
         raise UserError("--item goes with --show-prompt or --try.")
     dry_run, options["start"] = options.get("dry_run", False), False
     run = study_at(db, study).judge(model, **options)
+    for sentences in run.evidence:
+        tell(printable(sentences))
     if not (save or show_prompt or try_it):
         _judge_all(run, dry_run, as_json)
         return
@@ -77,7 +79,8 @@ def judge(
 
 def _judge_all(run: JudgeRun, dry_run: bool, as_json: bool) -> None:
     run.go(dry_run=dry_run)
-    report(run, as_json, judge=run.name, scores=run.scores)
+    audited = [audit.plain() for audit in run.job.audited]
+    report(run, as_json, judge=run.name, scores=run.scores, audited=audited)
     if dry_run:
         return
     if invalid := run.mostly_invalid:

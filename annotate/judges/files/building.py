@@ -22,6 +22,7 @@ from annotate.tasks import Task, check_content
 from annotate.wording import listing
 
 MODEL_KEYS = ("api_base", "key_env", "temperature", "max_tokens")
+_OF_ANY_JUDGE = {"name", "model", "task", "audited"}
 
 
 @dataclass
@@ -37,14 +38,14 @@ class Builder:
         if file.panel:
             return self._panel(file)
         if file.model == BASELINE:
-            if file.model_fields_set - {"name", "model", "task"}:
+            if file.model_fields_set - _OF_ANY_JUDGE:
                 raise UserError(
                     "The baseline is a set of rules: it has no prompt and no address, "
                     "and takes no examples or repeats."
                 )
             return BaselineSpec(task=self.task)
         if file.model == LEARNED and not self._is_saved(LEARNED):
-            if file.model_fields_set - {"name", "model", "task"}:
+            if file.model_fields_set - _OF_ANY_JUDGE:
                 raise UserError(
                     "The learned judge is fitted to the study's labels: it has no prompt and no "
                     "address, and takes no examples or repeats."
@@ -53,6 +54,13 @@ class Builder:
         if not file.model:
             raise UserError(f"The judge names no model. Give one with {option('model')}.")
         model = self.resolve(file.model, **{key: getattr(file, key) for key in MODEL_KEYS})
+        if file.needs_address and not (model.api_base or model.alias):
+            how = f"{option('api_base')}, or name the model with " * (not model.is_local)
+            raise UserError(
+                f"The judge file leaves out where {file.model} ran, since that was its authors' "
+                f"own {'folder' if model.is_local else 'server'}. Give yours with "
+                f"{how}{option('model')}."
+            )
         spec = self._template(file, model) if file.turns else self._own_prompt(file, model)
         if file.repeats == 1:
             return spec
@@ -81,6 +89,7 @@ class Builder:
             model=model,
             logprobs=bool(file.logprobs),
             confidence=file.confidence,
+            per_criterion=file.per_criterion,
             shots=file.examples.count,
             examples=self._drawn(file.examples, list(self.task.by_name)),
             **own,

@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-import regex  # type: ignore[import-untyped]
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
 from annotate.errors import UserError
+from annotate.judges.audited import Audited
 from annotate.judges.examples import MOST_EXAMPLES, GoldExample
+from annotate.judges.files.patterns import pattern_fault
 from annotate.judges.model import MAX_INSTRUCTION_CHARACTERS
 from annotate.judges.votes import MOST_VOTERS, Rule
 from annotate.tasks import Task
@@ -59,12 +60,8 @@ class AnswerRule(Keys):
     @model_validator(mode="after")
     def _check(self) -> Self:
         for key, pattern in (("pattern", self.pattern), ("confidence", self.confidence)):
-            try:
-                regex.compile(pattern)
-            except (regex.error, RecursionError, OverflowError) as error:
-                raise PlacedError(f"this is no regular expression: {error}", key) from None
-            if "\b" in pattern:
-                raise PlacedError("put a pattern with backslashes in single quotes", key)
+            if fault := pattern_fault(pattern):
+                raise PlacedError(fault, key)
         if self.match and not self.pattern:
             raise PlacedError("`match` goes with a `pattern`", "match")
         if self.ranges and self.map:
@@ -108,6 +105,8 @@ class JudgeFile(Keys):
     name: str = Field(default="", max_length=100, pattern=r"^[^@\x00-\x1f]*$")
     model: str = ""
     api_base: str = ""
+    needs_address: bool = False
+    """Its model ran at an address or in a folder that the file leaves out."""
     key_env: str = ""
     temperature: float | None = None
     max_tokens: int | None = None
@@ -124,6 +123,8 @@ class JudgeFile(Keys):
     """By default they are asked for with a template, and not with the task's own prompt."""
     confidence: bool = False
     """The task's own prompt also asks how sure the judge is of each answer."""
+    per_criterion: bool = False
+    """The task's own prompt is sent once for each entry of a checklist."""
     examples: Annotated[Examples, BeforeValidator(_counted)] = Examples(count=0)
     repeats: int = Field(default=1, ge=1, le=MOST_VOTERS)
     panel: "tuple[Annotated[JudgeFile | str, PlainValidator(_member)], ...]" = ()
@@ -131,6 +132,8 @@ class JudgeFile(Keys):
     vote: Rule = "majority"
     task: Annotated[Task | str | None, PlainValidator(_task)] = None
     """For use without a study, whose own task always counts: a name, a path or a whole task."""
+    audited: tuple[Audited, ...] = ()
+    """Where it was audited, and what was found. It is no part of what the judge is."""
 
     @model_validator(mode="before")
     @classmethod
@@ -150,7 +153,7 @@ class JudgeFile(Keys):
         if "panel" in given:
             if not 2 <= len(self.panel) <= MOST_VOTERS:
                 raise PlacedError(f"a panel has 2 to {MOST_VOTERS} judges", "panel")
-            for key in set(given) - {"name", "panel", "vote", "task"}:
+            for key in set(given) - {"name", "panel", "vote", "task", "audited"}:
                 raise PlacedError("a panel has none of its own: give it to a member", key)
             if len({isinstance(member, str) for member in self.panel}) > 1:
                 raise PlacedError("give all of its members by name, or all of them whole", "panel")
@@ -166,6 +169,10 @@ class JudgeFile(Keys):
                 "nothing is added to a template. Ask for a confidence in it, and give the pattern "
                 "that finds it in a judge file: `answer: {confidence: 'Confidence: (\\S+)'}`",
                 "confidence",
+            )
+        if self.per_criterion and self.turns:
+            raise PlacedError(
+                "a template is sent as it is. Give `instructions` instead", "per_criterion"
             )
         if self.confidence and self.logprobs:
             raise PlacedError("give `confidence` or `logprobs`, and not both", "confidence")

@@ -14,6 +14,7 @@ from annotate.tasks import Task
 from annotate.tasks.keys import PlacedError
 
 _PROMPTS = ("instructions", "template", "messages")
+_PLACE = ("api_base", "key_env")
 
 
 def read_prompt(path: Path) -> str:
@@ -35,11 +36,17 @@ def with_options(file: JudgeFile, options: dict[str, Any], *, override: bool = T
     given = {k: v for k, v in options.items() if v is not None and (override or k not in keys)}
     if any(isinstance(member, JudgeFile) for member in file.panel):
         own: dict[str, Any] = {key: given.pop(key) for key in ("name", "vote") if key in given}
+        members = [member for member in file.panel if isinstance(member, JudgeFile)]
+        # An address is for the members that ask for one, and not for a hosted model beside them.
+        is_asked = any(member.needs_address for member in members)
+        rest = {k: v for k, v in given.items() if not (is_asked and k in _PLACE)}
         keys["panel"] = [
-            member if isinstance(member, str) else with_options(member, given, override=False)
-            for member in file.panel
+            with_options(member, given if member.needs_address else rest, override=False)
+            for member in members
         ]
         given = own
+    if "model" in given:
+        keys.pop("needs_address", None)
     if given.keys() & _PROMPTS:
         keys = {key: value for key, value in keys.items() if key not in _PROMPTS}
     if "examples" in given:

@@ -1,20 +1,26 @@
 """Write a judge as a file that gives the same judge again."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import yaml
 from sqlmodel import col, select
 
 from annotate.errors import UserError
-from annotate.judges.files.building import find_judge
+from annotate.judges.audited import DIGEST, Audited, audits_in, digest_of, stored_details
+from annotate.judges.files.building import Builder, find_judge
 from annotate.judges.files.keys import JudgeFile
 from annotate.judges.model import model_keys
+from annotate.judges.served import first_hash
 from annotate.judges.spec import JudgeDetails, JudgeSpec
 from annotate.judges.tuning import judge_details
-from annotate.llm.models import BASELINE, LEARNED
+from annotate.llm.models import BASELINE, LEARNED, Model
 from annotate.runs.saved_models import saved_models
 from annotate.store.tables.studies import Rater, Submission, TaskVersion
 from annotate.studies.access import OpenStudy
+from annotate.studies.exports.contents import plain_task
 from annotate.tasks import Task, builtin_names, load_task
 
 
@@ -34,34 +40,70 @@ class _Dumper(yaml.SafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_str)
 
 
-def file_text(definition: dict[str, Any], task: Task | None = None) -> str:
-    """With `task`, it also works without a study."""
-    if not definition:
-        raise UserError("This judge cannot be written as a file.")
-    if task is not None:
+def file_text(keys: dict[str, Any]) -> str:
+    return yaml.dump(keys, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
+
+
+@dataclass(frozen=True)
+class SavedJudge:
+    definition: dict[str, Any]
+    task: Task
+    digest: str
+    """Of the judge that answered. Empty where no file is known to give that very judge."""
+    carried: Sequence[Audited] = ()
+    """The audits that it came to this study with."""
+
+    def text(self, audits: Sequence[Audited] = (), *, whole_task: bool = False) -> str:
+        """With its task, so that it also works without a study. `audits` are this study's."""
+        if not self.definition:
+            raise UserError("This judge cannot be written as a file.")
+        task = self.task
         is_shipped = task.name in builtin_names() and load_task(task.name) == task
-        whole = task.model_dump(mode="json", exclude_defaults=True)
-        definition = definition | {"task": task.name if is_shipped else whole}
-    return yaml.dump(definition, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
+        named = task.name if is_shipped and not whole_task else plain_task(task)
+        by_place = {(a.study, a.version, a.digest): a.plain() for a in (*self.carried, *audits)}
+        audited = {"audited": list(by_place.values())} if by_place else {}
+        return file_text(self.definition | audited | {"task": named})
 
 
-def spec_file(study: OpenStudy, spec: JudgeSpec) -> str:
+def saved_spec(study: OpenStudy, spec: JudgeSpec, carried: Sequence[Audited]) -> SavedJudge:
+    """A judge that the study need not have yet."""
     own = {spec.name: spec.details().model_copy(update={"definition": spec.definition()})}
-    return file_text(_definition(study, spec.name, judge_details(study) | own), spec.task)
+    definition = _definition(study, spec.name, judge_details(study) | own)
+    return SavedJudge(definition, spec.task, "", carried)
 
 
-def stored_file(study: OpenStudy, judge: str, *, with_task: bool = True) -> str:
+def saved_judge(study: OpenStudy, judge: str) -> SavedJudge:
     """One of a study's judges, with the task as it was worded for that judge."""
     stored = judge_details(study)
     name = _own_judge(judge, stored)
-    return file_text(_definition(study, name, stored), _task_of(study, name) if with_task else None)
+    definition, task = _definition(study, name, stored), _task_of(study, name)
+    details = stored_details(study)[name]
+    digest = details.get(DIGEST, "")
+    if not digest and definition != {"model": LEARNED}:
+        with suppress(UserError):
+            spec = spec_in(definition, task)
+            hashes = {spec.hash, spec.released_hash or spec.hash}
+            digest = digest_of(spec) if first_hash(stored[name].prompt_hash) in hashes else ""
+    return SavedJudge(definition, task, digest, audits_in(details))
+
+
+def spec_in(definition: dict[str, Any], task: Task) -> JudgeSpec:
+    """The judge that a file's keys spell out, to compare and not to call."""
+
+    def model(name: str, **settings: Any) -> Model:
+        return Model(name=name, alias=name, **{k: v for k, v in settings.items() if v != ""})
+
+    return Builder(task, resolve=model).build(JudgeFile.model_validate(definition))
 
 
 def stored_judge(study: OpenStudy, judge: str) -> JudgeFile:
     """To run again. A panel of the study's judges stays one, and so stays free."""
     stored = judge_details(study)
     name = _own_judge(judge, stored)
-    return JudgeFile.model_validate(stored[name].definition or _definition(study, name, stored))
+    definition = stored[name].definition or _definition(study, name, stored)
+    return JudgeFile.model_validate(
+        definition | {"audited": audits_in(stored_details(study)[name])}
+    )
 
 
 def _own_judge(judge: str, stored: dict[str, JudgeDetails]) -> str:
