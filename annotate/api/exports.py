@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from pkgutil import resolve_name
+from typing import Any, BinaryIO, NamedTuple
 
 import pandas as pd
 
@@ -14,10 +15,11 @@ from annotate.api.reading import many
 from annotate.api.summary import Summary
 from annotate.errors import UserError
 from annotate.formats.table import as_text
+from annotate.garbage import collection_paused
 from annotate.options import option, refuse
 from annotate.studies import exports
 from annotate.studies.exports import release
-from annotate.studies.exports.contents import Contents, name_warnings
+from annotate.studies.exports.contents import Contents, at_one_moment, name_warnings
 from annotate.wording import counted
 
 _DTYPES = {"text": "str", "integer": "Int64", "number": "float64", "boolean": "boolean"}
@@ -78,6 +80,7 @@ class Exports(StudyPart):
         with_text: bool = False,
         real_names: bool = False,
         pseudonyms: bool = False,
+        at: str | None = None,
     ) -> pd.DataFrame:
         """Return any export that is a table, with the columns of its file.
 
@@ -86,9 +89,12 @@ class Exports(StudyPart):
             with_text: Put the item's text in each gold, labels or ratings row.
             real_names: Name people, instead of using pseudonyms.
             pseudonyms: Insist on pseudonyms, which are the default. It refuses `real_names`.
+            at: A frozen version's name. The default is the study as it is now.
         """
-        sheet = exports.export_sheet(self._contents(what, real_names, with_text, pseudonyms), what)
-        frame = pd.DataFrame(list(sheet.rows), columns=list(sheet.columns), dtype=object)
+        _check_options(what, real_names, with_text, pseudonyms)
+        with at_one_moment(self.context.at(at).open()) as study:
+            sheet = exports.export_sheet(Contents(study, real_names, with_text), what)
+            frame = pd.DataFrame(list(sheet.rows), columns=list(sheet.columns), dtype=object)
         self.feedback.warn_of(sheet.warnings)
         return frame.astype({n: _DTYPES.get(kind, "object") for n, kind in sheet.columns.items()})
 
@@ -103,6 +109,7 @@ class Exports(StudyPart):
         pseudonyms: bool = False,
         column: str | Iterable[str] | None = None,
         dry_run: bool = False,
+        at: str | None = None,
     ) -> Summary:
         """Write one of the study's tables, its task or a release.
 
@@ -117,48 +124,64 @@ class Exports(StudyPart):
             pseudonyms: Insist on pseudonyms, which are the default. It refuses `real_names`.
             column: For a release: item columns to publish besides those that its figures use.
             dry_run: For a release: list the columns that it would publish, and write nothing.
+            at: A frozen version's name. The default is the study as it is now.
 
         Returns:
-            The `path` that was written, and the count of `rows`. A dry run has `columns`.
+            The `path` that was written, and the count of `rows`. A dry run has `columns`, and
+            a version's export its `version`.
 
         Example:
             >>> study.export("ratings", "ratings.csv")
             Wrote 180 rows to ratings.csv.
         """
-        contents, path = self._contents(what, real_names, with_text, pseudonyms), None
-        if what == "release":
-            contents.columns = many(column)
-            release.check_columns(contents)
-            if dry_run:
-                used, others = release.column_choices(contents)
-                chosen = [name for name in others if name in contents.columns]
-                listed = {"path": None, "rows": None, "columns": [*used, *chosen]}
-                return Summary(listed, release.what_it_holds(contents))
-            self.feedback.tell(release.what_it_holds(contents))
-        else:
+        _check_options(what, real_names, with_text, pseudonyms)
+        if what != "release":
             refuse("an export that is no release", column=many(column) or None, dry_run=dry_run)
+        columns = many(column) if what == "release" else None
+        with at_one_moment(self.context.at(at).open()) as study, collection_paused():
+            contents = Contents(study, real_names, with_text, columns)
+            if columns is not None:
+                release.check_columns(contents)
+                if dry_run:
+                    used, others = release.column_choices(contents)
+                    chosen = [name for name in others if name in columns]
+                    listed = {"path": None, "rows": None, "columns": [*used, *chosen]}
+                    return Summary(listed, release.what_it_holds(contents))
+                self.feedback.tell(release.what_it_holds(contents))
+            return self._write(contents, what, out, format)
+
+    def _write(
+        self, contents: Contents, what: str, out: str | Path | BinaryIO | None, format: str | None
+    ) -> Summary:
+        # The reports' libraries are slow to import, and no other export needs them.
+        complete = resolve_name("annotate.api.releases:complete") if what == "release" else None
+        path = None
         if out is None or isinstance(out, str | Path):
             refuse("a path, whose extension says it", format=format)
             path = Path(out).expanduser() if out else exports.default_path(contents.study, what)
-            result = exports.export_to(contents, what, path)
+            result = exports.export_to(contents, what, path, complete)
         elif what == "release" and not format:
             raise UserError(f"A release is a folder. Name one with {option('out')}.")
         else:
             name = f"out.{format or ('yaml' if what == 'task' else 'jsonl')}"
-            result = exports.write_export(contents, what, name, out)
+            result = exports.write_export(contents, what, name, out, complete)
         if what == "labels" and (final := contents.final_labels) and final.certified:
             self.feedback.tell(final.sentence)
         self.feedback.warn_of([*result.warnings, *name_warnings(contents, what)])
         written = what if result.rows is None else counted(result.rows, "row")
         text = f"Wrote {written} to {path}." if path else f"Wrote {written}."
-        return Summary({"path": path, "rows": result.rows}, text)
+        values: dict[str, Any] = {"path": path, "rows": result.rows}
+        if version := contents.study.version:
+            self.feedback.tell(version.caption)
+            values["version"] = {"name": version.name, "digest": version.digest}
+        return Summary(values, text)
 
-    def _contents(self, what: str, real_names: bool, with_text: bool, pseudonyms: bool) -> Contents:
-        if real_names:
-            refuse("an export with real names", pseudonyms=pseudonyms)
-        if what in _WITHOUT_TEXT:
-            refuse(f"the export {what!r}", with_text=with_text)
-        return Contents(self.opened, real_names, with_text)
+
+def _check_options(what: str, real_names: bool, with_text: bool, pseudonyms: bool) -> None:
+    if real_names:
+        refuse("an export with real names", pseudonyms=pseudonyms)
+    if what in _WITHOUT_TEXT:
+        refuse(f"the export {what!r}", with_text=with_text)
 
 
 class ExportChoice(NamedTuple):

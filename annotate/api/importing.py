@@ -7,17 +7,27 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
+from importlib import import_module
+from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple, TypeVar, Unpack
+from typing import Any, BinaryIO, NamedTuple, TypeVar, Unpack
 
 import pandas as pd
 
 from annotate.api.parts import WorkspacePart
-from annotate.api.reading import ColumnOptions, Data, TaskChoice, columns_of, options_of, read
+from annotate.api.reading import (
+    ColumnOptions,
+    Data,
+    TaskChoice,
+    columns_of,
+    contents,
+    options_of,
+    read,
+)
 from annotate.api.summary import Summary
 from annotate.errors import UserError
 from annotate.formats import Batch, Columns, read_batch
-from annotate.formats.batch import read_columns
+from annotate.formats.batch import read_columns, reading_file
 from annotate.formats.choices import ProposalError
 from annotate.formats.dialects import OPEN_FORMS
 from annotate.formats.files.encoding import ENCODINGS, EncodingError
@@ -33,11 +43,15 @@ from annotate.formats.names import USUAL_NAMES, squash
 from annotate.formats.preview import KIND_NAMES, describe, item_rows, rater_rows
 from annotate.formats.reading import NO_STUDY, Known
 from annotate.formats.records import Duplicates, Lists, Sample
+from annotate.formats.releases import ReleaseBatch, read_whole
 from annotate.formats.table import Table, leaf_paths
 from annotate.options import command, option, refuse
 from annotate.store import Database
+from annotate.studies.access import open_study
 from annotate.studies.importing import Imported, Update, import_batch, study_names, study_task
 from annotate.studies.manage import may_create
+from annotate.studies.people.members import check_name
+from annotate.studies.versions import freeze
 from annotate.tasks import Question, Task
 from annotate.wording import counted
 
@@ -54,6 +68,7 @@ __all__ = [
     "Importing",
     "Lists",
     "Proposal",
+    "ReleaseBatch",
     "Sample",
     "Upload",
     "judge_details",
@@ -110,7 +125,8 @@ class Importing(WorkspacePart):
         """Add a table's items and ratings to a study, which is created if it is new.
 
         Args:
-            data: A DataFrame, a path, a URL or a binary file.
+            data: A DataFrame, a path, a URL or a binary file. A release's folder or ZIP
+                gives a new study the released settings, gold and figures.
             study: The study's name.
             task: A built-in task's name or a task file. The default is the study's own, or the
                 one that the file's form implies.
@@ -145,6 +161,10 @@ class Importing(WorkspacePart):
                 self.feedback.tell(note)
         given = {"wanted": wanted, "provenance": provenance}
         settings: dict[str, Any] = {n: value for n, value in given.items() if value is not None}
+        version = batch.record.release.manifest.version if isinstance(batch, ReleaseBatch) else None
+        if version:
+            check_name(version.name, "A version's name")
+            figures = _releases().released_figures(batch)
         if dry_run and not self.context.exists():
             # Neither a bad file nor a dry run leaves a new database behind.
             with TemporaryDirectory() as folder, closing(Database(f"{folder}/dry.db")) as db:
@@ -156,6 +176,9 @@ class Importing(WorkspacePart):
             imported = import_batch(
                 db, self.actor, study, batch, dry_run=dry_run, **how, **settings
             )
+        if version and imported.released and not dry_run:
+            restored = open_study(self.db, self.actor, study)
+            freeze(restored, version.name, lambda _: figures, digest=version.digest)
         if settings and not imported.new_study:
             imported.warnings.append(
                 "The study keeps its settings. Change them with "
@@ -164,6 +187,29 @@ class Importing(WorkspacePart):
         self.feedback.warn_of(imported.warnings)
         return Added(imported, batch, dry_run)
 
+    def reproduce(self, release: str | Path | BinaryIO) -> Summary:
+        """Check a release's checksums, compute its results again, and say what differs.
+
+        It reads the release alone, and changes no database.
+
+        Args:
+            release: Its folder, or the path, URL or binary file of its ZIP.
+
+        Returns:
+            `reproduced` says whether all is the same. `figures` lists the headline figures that
+            differ, with `before` and `after`, and `tables` each other file's first difference.
+
+        Raises:
+            UserError: If a file is missing, or its checksum does not hold.
+
+        Example:
+            >>> written = study.export("release", "pilot-release")
+            >>> workspace.reproduce("pilot-release")["reproduced"]
+            True
+        """
+        found: Summary = _releases().reproduced(*contents(release))
+        return found
+
     def task_of(self, study: str) -> Task | None:
         """Return a study's task, or None if there is no such study yet.
 
@@ -171,6 +217,11 @@ class Importing(WorkspacePart):
             study: The study's name.
         """
         return study_task(self.db, self.actor, study) if self.context.exists() else None
+
+
+def _releases() -> Any:
+    """Import the reports' libraries on first use, since no other import needs them."""
+    return import_module("annotate.api.releases")
 
 
 def _sentence(batch: Batch, result: Imported, dry_run: bool) -> str:
@@ -191,6 +242,8 @@ def _sentence(batch: Batch, result: Imported, dry_run: bool) -> str:
         more += f" {'Would keep' if dry_run else 'Kept'} a judge's confidence in {answers}."
     if result.restated:
         more += f" {'Would record' if dry_run else 'Recorded'} {result.restatement()}."
+    if result.released:
+        more += f" It is {result.released}, whole."
     if change := result.gold_change(dry_run):
         more += f" {change}"
     return (
@@ -301,6 +354,17 @@ class Upload:
         """Read the file's items and ratings with exactly these options."""
         read = partial(read_batch, self.data, self.name, task, columns, known=self.known)
         return self.once((task, columns, self.known), read)
+
+    def whole_release(self, task: Task | None) -> ReleaseBatch | None:
+        """Return the file if it is a release that can be restored whole, or raise its fault."""
+
+        def attempt() -> list[ReleaseBatch | None]:
+            with reading_file(self.name):
+                return [read_whole(self.data, self.name, task, Columns())]
+
+        if isinstance(found := self.once(("release", task), attempt), UserError):
+            raise found
+        return found[0]
 
     def proposal(self, task: Task | None, columns: Columns) -> Proposal:
         """Read the file, and let the reader propose the options that are missing."""

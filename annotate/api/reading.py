@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from io import BufferedIOBase, BytesIO
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Annotated, Any, BinaryIO, TypeAlias, TypedDict, cast, get_args
 
 import pandas as pd
@@ -12,6 +13,7 @@ from annotate.formats import Batch, Columns, fetch, read_batch, read_frame
 from annotate.formats.choices import ProposalError, as_keywords
 from annotate.formats.reading import Known
 from annotate.formats.records import KINDS, Duplicates, Lists, Sample
+from annotate.formats.releases import ReleaseBatch
 from annotate.options import Option, check_options, option
 from annotate.tasks import Level, Task, load_task
 
@@ -283,7 +285,12 @@ def read(data: Data, task: TaskChoice, columns: Columns, into: Known | None = No
     how: dict[str, Any] = {"purpose": "labels"} if into is None else {"known": into}
     if isinstance(data, pd.DataFrame):
         return read_frame(data, task_of(task), columns, **how)
-    return read_batch(*contents(data), task_of(task), columns, **how)
+    batch = read_batch(*contents(data), task_of(task), columns, **how)
+    if into is None and isinstance(batch, ReleaseBatch):
+        # Only a release needs the database's libraries, which are slow to import.
+        restore = resolve_name("annotate.studies.importing.restoring:released_dataset")
+        batch.restored = restore(batch)
+    return batch
 
 
 def contents(file: object) -> tuple[bytes, str]:

@@ -16,10 +16,12 @@ from annotate.cli.common.options import (
     StudyArgument,
     StudyOption,
     print_json,
+    print_result,
     study_at,
     tell,
     workspace_at,
 )
+from annotate.cli.common.views import At
 from annotate.errors import UserError
 from annotate.wording import counted
 
@@ -111,6 +113,7 @@ def export(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="For a release: only list its columns.")
     ] = False,
+    at: At = None,
     as_json: Json = False,
 ) -> None:
     """Write a study's gold, ratings or items to a file, and print its path."""
@@ -125,6 +128,7 @@ def export(
         pseudonyms=pseudonyms,
         column=column,
         dry_run=dry_run,
+        at=at,
     )
     if as_json:
         print_json(written | {"path": written["path"] and str(written["path"])})
@@ -132,3 +136,19 @@ def export(
         print(written["path"] or written.text)
     if written["rows"] is not None:
         tell(f"Wrote {counted(written['rows'], 'row')}.")
+
+
+def reproduce(
+    release: Annotated[
+        str, typer.Argument(metavar="RELEASE", help="Its folder, or its ZIP's path or URL.")
+    ],
+    as_json: Json = False,
+) -> None:
+    """Check a release's checksums, and compute its results again.
+
+    It needs no database, and exits with 1 where anything differs.
+    """
+    found = workspace_at(DEFAULT_DB).reproduce(release)
+    print_result(found, as_json)
+    if not found["reproduced"]:
+        raise typer.Exit(1)

@@ -38,6 +38,7 @@ from annotate.formats.mapping.raters import EVERYONE, check_case, check_kinds, r
 from annotate.formats.mapping.replies import replies_without_prompts
 from annotate.formats.reading import NO_STUDY, Known, Purpose, Reading, ReadOptions
 from annotate.formats.records import BATCH_RATING_COLUMNS, Batch, Columns
+from annotate.formats.releases import read_whole
 from annotate.formats.roles.proposal import check_probability, check_roles, likely_texts
 from annotate.formats.roles.rater_rows import as_long
 from annotate.formats.table import Table, as_cells, distinct_texts
@@ -70,6 +71,8 @@ def read_batch(
         return parsed[0][1]
 
     with reading_file(name):
+        if known == NO_STUDY and (whole := read_whole(data, name, task, columns)):
+            return whole
         return _settled(table_for, ReadOptions(name, task, columns, purpose, known))
 
 

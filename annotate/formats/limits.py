@@ -34,7 +34,7 @@ def check_unpacked_size(size: int) -> None:
 def check_shape(rows: int, columns: int) -> None:
     """Before a file is read, when it may yet turn out to be an export."""
     _check(rows, MAX_ROWS, "rows")
-    check_columns(columns, is_export=True)
+    check_columns(columns, is_export=rows * columns <= MAX_CELLS)
     _check(rows * columns, MAX_CELLS, "cells")
 
 

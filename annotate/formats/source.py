@@ -6,6 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 from annotate.errors import UserError
 from annotate.formats import limits
+from annotate.formats.files.bundles import is_release_folder, packed
 
 TIMEOUT_SECONDS = 30
 
@@ -15,7 +16,10 @@ def is_url(location: str) -> bool:
 
 
 def fetch(location: str | Path) -> tuple[bytes, str]:
-    """The bytes and the name of a file, given its path, its URL, or `-` for standard input."""
+    """The bytes and the name of a file, given its path, its URL, or `-` for standard input.
+
+    A release's folder comes as its ZIP.
+    """
     try:
         if is_url(str(location)):
             return _download(str(location))
@@ -33,6 +37,8 @@ def _bounded(data: bytes) -> bytes:
 
 def _read(path: Path) -> tuple[bytes, str]:
     try:
+        if is_release_folder(path):
+            return packed(path), path.resolve().name
         limits.check_file_size(path.stat().st_size)
         with path.open("rb") as file:
             return _bounded(file.read(limits.MAX_FILE_BYTES + 1)), path.name

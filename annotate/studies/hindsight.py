@@ -116,7 +116,10 @@ def _shown(session: Session, study: OpenStudy, judges: Sequence[Rater]) -> dict[
         stored = [shown[one] for one in _members(judge) if isinstance(one, str) and one in shown]
         shown[judge.name] = PromptItems(
             frozenset(drawn).union(*(one.drawn for one in stored)),
-            picked[prompts[judge.name]].union(*(one.picked for one in stored)),
+            # A release withholds some texts, and so records which items the prompt quoted.
+            picked[prompts[judge.name]].union(
+                judge.details.get("quoted", ()), *(one.picked for one in stored)
+            ),
         )
     return {name: one for name, one in shown.items() if one.drawn or one.picked}
 

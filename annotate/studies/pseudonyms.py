@@ -108,6 +108,7 @@ class Disguise:
         self._starts = {words[0] for words in self._parts}
         self._longest = max(map(len, self._whole), default=0)
         self._addresses: dict[str, str] = {}
+        self._sources: dict[str, str] = {}
 
     def remark(self, text: str) -> str:
         """For what is written about the work: a first name and a stranger's address go too."""
@@ -139,22 +140,25 @@ class Disguise:
         return self.answer(value)
 
     def column(self, name: str) -> str:
-        return name if self._is_kept(name) else self.remark(name)
+        return name if self.is_kept(name) else self.remark(name)
 
     def where(self, values: Mapping[str, Iterable[str]]) -> dict[str, list[str]]:
         """The same filter, for the dataset in disguise."""
         return {
-            self.column(name): [*own] if self._is_kept(name) else [*map(self.cell, own)]
+            self.column(name): [*own] if self.is_kept(name) else [*map(self.cell, own)]
             for name, own in values.items()
         }
 
-    def _is_kept(self, column: str) -> bool:
+    def is_kept(self, column: str) -> bool:
         return "_".join(_words(column)) in self._kept
 
     def rater(self, name: str, kind: str) -> str:
         """A judge keeps its name, by which figures are asked for."""
         if kind == "gold" and name != ADJUDICATION:
-            return self.remark(name)
+            if name not in self._sources:
+                shown, taken = self.remark(name), {*self._sources.values(), *self.names.values()}
+                self._sources[name] = name if shown == name else unused(shown, taken)
+            return self._sources[name]
         return self.names.get(name, name)
 
     def dataset(self, dataset: Dataset) -> Dataset:
@@ -179,6 +183,10 @@ class Disguise:
             items=self._items(dataset),
             ratings=self._ratings(dataset),
             pairs=pairs,
+            judges={
+                name: replace(info, served=tuple(map(without_folders, info.served)))
+                for name, info in dataset.judges.items()
+            },
             provenance=self.remark(dataset.provenance),
             view=self.remark(dataset.view),
             fieldwork=replace(fieldwork, recruitment=recruitment, pay=pay),
@@ -187,7 +195,7 @@ class Disguise:
     def _items(self, dataset: Dataset) -> pd.DataFrame:
         columns = {}
         for name, values in dataset.items.items():
-            if self._is_kept(str(name)):
+            if self.is_kept(str(name)):
                 columns[name] = values
             else:
                 is_text = not pd.api.types.is_numeric_dtype(values)
@@ -197,12 +205,8 @@ class Disguise:
 
     def _ratings(self, dataset: Dataset) -> pd.DataFrame:
         ratings = dataset.ratings
-        names: dict[str, str] = {}
-        for name, kind in ratings[["rater", "kind"]].drop_duplicates().to_numpy().tolist():
-            shown = self.rater(name, kind)
-            if kind == "gold" and shown != name:
-                shown = unused(shown, {*names.values(), *self.names.values()})
-            names[name] = shown
+        raters = ratings[["rater", "kind"]].drop_duplicates().to_numpy().tolist()
+        names = {name: self.rater(name, kind) for name, kind in raters}
         free = [question.name for question in dataset.task.questions if not question.comparable]
         written = ratings["question"].isin(free) & (ratings["kind"] != "judge")
         values = ratings["value"].mask(
@@ -242,6 +246,11 @@ class Disguise:
                     at = end - 1
                     break
             at += 1
+
+
+def without_folders(model: str) -> str:
+    """A local server may call its model by a path, which names whoever's home it is in."""
+    return re.split(r"[/\\]", model)[-1] if re.match(r"[/\\~]|[A-Za-z]:[/\\]", model) else model
 
 
 def unused(name: str, taken: Collection[Any]) -> str:

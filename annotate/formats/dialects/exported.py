@@ -5,11 +5,12 @@ from dataclasses import replace
 import pandas as pd
 
 from annotate.errors import UserError
-from annotate.formats.files.bundles import RELEASE_RATINGS
+from annotate.formats.files.bundles import RELEASE_RATINGS, RELEASE_TASK, TASK
 from annotate.formats.mapping.layouts import GOLD_RATER, OF_RATING, column_labels, long_labels
 from annotate.formats.names import GOLD_PREFIX, META_PREFIX, STATUS_PREFIX
 from annotate.formats.reading import Reading, ReadOptions
 from annotate.formats.records import Columns
+from annotate.formats.releases import RELEASE_FORM
 from annotate.formats.table import Table
 from annotate.formats.writing.export_columns import ENTRY_PREFIXES
 from annotate.options import option
@@ -48,8 +49,10 @@ def read(table: Table, request: ReadOptions) -> Reading | None:
     if golds:
         frames = [_gold(table, column, request.task or own) for column in golds]
         reading.labels = pd.concat(frames, ignore_index=True)
+    if isinstance(table.envelope.get(RELEASE_TASK), bytes):
+        reading.format = RELEASE_FORM
     if isinstance(ratings := table.envelope.get(RELEASE_RATINGS), Table):
-        reading.format, reading.labels = "A release of this tool", _released(table, ratings)
+        reading.labels = _released(table, ratings)
     return reading
 
 
@@ -73,6 +76,8 @@ def _released(items: Table, ratings: Table) -> pd.DataFrame:
 
 
 def _own_task(table: Table) -> Task | None:
+    if isinstance(file := table.envelope.get(RELEASE_TASK), bytes):
+        return parse_task(file, TASK)
     definitions = set(table.texts(table.find("task_definition"))) - {""}
     if len(definitions) > 1:
         raise UserError("it defines its task in two ways. Import each export by itself.")

@@ -49,7 +49,10 @@ _GENERIC = {
     "evidence": Export("Evidence", "Each marked sentence, with its character offsets.", evidence),
     "task": Export("Task file", "The questions and guidelines.", None, ("yaml",)),
     "release": Export(
-        "Release", "To publish: Parquet tables, a data card and checksums.", None, ("zip",)
+        "Release",
+        "To publish: the data, the results and the judges, with checksums.",
+        None,
+        ("zip",),
     ),
 }
 EXPORTS: ChainMap[str, Export] = ChainMap(
@@ -75,7 +78,8 @@ def offered(study: OpenStudy) -> dict[str, Export]:
 
 
 def file_name(study: OpenStudy, what: str, extension: str | None = None) -> str:
-    stem = re.sub(r"[^\w.-]+", "-", study.name).strip(".")
+    name = f"{study.name}-{study.version.name}" if study.version else study.name
+    stem = re.sub(r"[^\w.-]+", "-", name).strip(".")
     return f"{stem}-{what}.{extension or _export(study, what).extensions[0]}"
 
 
@@ -83,16 +87,24 @@ def default_path(study: OpenStudy, what: str) -> Path:
     return DEFAULT_FOLDER / file_name(study, what).removesuffix(".zip")
 
 
-def export_to(contents: Contents, what: str, path: Path) -> Exported:
+def export_to(
+    contents: Contents, what: str, path: Path, complete: release.Complete | None = None
+) -> Exported:
     """Write a file, or for a release a folder or a `.zip`. A failure leaves `path` as it was."""
     if what == "release" and path.suffix != ".zip":
-        release.write_release(contents, path)
+        release.write_release(contents, path, complete)
         return Exported()
     with atomic_file(path) as file:
-        return write_export(contents, what, path.name, file)
+        return write_export(contents, what, path.name, file, complete)
 
 
-def write_export(contents: Contents, what: str, name: str, file: BinaryIO) -> Exported:
+def write_export(
+    contents: Contents,
+    what: str,
+    name: str,
+    file: BinaryIO,
+    complete: release.Complete | None = None,
+) -> Exported:
     """The format follows the extension of `name`."""
     build = _export(contents.study, what).sheet
     if build:
@@ -100,7 +112,7 @@ def write_export(contents: Contents, what: str, name: str, file: BinaryIO) -> Ex
         write(sheet, file)
         return Exported(sheet.count, sheet.warnings)
     if what == "release":
-        release.write_release_zip(contents, file)
+        release.write_release_zip(contents, file, complete)
     elif name.lower().endswith((".yaml", ".yml")):
         with contents.study.read():
             file.write(release.task_file(contents.task))

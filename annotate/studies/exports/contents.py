@@ -4,25 +4,34 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from sqlmodel import Session, select
 
 from annotate.formats.mapping.fields import switches
 from annotate.formats.names import TEXT_PREFIX, squash
 from annotate.formats.writing.export_columns import COLUMNS
 from annotate.formats.writing.writers import XLSX_CELL_CHARACTERS, CellType, Sheet
 from annotate.registry import figure_columns
+from annotate.stats.columns import DESIGN_COLUMNS, coded
+from annotate.stats.core.lookup import among
 from annotate.stats.dataset import Dataset
 from annotate.stats.gold import derive_gold, partly_of
 from annotate.stats.gold.votes import Partly
-from annotate.studies.access import OpenStudy
+from annotate.stats.sampling.balance import MOST_VALUES
+from annotate.stats.sampling.population import Design
+from annotate.store.tables.studies import IS_IN_USE, IS_OF_THE_STUDY, Item, Study
+from annotate.studies.access import OpenStudy, Role, opened
 from annotate.studies.certifying import FinalLabels, final_labels
 from annotate.studies.datasets import load_dataset
 from annotate.studies.items.browsing import StoredItem, iter_items
 from annotate.studies.pseudonyms import Disguise, disguise_of, unused
+from annotate.studies.texts import texts_of
 from annotate.tasks import Task, builtin_names, load_task
 from annotate.wording import listing
 
@@ -34,10 +43,31 @@ _FIELD_TYPES: dict[str, CellType] = {
 }
 INTENDED = "reference"
 """Of what is hidden from raters, the figures read this alone."""
+WITHHELD = "[withheld]"
+_TELLING_CHARACTERS = 20
+"""A shorter text may be in a prompt by chance."""
 _NUMBER = re.compile(r"\d+")
 Gold = dict[tuple[str, str], str | None]
 """One item's values by (question, part). None where unresolved."""
 _WITH_ANSWERS = ("ratings", "gold", "gold-wide", "labels", "release")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _AtOneMoment(OpenStudy):
+    session: Session
+
+    @contextmanager
+    def read(self, role: Role = "researcher") -> Iterator[Session]:
+        yield self.session
+
+
+@contextmanager
+def at_one_moment(study: OpenStudy) -> Iterator[OpenStudy]:
+    """All reads share one transaction, so a label that arrives meanwhile is in none of them."""
+    with study.read() as session:
+        row = session.get_one(Study, study.id)
+        now = opened(session, study.db, study.actor, row, study.role)
+        yield _AtOneMoment(**vars(now), session=session)
 
 
 @dataclass
@@ -64,15 +94,65 @@ class Contents:
         """A note, a reason or a comment."""
         return text if self.real_names else self.disguise.remark(text)
 
+    def answer(self, text: str) -> str:
+        """Free text that is data."""
+        return text if self.real_names else self.disguise.answer(text)
+
+    def withheld(self, text: str) -> str:
+        """A prompt or guidelines, without people's names and the withdrawn items' texts."""
+        for own in self._withdrawn_texts:
+            text = text.replace(own, WITHHELD)
+        return self.answer(text)
+
+    @cached_property
+    def _withdrawn_texts(self) -> list[str]:
+        """The longest first. A prompt that another item has too is published with that one."""
+        task = self.study.task
+        own = {text for item in self._withdrawn for text in texts_of(task, item.content).values()}
+        own = {text for text in own if len(text) >= _TELLING_CHARACTERS}
+        for item in self._stored if own else ():
+            own.difference_update(texts_of(task, item.content).values())
+        return sorted(own, key=lambda text: (-len(text), text))
+
     @cached_property
     def dataset(self) -> Dataset:
-        return self._loaded if self.real_names else self.disguise.dataset(self._loaded)
+        own = self._loaded if self.columns is None else self._loaded.throughout(self._published)
+        return own if self.real_names else self.disguise.dataset(own)
+
+    def _is_published(self, column: str) -> bool:
+        return self.columns is None or column in self.used_columns or column in self.columns
+
+    def _left_out(self, items: pd.DataFrame) -> list[str]:
+        own = (name for name in items if name not in (*DESIGN_COLUMNS, "model"))
+        return [str(name) for name in own if not self._is_published(str(name))]
+
+    def _published(self, dataset: Dataset) -> Dataset:
+        items, numbered = dataset.items, self.numbered
+        items = items.drop(columns=[n for n in self._left_out(items) if n not in numbered])
+        names = {name: str(groups.name) for name, groups in numbered.items()}
+        return replace(dataset, items=items.assign(**numbered).rename(columns=names))
+
+    @cached_property
+    def numbered(self) -> "dict[str, pd.Series[str]]":
+        """The left-out columns over which the labels are uneven, with a number for each value.
+
+        Without them, a reader would get a corrected rate that the study withholds.
+        """
+        items = self._loaded.items
+        left_out = self._left_out(items)
+        telling = _uneven_columns(self._loaded) if left_out else set()
+        found = {}
+        for number, name in enumerate((n for n in left_out if n in telling), 1):
+            codes = coded(items[name], min(MOST_VALUES, len(items) // 2), bins=True)[0]
+            groups = pd.Series(codes + 1, items.index, name=unused(f"withheld_{number}", items))
+            found[name] = groups.map("group {}".format).where(codes >= 0)
+        return found
 
     @cached_property
     def task(self) -> Task:
         """Its guidelines may say whom to ask."""
         task = self.study.task
-        guidelines = task.guidelines if self.real_names else self.disguise.answer(task.guidelines)
+        guidelines = (self.answer if self.columns is None else self.withheld)(task.guidelines)
         same = guidelines == task.guidelines
         return task if same else task.model_copy(update={"guidelines": guidelines})
 
@@ -84,6 +164,22 @@ class Contents:
     def _stored(self) -> list[StoredItem]:
         wanted = set(self._loaded.items.index.tolist())
         return [item for item in iter_items(self.study) if item.key in wanted]
+
+    @cached_property
+    def _withdrawn(self) -> list[StoredItem]:
+        query = select(Item.key).where(Item.study_id == self.study.id, ~IS_IN_USE, IS_OF_THE_STUDY)
+        with self.study.read() as session:
+            keys = session.exec(query).all()
+        return [*iter_items(self.study, keys)]
+
+    @cached_property
+    def withdrawn(self) -> list[StoredItem]:
+        """Their columns are published only where a judge is scored on what stood before."""
+        is_scored = self.dataset.hindsight.past is not None
+        return [
+            self._as_published(item) if is_scored else replace(item, metadata={}, hidden={})
+            for item in self._withdrawn
+        ]
 
     @cached_property
     def used_columns(self) -> set[str]:
@@ -98,15 +194,33 @@ class Contents:
                 found.setdefault(name, value)
         return dict(sorted(found.items()))
 
-    def _passed_on(self, cells: dict[str, Any]) -> dict[str, Any]:
+    def passed_on(self, cells: dict[str, Any], key: str | None = None) -> dict[str, Any]:
+        """What is published of some columns' values. `key` names their item."""
         kept: dict[str, Any] = {}
         for name, value in cells.items():
             if name in self.used_columns:
                 kept[name] = value
-            elif self.columns is None or name in self.columns:
-                shown = value if self.real_names else self.disguise.cell(value)
+            elif self._is_published(name):
+                is_plain = self.real_names or self._is_kept(name)
+                shown = value if is_plain else self.disguise.cell(value)
                 kept[unused(self._heading(name), kept)] = shown
+            elif name in self._groups and key in self._groups[name]:
+                kept[str(self.numbered[name].name)] = self._groups[name][key]
         return kept
+
+    def _as_published(self, item: StoredItem) -> StoredItem:
+        if item.metadata.keys() | item.hidden.keys() <= self.used_columns:
+            return item
+        metadata, hidden = self.passed_on(item.metadata, item.key), self.passed_on(item.hidden)
+        return replace(item, metadata=metadata, hidden=hidden)
+
+    @cached_property
+    def _groups(self) -> dict[str, dict[Any, str]]:
+        return {name: groups.dropna().to_dict() for name, groups in self.numbered.items()}
+
+    @cached_property
+    def _is_kept(self) -> Callable[[str], bool]:
+        return cache(self.disguise.is_kept)
 
     @cached_property
     def _heading(self) -> Callable[[str], str]:
@@ -124,10 +238,7 @@ class Contents:
     @cached_property
     def items(self) -> dict[str, StoredItem]:
         """By key, with `r2` before `r10`, so that the order of import leaves no trace."""
-        items = [
-            replace(i, metadata=self._passed_on(i.metadata), hidden=self._passed_on(i.hidden))
-            for i in self._stored
-        ]
+        items = [*map(self._as_published, self._stored)]
         items.sort(key=lambda i: (_NUMBER.sub(lambda digits: digits[0].zfill(20), i.key), i.key))
         return {item.key: item for item in items}
 
@@ -145,6 +256,10 @@ class Contents:
     def fields(self) -> dict[str, CellType]:
         task = self.study.task
         shown = {shown.field: _FIELD_TYPES[shown.type] for shown in task.show}
+        for field in [name for name, kind in shown.items() if kind in ("list", "dialogue")]:
+            entries = (e for item in self._stored for e in item.content.get(field) or ())
+            if not all(isinstance(e, str) or e.keys() == {"role", "content"} for e in entries):
+                shown[field] = "json"
         return shown | dict.fromkeys(switches(task), "boolean")
 
     def text_columns(self) -> dict[str, CellType]:
@@ -188,6 +303,18 @@ class Contents:
                 yield (*row, None if index else definition)
 
         return Sheet(columns | {"task_definition": "text"}, with_definition(), count)
+
+
+def _uneven_columns(dataset: Dataset) -> set[str]:
+    """Those that leave a group without labels, or show that the labelled items are no sample."""
+    design, found = Design(dataset), set()
+    rated = dataset.ratings[dataset.ratings["kind"] != "judge"]
+    answered = (among(design.items.index, own["item"]) for _, own in rated.groupby("question"))
+    for labelled in (design.labelled, *answered):
+        population = design.population(np.arange(len(labelled)), labelled)
+        found |= {gap.column for gap in population.gaps}
+        found |= {one.trait.name for one in population.imbalances if one.trait}
+    return found
 
 
 def typed(names: Iterable[str]) -> dict[str, CellType]:

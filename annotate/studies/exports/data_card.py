@@ -1,6 +1,7 @@
 """The README of a release, with the header that Hugging Face `datasets` reads."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 import yaml
@@ -10,8 +11,10 @@ from annotate.reports.agreement import agreement_report
 from annotate.reports.layout.document import Chapter
 from annotate.reports.layout.escaping import markdown, slug
 from annotate.reports.methods import study_sentences
+from annotate.reports.study_methods import VOTES
 from annotate.stats.gold import STATUSES
-from annotate.stats.summaries.agreement import Agreement, agreement
+from annotate.stats.gold.votes import method_for
+from annotate.stats.summaries.agreement import Agreement
 from annotate.store.tables.studies import IS_STUDY_ITEM, Item, Rater, Submission
 from annotate.studies.exports.contents import Contents
 from annotate.studies.exports.labels import certified_questions
@@ -27,12 +30,11 @@ _TABLES = {
 }
 _STATUSES = {
     "unanimous": "Two or more annotators, who all agreed",
-    "majority": "Decided by the votes",
-    "estimated": "Decided by a Dawid-Skene model of the raters",
-    "adjudicated": "Decided by adjudication",
+    "majority": "The annotators differed, and gold is the label with the most votes",
+    "adjudicated": "Decided by an adjudicator or a researcher",
     "imported": "Gold that came with an imported file",
     "single": "One annotator's answer",
-    "unresolved": "No value: the votes do not decide it",
+    "unresolved": "No value: a tie, sources of gold that differ, or a pending adjudication",
 }
 _KINDS = {"human": "annotator", "judge": "judge", "gold": "source of gold"}
 _HUB_LICENCES = re.compile(
@@ -43,7 +45,8 @@ _HUB_LICENCES = re.compile(
 """Licences for data that the Hugging Face Hub knows by id. It takes any other as `other`."""
 
 
-def data_card(contents: Contents, rows: dict[str, int]) -> str:
+def data_card(contents: Contents, rows: dict[str, int], result: Agreement, more: list[str]) -> str:
+    """`more` are further blocks of Markdown, on what else the release holds."""
     study, task = contents.study, contents.study.task
     configs = [
         {"config_name": name, "data_files": f"data/{name}.parquet", "default": index == 0}
@@ -51,12 +54,12 @@ def data_card(contents: Contents, rows: dict[str, int]) -> str:
     ]
     fields = {"pretty_name": study.name, **_licence_fields(study.settings.licence)}
     header = yaml.safe_dump(fields | {"configs": configs}, sort_keys=False)
-    result = agreement(contents.dataset)
     warning = task.warning or "The task gives none. Read some items before you pass them on."
     sections = [
         f"---\n{header}---",
         f"# {_text(study.name)}",
         f"**Content warning.** {_text(warning)}",
+        *_version(contents),
         "## Provenance",
         _text(contents.dataset.provenance) or "The study records none.",
         "## Tables",
@@ -72,6 +75,8 @@ def data_card(contents: Contents, rows: dict[str, int]) -> str:
         *_raters(contents),
         *_agreement(result),
         *_adjudication(contents),
+        *_reproducing(contents),
+        *more,
         "## Licence",
         _text(study.settings.licence) or "The study records none.",
         "## Citation",
@@ -170,16 +175,63 @@ def _adjudication(contents: Contents) -> list[str]:
     counts = contents.gold["status"].value_counts()
     if counts.empty:
         return []
-    rows = ((name, f"{counts[name]:,}", _STATUSES[name]) for name in STATUSES if name in counts)
+    meanings = _STATUSES | {"estimated": _estimated(contents)}
+    rows = ((name, f"{counts[name]:,}", meanings[name]) for name in STATUSES if name in counts)
     notes = []
     if (contents.dataset.ratings["kind"] == "judge").any():
         notes.append("No judge's answer goes into gold.")
     free_text = [q.name for q in contents.study.task.questions if q.unit is None]
     if written := int(contents.gold["question"].isin(free_text).sum()):
         notes.append(f"These counts include {counted(written, 'free-text answer')}.")
+    if waiting := len(contents.dataset.referred):
+        notes.append(f"Answers that were sent to adjudication, and still wait there: {waiting:,}.")
+    if partly := int(contents.gold["tied"].notna().sum()):
+        notes.append(f"Unresolved sets whose other entries are settled, in `agreed`: {partly:,}.")
     if "unresolved" in counts:
         notes.append("A tie is never broken silently: it stays unresolved until it is adjudicated.")
     return ["## Gold", *notes, _table(("Status", "Labels", "Meaning"), rows)]
+
+
+def _estimated(contents: Contents) -> str:
+    """A question whose scale does not allow the study's method takes the next best."""
+    gold, task, chosen = contents.gold, contents.study.task, contents.dataset.gold_method
+    questions = defaultdict(list)
+    for name in gold.loc[gold["status"] == "estimated", "question"].unique():
+        questions[VOTES[method_for(task.by_name[name], chosen)]].append(name)
+    ways = [way + f" ({', '.join(own)})" * (len(questions) > 1) for way, own in questions.items()]
+    return f"The annotators differed, and gold is {' or '.join(ways)}"
+
+
+def _version(contents: Contents) -> list[str]:
+    if (version := contents.study.version) is None:
+        return []
+    return [f"This is the frozen version **{_text(version.name)}**, digest `{version.digest}`."]
+
+
+def _reproducing(contents: Contents) -> list[str]:
+    blocks = [
+        "## Results",
+        "`results/` has the headline figures as JSON, each report as Markdown, and each of its "
+        "tables as CSV. With intent-annotate, the first command checks the checksums and computes "
+        "them again, and the second starts a study that has the same gold and figures.",
+        "```sh\nannotate reproduce PATH/TO/THIS/FOLDER\n"
+        "annotate import PATH/TO/THIS/FOLDER --study NAME\n```",
+        "Both read `record/`: the settings, how each item came to be labelled, the order of the "
+        "answers, the decisions on gold and what stood before them. It has no note, no clock "
+        "time, no earlier text of an item, and no text of a withdrawn one.",
+    ]
+    hindsight = contents.dataset.hindsight
+    if hindsight.past and (hindsight.excluded or contents.withdrawn):
+        blocks[-1] += (
+            " It has the labels of excluded raters and of withdrawn items, since a judge is "
+            "scored on the labels as they stood before anyone saw its answers."
+        )
+    blocks += [
+        f"`{groups.name}` stands for a column that is not published, with a number for each of "
+        "its groups. The labels are uneven over them, which bears on the corrected rates."
+        for groups in contents.numbered.values()
+    ]
+    return blocks
 
 
 def _verbatim(text: str) -> str:

@@ -1,30 +1,32 @@
-"""A folder to publish: Parquet tables, the task, a data card and a manifest with checksums."""
+"""A folder to publish: tables, results, the task, a record, a data card and checksums."""
 
-import hashlib
 import io
 import json
 import zipfile
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import yaml
 
 from annotate.errors import UserError
+from annotate.formats.files.bundles import FORMAT, MANIFEST, TASK, checksum, manifest_checksum
 from annotate.formats.writing.atomic import atomic_folder
-from annotate.formats.writing.writers import WRITERS
+from annotate.formats.writing.writers import WRITERS, CellType
+from annotate.garbage import collection_paused
 from annotate.options import option
+from annotate.stats.summaries.agreement import Agreement, agreement
 from annotate.studies.exports import tables
 from annotate.studies.exports.contents import Contents, plain_task
 from annotate.studies.exports.data_card import data_card
 from annotate.studies.exports.labels import certified_questions, labels
+from annotate.studies.exports.record import record_files
 from annotate.studies.exports.tables import evidence
 from annotate.tasks import Task
 from annotate.wording import listing
 
-MANIFEST = "manifest.json"
 _TABLES = {
     "labelled": tables.gold_wide,
     "items": tables.items,
@@ -33,23 +35,47 @@ _TABLES = {
 }
 
 
+@dataclass
+class Draft:
+    """A release with its tables, to which the layers above add results and judges."""
+
+    contents: Contents
+    files: dict[str, bytes] = field(default_factory=dict)
+    rows: dict[str, int] = field(default_factory=dict)
+    columns: dict[str, dict[str, CellType]] = field(default_factory=dict)
+    """Like `rows`, by table."""
+    audit: dict[str, Any] | None = None
+    """Its JSON."""
+    agreement: Agreement | None = None
+    sections: list[str] = field(default_factory=list)
+    """Markdown for the data card."""
+
+
+Complete = Callable[[Draft], None]
+
+
 def task_file(task: Task) -> bytes:
     return yaml.safe_dump(plain_task(task), sort_keys=False, allow_unicode=True, width=100).encode()
 
 
-def write_release(contents: Contents, folder: Path) -> None:
+def write_release(contents: Contents, folder: Path, complete: Complete | None) -> None:
     _check_replaceable(folder)
+    files = _files(contents, complete)
     with atomic_folder(folder) as draft:
-        _fill(contents, draft)
+        for path, data in files.items():
+            (draft / path).parent.mkdir(parents=True, exist_ok=True)
+            (draft / path).write_bytes(data)
 
 
-def write_release_zip(contents: Contents, file: BinaryIO) -> None:
-    with TemporaryDirectory() as name, zipfile.ZipFile(file, "w") as archive:
-        for path in _fill(contents, Path(name)):
+def write_release_zip(contents: Contents, file: BinaryIO, complete: Complete | None) -> None:
+    files = _files(contents, complete)
+    with zipfile.ZipFile(file, "w") as archive:
+        for path, data in files.items():
             # A bare ZipInfo has a fixed date, so the same release gives the same bytes.
             entry = zipfile.ZipInfo(path)
             entry.external_attr = 0o644 << 16
-            archive.writestr(entry, (Path(name) / path).read_bytes(), zipfile.ZIP_DEFLATED)
+            is_packed = path.endswith(".parquet")
+            archive.writestr(entry, data, zipfile.ZIP_STORED if is_packed else zipfile.ZIP_DEFLATED)
 
 
 def column_choices(contents: Contents) -> tuple[list[str], list[str]]:
@@ -72,39 +98,53 @@ def what_it_holds(contents: Contents) -> str:
     told = f"Of each item, the release publishes {', '.join([*used, *ticked])} and its labels."
     if left_out := [name for name in others if name not in ticked]:
         told += f" It leaves out {', '.join(left_out)}; add any with {option('column')}."
+    for name, groups in contents.numbered.items():
+        told += (
+            f" The labels are uneven over {name}, which bears on the figures, so its groups are "
+            f"published as numbers, in {groups.name}."
+        )
     return told
 
 
-def _fill(contents: Contents, folder: Path) -> list[str]:
-    if contents.columns is None:
-        contents = replace(contents, columns=())
-    (folder / "data").mkdir()
-    rows, files = {}, {}
-
-    def add(path: str, data: bytes) -> None:
-        (folder / path).write_bytes(data)
-        files[path] = {"bytes": len(data), "sha256": hashlib.sha256(data).hexdigest()}
-
+def with_tables(contents: Contents) -> Draft:
+    draft = Draft(contents)
     marked = {"evidence": evidence} if contents.study.task.has_evidence else {}
     certified = {"labels": labels} if certified_questions(contents) else {}
     for name, build in (_TABLES | certified | marked).items():
         # `datasets` cannot load a table without rows.
         if (sheet := build(contents)).count:
             WRITERS["parquet"](sheet, buffer := io.BytesIO())
-            add(f"data/{name}.parquet", buffer.getvalue())
-            rows[name] = sheet.count
-    add("task.yaml", task_file(contents.task))
-    add("README.md", data_card(contents, rows).encode())
+            draft.files[f"data/{name}.parquet"] = buffer.getvalue()
+            draft.rows[name], draft.columns[name] = sheet.count, sheet.columns
+    return draft
+
+
+@collection_paused()
+def _files(contents: Contents, complete: Complete | None) -> dict[str, bytes]:
+    if contents.columns is None:
+        contents = replace(contents, columns=())
+    draft, study = with_tables(contents), contents.study
+    files = draft.files
+    files |= {TASK: task_file(contents.task)} | record_files(contents)
+    if complete:
+        complete(draft)
+    agreed = draft.agreement or agreement(contents.dataset)
+    files["README.md"] = data_card(contents, draft.rows, agreed, draft.sections).encode()
+    frozen = study.version
     manifest = {
-        "study": contents.study.name,
-        "task": contents.study.task.name,
-        "guidelines_version": contents.study.task_version,
+        "format": FORMAT,
+        "study": study.name,
+        "version": frozen and {"name": frozen.name, "digest": frozen.digest},
+        "task": study.task.name,
+        "guidelines_version": study.task_version,
         "made_with": f"intent-annotate {version('intent-annotate')}",
-        "rows": rows,
-        "files": files,
+        "rows": draft.rows,
+        "files": {
+            path: {"bytes": len(data), "sha256": checksum(data)} for path, data in files.items()
+        },
     }
-    (folder / MANIFEST).write_bytes(json.dumps(manifest, indent=2).encode() + b"\n")
-    return [*files, MANIFEST]
+    manifest["sha256"] = manifest_checksum(manifest)
+    return files | {MANIFEST: json.dumps(manifest, indent=2).encode() + b"\n"}
 
 
 def _check_replaceable(folder: Path) -> None:
@@ -116,8 +156,7 @@ def _check_replaceable(folder: Path) -> None:
         listed = json.loads((folder / MANIFEST).read_bytes())["files"] if present else {}
         untouched = folder.is_dir() and all(
             path == folder / MANIFEST
-            or listed[path.relative_to(folder).as_posix()]["sha256"]
-            == hashlib.sha256(path.read_bytes()).hexdigest()
+            or listed[path.relative_to(folder).as_posix()]["sha256"] == checksum(path.read_bytes())
             for path in present
         )
     except (OSError, ValueError, KeyError, TypeError):

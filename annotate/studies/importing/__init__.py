@@ -6,11 +6,13 @@ from sqlmodel import select
 
 from annotate.formats.reading import NO_STUDY, Known
 from annotate.formats.records import Batch
+from annotate.formats.releases import ReleaseBatch
 from annotate.store import Database
 from annotate.store.tables.studies import Item, Rater
 from annotate.studies.access import Actor
 from annotate.studies.events import check_reason
 from annotate.studies.importing.plan import existing_study, plan_import
+from annotate.studies.importing.restoring import restore
 from annotate.studies.importing.result import Imported
 from annotate.studies.importing.updating import Update
 from annotate.studies.importing.writing import OvertakenError, carry_out, write_plan
@@ -51,6 +53,8 @@ def import_batch(
 ) -> Imported:
     """Add `batch` to the study `name`, which is created with `settings` if it is new."""
     check_reason(update.reason if update else "")
+    if isinstance(batch, ReleaseBatch) and not update and study_task(db, actor, name) is None:
+        return restore(db, actor, name, batch, dry_run, **settings)
     for _ in range(PLANS_AHEAD):
         with db.read() as session:
             plan = plan_import(session, db, actor, name, batch, update, settings)

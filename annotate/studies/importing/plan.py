@@ -10,6 +10,7 @@ from sqlmodel import Session, col, select
 from annotate.errors import UserError
 from annotate.formats.hashing import content_hash
 from annotate.formats.records import Batch
+from annotate.formats.releases import RELEASE_FORM
 from annotate.options import option
 from annotate.stats.dataset import Dataset
 from annotate.stats.gold import derive_gold
@@ -19,6 +20,7 @@ from annotate.studies.access import Actor, OpenStudy, opened, require
 from annotate.studies.datasets import read_dataset
 from annotate.studies.events import Makeup, makeup_of
 from annotate.studies.importing.details import Details, plan_details
+from annotate.studies.importing.dialogues import with_stored_dialogues
 from annotate.studies.importing.items import ItemPlan, plan_items
 from annotate.studies.importing.matching import (
     by_position,
@@ -188,6 +190,7 @@ def plan_import(
         batch = with_prompts(session, study, batch, result) if batch.replies else batch
         batch = with_known_kinds(session, study, batch, result)
         batch = with_stored_ids(session, study.id, batch)
+        batch = with_stored_dialogues(session, study, batch, result, update)
         mention_known_texts(session, study, batch, result)
     items = plan_items(session, study, batch, result, update)
     raters = plan_ratings(
@@ -209,6 +212,13 @@ def plan_import(
     moves_gold = result.changes_the_study() and any(each.kind != "judge" for each in raters)
     if moves_gold and not result.new_study:
         result.gold = gold_change(session, study, items, raters)
+    if batch.format == RELEASE_FORM and result.changes_the_study():
+        result.warnings.append(
+            "Only the release's items and ratings are taken, and not its gold method, waiting "
+            "disputes or record of the sampling, so gold and figures may differ from the released "
+            "ones. A release is restored whole if it has a folder record/, and goes into a new "
+            "study with no option for reading it."
+        )
     reason = update.reason if update else ""
     return ImportPlan(
         study, makeup_of(session, study.id), items, raters, details, labelled, result, reason

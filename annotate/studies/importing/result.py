@@ -43,6 +43,8 @@ class Imported:
     gold: dict[str, int] = field(default_factory=dict)
     """Where people's or gold labels join a study: how many gold labels are newly `settled`,
     `changed`, or `unsettled` by a tie or a dispute."""
+    released: str = ""
+    """Which release, and which version, the new study is the whole of."""
 
     def gold_change(self, dry_run: bool = False) -> str:
         """A sentence; empty if the gold stays as it is."""

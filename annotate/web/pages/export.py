@@ -24,10 +24,14 @@ _RELEASE = """
 |---|---|
 | `README.md` | A data card: task, annotators, agreement, adjudication, provenance and warning |
 | `data/` | Labelled items, all items, ratings, gold and any certified labels, as Parquet |
+| `results/` | Agreement, the audit and the metrics, as Markdown and CSV |
+| `judges/`, `inspect_task.py` | Each judge's file, and a task that scores a reader's own model |
+| `record/` | What an import needs to give the same gold and figures |
 | `task.yaml` | The questions and guidelines |
-| `manifest.json` | Each file's checksum |
+| `manifest.json`, `croissant.json` | Each file's checksum, and a description for data portals |
 
-Unpacked, the folder loads with Hugging Face `datasets`. Notes are left out.
+Unpacked, the folder loads with Hugging Face `datasets`. Notes are left out. To check a release,
+upload it on the Import page and choose **Reproduce its results**.
 """
 
 
