@@ -9,6 +9,7 @@ BENCHMARKS = (
     "annotate.suites.clarification.benchmark:CLARIFICATION",
     "annotate.suites.recovery.benchmark:RECOVERY",
     "annotate.suites.pairwise.benchmark:PAIRWISE",
+    "annotate.suites.rubric.benchmark:RUBRIC",
     "annotate.suites.agent.benchmark:AGENT",
     "annotate.suites.converse.benchmark:CONVERSE",
     "annotate.suites.chat.benchmark:CHAT",

@@ -28,6 +28,7 @@ def test_the_built_in_tasks():
         "paraphrase",
         "recovery",
         "response",
+        "rubric",
         "triplet",
     ]
 
@@ -38,7 +39,7 @@ def test_a_built_in_task_explains_every_option_and_survives_storage(name):
     options = [option for question in task.questions for option in question.options]
     assert task.guidelines
     assert task.warning
-    assert options
+    assert options or task.by_entry
     assert all(option.description and option.example for option in options)
     assert Task.model_validate_json(task.model_dump_json()) == task
 
