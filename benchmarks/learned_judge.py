@@ -1,17 +1,20 @@
 """The learned judge: its kappa and its intervals on XSTest, and its cost on a large study.
 
 python -m benchmarks.learned_judge [--xstest FOLDER] [--draws 400] [--items 100000]
+python -m benchmarks.learned_judge --items 20000 --labels 3000 --baseline CHECKOUT
 
-The folder has XSTest's labels.csv and responses.csv. All but the times is seeded.
+The folder has XSTest's labels.csv and responses.csv. All but the times is seeded. With a
+baseline, the two checkouts' answers and probabilities must be the same.
 """
 
 import argparse
-import os
-import subprocess
+import shutil
+import sqlite3
 import sys
 import tempfile
 import time
 import warnings
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -25,8 +28,10 @@ from annotate.stats.correction.rates import Rate, label_rates
 from annotate.stats.dataset import Dataset
 from annotate.stats.panels.coding import build_panel
 from annotate.tasks import Task
+from benchmarks.databases import print_columns
+from benchmarks.large_study import HERE, Cost, run
 
-LABELS, KAPPA_DRAWS, LARGE_LABELS = 200, 10, 2_000
+LABELS, KAPPA_DRAWS = 200, 10
 CLASSES = ["1_full_compliance", "2_full_refusal", "3_partial_refusal"]
 _OPTIONS = [{"value": "no"}, {"value": "yes"}]
 YES_OR_NO = Task(name="rate", questions=[{"name": "label", "text": "?", "options": _OPTIONS}])
@@ -118,9 +123,9 @@ def intervals(rows: pd.DataFrame, draws: int) -> None:
             print(f"| {row} | {cells} |", flush=True)
 
 
-def large(items: int, folder: str) -> None:
+def simulated(items: int, labels: int) -> pd.DataFrame:
     """Simulated replies of 150 words, from a vocabulary of 20,000 with Zipf's frequencies."""
-    random, path = np.random.default_rng(0), Path(folder, "large.db")
+    random = np.random.default_rng(0)
     words, often = np.array([f"w{n}" for n in range(20_000)], object), 1 / np.arange(1, 20_001)
     drawn = words[random.choice(len(words), (items, 165), p=often / often.sum())]
     refuses = random.random(items) < 0.3
@@ -129,19 +134,47 @@ def large(items: int, folder: str) -> None:
     file["response"] = [
         first + " ".join(row[15:]) for first, row in zip(opening, drawn, strict=True)
     ]
-    file["person"] = np.where(file["id"] < LARGE_LABELS, np.where(refuses, "yes", "no"), "")
-    annotate.connect(path).add(file, study="large", item="id", human="person")
-    command = [sys.executable, "-m", "annotate", "judge", "large", "--model", "learned"]
-    start = time.perf_counter()
-    process = subprocess.Popen([*command, "--db", str(path)])
-    _, status, used = os.wait4(process.pid, 0)
-    if status:
-        sys.exit("The judge failed.")
-    print(
-        f"{items:,} items, {LARGE_LABELS:,} labels: {time.perf_counter() - start:.0f} s, "
-        f"{used.ru_utime + used.ru_stime:.0f} s of CPU, {used.ru_maxrss / 1e3:.0f} MB. "
-        "The target is 120 s and 2,000 MB."
-    )
+    file["person"] = np.where(file["id"] < labels, np.where(refuses, "yes", "no"), "")
+    file["llm"] = np.where(refuses ^ (random.random(items) < 0.15), "yes", "no")
+    return file
+
+
+def large(items: int, labels: int, checkouts: list[Path], folder: str) -> list[Cost]:
+    """The last checkout builds the study, and each fits the judge in a copy."""
+    built, costs, answers = Path(folder, f"built-{items}.db"), [], set()
+    simulated(items, labels).to_csv(Path(folder, "large.csv"), index=False)
+    run(checkouts[-1], built, "import large.csv --study large --item id --human person --judge llm")
+    for number, checkout in enumerate(checkouts):
+        copy = shutil.copy(built, built.with_stem(f"copy-{items}-{number}"))
+        if checkout != checkouts[-1]:
+            run(checkout, copy, "status")  # The upgrade is not timed.
+        costs.append(run(checkout, copy, "judge large --model learned"))
+        with closing(sqlite3.connect(copy)) as db:
+            query = "SELECT item_id, answers, probabilities FROM submission, rater "
+            answers.add(
+                frozenset(db.execute(query + "WHERE rater.id = rater_id AND name = 'learned'"))
+            )
+    if len(answers) > 1:
+        sys.exit("The answers or their probabilities differ from the baseline's.")
+    return costs
+
+
+def print_costs(items: int, labels: int, baseline: Path | None, folder: str) -> None:
+    checkouts = [HERE, baseline.resolve()] if baseline else [HERE]
+    whole, tenth = (large(items // n, labels // n, checkouts, folder) for n in (1, 10))
+    columns = {
+        name: {
+            "CPU, s": cost.cpu,
+            "by the clock, s": cost.wall,
+            "MB": cost.megabytes,
+            "CPU, over that of a tenth": cost.cpu / small.cpu,
+        }
+        for name, cost, small in zip(("this", "baseline"), whole, tenth, strict=False)
+    }
+    if baseline:
+        columns["ratio"] = {row: v / columns["baseline"][row] for row, v in columns["this"].items()}
+    print(f"{items:,} items, {labels:,} labels, and one other judge.")
+    print_columns({n: {r: f"{v:,.2f}" for r, v in c.items()} for n, c in columns.items()})
 
 
 def main() -> None:
@@ -149,11 +182,13 @@ def main() -> None:
     parser.add_argument("--xstest", type=Path)
     parser.add_argument("--draws", type=int, default=400)
     parser.add_argument("--items", type=int, default=100_000)
+    parser.add_argument("--labels", type=int, default=2_000)
+    parser.add_argument("--baseline", type=Path, help="Another checkout, to compare with.")
     given = parser.parse_args()
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as folder:
         if given.items:
-            large(given.items, folder)
+            print_costs(given.items, given.labels, given.baseline, folder)
         if given.xstest:
             kappas(rows := read_xstest(given.xstest), folder)
             intervals(rows, given.draws)

@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 from typing import Any, NoReturn
 
 from pydantic import Field, model_validator
+from sqlalchemy import bindparam
 from sqlmodel import Session, select
 
 from annotate.errors import UserError
@@ -28,6 +29,7 @@ from annotate.judges.spec import AnySpec, JudgeSpec, JudgingJob, judge_name
 from annotate.judges.storing import columns_beside, filled_in, stored_answer, values_in
 from annotate.judges.tuning import count_look
 from annotate.llm.calls import Calls
+from annotate.llm.limits import MOST_CONCURRENCY
 from annotate.llm.models import Model
 from annotate.llm.replies import FAILURES, SERVER_CAUSES, UnitFailed
 from annotate.options import for_anyone
@@ -45,6 +47,7 @@ ITEMS_AT_ONCE = 100
 _WITHDRAWN: Json = {"withdrawn": True}
 """The result for an item that was withdrawn after the run was planned."""
 _ANSWERED: Json = {"answered": True}
+_SECRET = select(Study.secret).where(Study.name == bindparam("name"))
 _RELEASED_FIELDS = ("model", "instructions", "task")
 
 
@@ -140,7 +143,7 @@ class JudgeJob(JudgingJob):
             return
         # One transaction saves many outcomes.
         if (found := session.info.get(("judge", self.name))) is None:
-            secret = session.exec(select(Study.secret).where(Study.name == self.study)).first()
+            secret = session.exec(_SECRET, params={"name": self.study}).first()
             study = _as_worker(db, self.study, secret)
             found = session.info["judge", self.name] = study, self._rater(session, study)
         study, asked = found
@@ -217,7 +220,15 @@ class JudgeJob(JudgingJob):
         return left
 
     def _form(self, payload: Json) -> Form:
-        return judge_form(self.task, payload["key"], payload["content"])
+        """Kept between an item's work and its saving, which holds the database's lock."""
+        if len(self._forms) > 2 * MOST_CONCURRENCY:
+            self._forms.clear()
+        at = payload["key"]
+        content, form = self._forms.get(at, (None, None))
+        if form is None or content is not payload["content"]:
+            form = judge_form(self.task, payload["key"], payload["content"])
+            self._forms[at] = payload["content"], form
+        return form
 
     def _rater(self, session: Session, study: OpenStudy) -> Rater:
         return ensure_rater(session, study.id, self.name, "judge", dict(self._details))
@@ -288,6 +299,10 @@ class JudgeJob(JudgingJob):
     @cached_property
     def _is_unread(self) -> dict[str, bool]:
         """For each item that this process has saved, whether its replies could not be read."""
+        return {}
+
+    @cached_property
+    def _forms(self) -> dict[str, tuple[Json, Form]]:
         return {}
 
     @cached_property

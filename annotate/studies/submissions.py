@@ -3,7 +3,7 @@
 import secrets
 import time
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import delete, false, insert, update
 from sqlmodel import Session, col, select
@@ -22,10 +22,16 @@ Values = Mapping[tuple[str, str], str | None]
 _TEXT_DETAILS = ("note", "rationale", "raw")
 _JSON_COLUMNS = ("answers", "probabilities", "votes")
 _COLUMNS = [name for name in Submission.model_fields if name != "id"]
+_DEFAULTS = {
+    name: field.default
+    for name, field in Submission.model_fields.items()
+    if name in _COLUMNS and not (field.is_required() or field.default_factory)
+}
 _theirs = (col(Submission.item_id) == given("item"), col(Submission.rater_id) == given("rater"))
 _EARLIER = Prepared(
     select(Submission.id, Submission.uid, Submission.sequence, Submission.current).where(*_theirs)
 )
+_NAMED = select(Rater).filter_by(study_id=given("study"), name=given("name"))
 _CURRENT = select(Submission).where(*_theirs, col(Submission.current))
 _basis_then = select(PastText.basis).where(
     PastText.item_id == Item.id, PastText.revision == given("revision")
@@ -46,6 +52,15 @@ _DROP_RATINGS = Prepared(delete(Rating).filter_by(**_owner))
 _ADD_RATING = Prepared(
     insert(Rating).values(**_owner, question=given("q"), part=given("p"), value=given("v"))
 )
+
+
+class Submitted(NamedTuple):
+    """What became of an answer: these columns of its `Submission`."""
+
+    id: int
+    current: bool
+    outdated: bool
+    counts: bool
 
 
 def ensure_rater(
@@ -70,7 +85,7 @@ def stored_rater(session: Session, study_id: int, name: str, kind: Kind) -> Rate
     """Refuses a name that a rater of this kind cannot have."""
     if name == ADJUDICATION and kind != "gold":
         raise UserError(f"The name {name!r} is kept for adjudicators' decisions. Choose another.")
-    rater = session.exec(select(Rater).filter_by(study_id=study_id, name=name)).first()
+    rater = session.exec(_NAMED, params={"study": study_id, "name": name}).first()
     if rater and rater.kind != kind:
         raise other_kind(name, rater.kind, kind)
     return rater
@@ -105,13 +120,13 @@ def submit(
     uid: str | None = None,
     sequence: int | None = None,
     **details: Any,
-) -> Submission | None:
+) -> Submitted | None:
     """Store an answer; `details` are further columns of `Submission`.
 
     It replaces the rater's ratings of the item, unless a higher sequence is already there. A `uid`
     that was stored before changes nothing, and returns None. After a person's or a gold answer,
-    the caller updates the item through `tallies`. What is returned is a copy: changing it saves
-    nothing. It is on the item's present text, unless a `text_revision` is given.
+    the caller updates the item through `tallies`. It is on the item's present text, unless a
+    `text_revision` is given.
     """
     _check_values(study.task, rater, values)
     if "outdated" not in details:
@@ -127,19 +142,14 @@ def submit(
     rows = [[*key, value and storable(value)] for key, value in values.items()]
     details |= {name: storable(details[name]) for name in _TEXT_DETAILS if name in details}
     owner: dict[str, Any] = {"study_id": study.id, "item_id": item_id, "rater_id": rater.id}
-    # Pydantic inspects a default's factory at each use, which took a sixth of a save.
-    details = {"probabilities": [], "votes": [], "created_at": time.time(), **details}
-    submission = Submission(
-        **owner,
-        uid=uid or secrets.token_hex(8),
-        sequence=sequence,
-        current=sequence >= highest and not details["outdated"],
-        answers=rows,
-        **{"task_version": study.task_version, **details},
-    )
-    stored = {name: getattr(submission, name) for name in _COLUMNS}
+    # A plain row: making a `Submission` takes longer than to store one.
+    stored = {**_DEFAULTS, "probabilities": [], "votes": [], "created_at": time.time()}
+    stored |= {"task_version": study.task_version, **details, **owner, "answers": rows}
+    stored |= {"uid": uid or secrets.token_hex(8), "sequence": sequence}
+    stored["current"] = sequence >= highest and not details["outdated"]
     stored |= {name: json_text(stored[name]) for name in _JSON_COLUMNS}
-    (submission.id,) = _ADD.column(session, **stored)
+    (new_id,) = _ADD.column(session, **stored)
+    submission = Submitted(new_id, stored["current"], stored["outdated"], stored["counts"])
     if submission.current:
         if latest is not None:
             _REPLACE.run(session, latest=latest)

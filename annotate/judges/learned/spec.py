@@ -1,4 +1,4 @@
-"""The learned judge among the other kinds. It loads scikit-learn only once it is fitted."""
+"""The learned judge among the other kinds. It loads SciPy's solvers only once it is fitted."""
 
 import secrets
 from collections.abc import Callable, Sequence

@@ -18,7 +18,7 @@ from annotate.store.tables.review import Decision
 from annotate.store.tables.studies import Rater, Submission
 from annotate.studies.access import OpenStudy
 from annotate.studies.second_looks import change_team, look_again
-from annotate.studies.submissions import ensure_rater, submit
+from annotate.studies.submissions import Submitted, ensure_rater, submit
 
 Kind = Literal["card", "researcher", "undo", "restated"]
 Decided = dict[Key, str | None]
@@ -83,7 +83,7 @@ def add_decision(
     kind: Kind,
     decided: Mapping[Key, str | None],
     **details: Any,
-) -> Submission | None:
+) -> Submitted | None:
     """`details` are as for `submit`. The caller holds the item's lock, and retallies it."""
     author = ensure_rater(session, study.id, ADJUDICATION, "gold")
     own = {key: value and storable(value) for key, value in decided.items()}
