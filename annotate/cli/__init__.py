@@ -61,6 +61,7 @@ STAGES = {
         "metrics": "metrics:metrics",
         "compare": "metrics:compare",
         "export": "files:export",
+        "reproduce": "files:reproduce",
     },
     "Look after the data": {
         "study": "lifecycle:app",
