@@ -21,7 +21,7 @@ from annotate.runs.saved_models import saved_models
 from annotate.store.tables.studies import Rater, Submission, TaskVersion
 from annotate.studies.access import OpenStudy
 from annotate.studies.exports.contents import plain_task
-from annotate.tasks import Task, builtin_names, load_task
+from annotate.tasks import Task
 
 
 class _Dumper(yaml.SafeDumper):
@@ -53,16 +53,13 @@ class SavedJudge:
     carried: Sequence[Audited] = ()
     """The audits that it came to this study with."""
 
-    def text(self, audits: Sequence[Audited] = (), *, whole_task: bool = False) -> str:
-        """With its task, so that it also works without a study. `audits` are this study's."""
+    def text(self, audits: Sequence[Audited] = ()) -> str:
+        """`audits` are this study's. The task is written whole: a shipped one may change."""
         if not self.definition:
             raise UserError("This judge cannot be written as a file.")
-        task = self.task
-        is_shipped = task.name in builtin_names() and load_task(task.name) == task
-        named = task.name if is_shipped and not whole_task else plain_task(task)
         by_place = {(a.study, a.version, a.digest): a.plain() for a in (*self.carried, *audits)}
         audited = {"audited": list(by_place.values())} if by_place else {}
-        return file_text(self.definition | audited | {"task": named})
+        return file_text(self.definition | audited | {"task": plain_task(self.task)})
 
 
 def saved_spec(study: OpenStudy, spec: JudgeSpec, carried: Sequence[Audited]) -> SavedJudge:
