@@ -13,6 +13,7 @@ import pandas as pd
 from annotate.api.feedback import Feedback
 from annotate.api.parts import Subject
 from annotate.api.reading import Data, Options, TaskChoice, columns_of, many, pairs_of, read
+from annotate.api.required import check_requirement, shortfall
 from annotate.api.results import Result, estimates_frame, frame_of
 from annotate.errors import UserError
 from annotate.formats import Columns
@@ -25,13 +26,12 @@ from annotate.reports.comparisons import comparison_report
 from annotate.reports.layout.document import Report
 from annotate.reports.results import UNRATED, results_report
 from annotate.stats import views
-from annotate.stats.audit.verdict import KINDS
 from annotate.stats.dataset import Dataset, IntervalsFor
 from annotate.stats.summaries.agreement import Agreement
 from annotate.stats.summaries.agreement import agreement as measure_agreement
 from annotate.stats.summaries.audit import Audit
 from annotate.stats.summaries.audit import audit as audit_judges
-from annotate.wording import in_words, listing
+from annotate.wording import listing
 
 __all__ = [
     "EPSILON",
@@ -127,7 +127,9 @@ class Analysis(Subject, ABC):
         values = {column: many(value) for column, value in pairs_of("where", where).items()}
         merged = {old: str(new) for old, new in pairs_of("relabel", relabel).items()}
         dataset = views.view(self._dataset_at(at), values, merged, split)
-        return Labels(replace(dataset, population=population or dataset.population), self.feedback)
+        if population and population != dataset.population:
+            dataset = replace(dataset, population=population)
+        return Labels(dataset, self.feedback)
 
     def agreement(
         self,
@@ -182,7 +184,8 @@ class Analysis(Subject, ABC):
                 0.15 for skilled annotators, 0.2 for experts.
             hand_picked: The labelled items are no random sample, so correct no rate by them.
             require: The verdict that every judge must reach: `use_with_correction` or
-                `replaces_annotator`.
+                `replaces_annotator`. `JUDGE>=VERDICT` asks it of one judge, and `JUDGE>=OTHER`
+                that it is not clearly worse than another.
             population: What the intervals of gold and corrected figures are for: `process` (the
                 default), which produced the items, or these very `items`.
             at: The name of a frozen version of the study, to use in place of its present state.
@@ -197,8 +200,7 @@ class Analysis(Subject, ABC):
         Example:
             >>> verdict = study.audit()["questions"]["label"]["judges"]["llm"]["verdict"]
         """
-        if require is not None and require not in KINDS:
-            raise UserError(f"{option('require')} is one of {listing(KINDS)}, not {require!r}.")
+        check_requirement(require)
         dataset = self.view(
             at=at, where=where, relabel=relabel, split=split, population=population
         ).dataset()
@@ -207,12 +209,8 @@ class Analysis(Subject, ABC):
         found = audit_judges(dataset, self._questions(question), epsilon=epsilon, by=many(by))
         frames = {"estimates": lambda: estimates_frame(found), "verdicts": lambda: _verdicts(found)}
         result = Result(found.to_json(), lambda: audit_report(found), found, frames)
-        if require is not None:
-            if not any(one.judges for one in found.questions.values()):
-                raise VerdictError(f"There is no judge, so none reaches {require}.", result)
-            if short := found.short_of(require):
-                named = in_words(f"{judge} on {name} ({kind})" for name, judge, kind in short)
-                raise VerdictError(f"Short of {require}: {named}.", result)
+        if short := shortfall(found, require):
+            raise VerdictError(short, result)
         return result
 
     def metrics(
@@ -306,6 +304,8 @@ class Analysis(Subject, ABC):
                 f"`model`, or with {option('model')}."
             )
         sources = [found.source(name) for name in many(source)]
+        for name in many(metric):
+            found.check_comparison(name, found.by)
         compared = {name: found.compare(name, sources, found.by) for name in many(metric)}
         values = {
             "study": found.name,
@@ -429,7 +429,8 @@ def audit(
         epsilon: How far a judge may trail a person in the alt-test: 0.1 for crowd workers,
             0.15 for skilled annotators, 0.2 for experts.
         require: The verdict that every judge must reach: `use_with_correction` or
-            `replaces_annotator`.
+            `replaces_annotator`. `JUDGE>=VERDICT` asks it of one judge, and `JUDGE>=OTHER` that it
+            is not clearly worse than another.
         population: What the intervals of gold and corrected figures are for: `process` (the
             default), which produced the items, or these very `items`.
         **options: The options for reading a file, with `task`, `where` and `hand_picked`.

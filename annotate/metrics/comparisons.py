@@ -1,6 +1,7 @@
 """Is one model better than another? Paired differences, adjusted p-values and ranges of ranks."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -12,11 +13,19 @@ from annotate.metrics.estimates import MetricFigure
 from annotate.metrics.model import Metric
 from annotate.metrics.sources import Source
 from annotate.stats.correction.estimators import Measured
-from annotate.stats.differences import SIGNIFICANT, holm, paired_difference, while_unfinished
+from annotate.stats.differences import (
+    SIGNIFICANT,
+    ByCluster,
+    holm,
+    paired_difference,
+    while_unfinished,
+)
 from annotate.stats.estimate import Estimate, Ints
 
 ALL = ""
 """The group of all items."""
+MAX_MODELS, MAX_PAIRS = 100, 20_000
+"""Every two models are tested, in each group."""
 
 
 @dataclass(frozen=True)
@@ -97,13 +106,13 @@ class Standing:
 
 def prompt_codes(items: pd.DataFrame) -> Ints:
     """What pairs one model's item with another's: its cluster, or else the id that they share."""
-    names = [
-        str(cluster).removeprefix(f"{model}/") if cluster == key else cluster
-        for key, cluster, model in zip(
-            items.index.tolist(), items["cluster"].tolist(), items["model"].tolist(), strict=True
-        )
-    ]
-    return pd.factorize(np.array(names, dtype=object), use_na_sentinel=False)[0]
+    names = items["cluster"].reset_index(drop=True)
+    alone = np.flatnonzero(names.array == items.index.array)
+    if len(alone):
+        own = zip(names.iloc[alone].tolist(), items["model"].iloc[alone].tolist(), strict=True)
+        names = names.astype(object)
+        names.iloc[alone] = [str(key).removeprefix(f"{model}/") for key, model in own]
+    return pd.factorize(names, use_na_sentinel=False)[0]
 
 
 def compare_models(
@@ -116,9 +125,9 @@ def compare_models(
     """`figures` is by group, then model. `labelled` is the share of the sample that is done."""
     watching = 1 if source.kind == "judge" else labelled, metric.bounds[1] - metric.bounds[0]
     tested = [
-        (group, first, second, *_test(by_model[first], by_model[second], prompt, watching))
+        (group, *test)
         for group, by_model in figures.items()
-        for first, second in combinations(by_model, 2)
+        for test in _tests(by_model, prompt, watching)
     ]
     adjusted = holm([p for *_, p, _ in tested])
     pairs = [
@@ -127,13 +136,14 @@ def compare_models(
             tested, adjusted, strict=True
         )
     ]
+    clear = [pair for pair in pairs if pair.clear]
+    met = Counter((pair.group, model) for pair in clear for model in (pair.first, pair.second))
+    won = Counter((pair.group, pair.leader) for pair in clear)
     standings = []
     for group, by_model in figures.items():
         ranked = sum(figure.estimate.value is not None for figure in by_model.values())
-        clear = [pair for pair in pairs if pair.group == group and pair.clear]
         for model, figure in by_model.items():
-            won = [pair.leader == model for pair in clear if model in (pair.first, pair.second)]
-            ranks = 1 + won.count(False), ranked - won.count(True)
+            ranks = 1 + met[group, model] - won[group, model], ranked - won[group, model]
             known = figure.estimate.value is not None
             standings.append(
                 Standing(metric, source, group, model, figure, ranks if known else None)
@@ -141,12 +151,16 @@ def compare_models(
     return pairs, standings
 
 
-def _test(
-    first: MetricFigure, second: MetricFigure, prompt: Ints, watching: tuple[float, float]
-) -> tuple[Estimate, float | None, int]:
-    one, other = (figure.measured or Measured(figure.estimate) for figure in (first, second))
-    shared = np.intersect1d(prompt[one.item], prompt[other.item])
-    return *while_unfinished(*paired_difference(one, other, prompt), *watching), len(shared)
+def _tests(
+    figures: Mapping[str, MetricFigure], prompt: Ints, watching: tuple[float, float]
+) -> Iterator[tuple[str, str, Estimate, float | None, int]]:
+    sides = {
+        model: ByCluster(figure.measured or Measured(figure.estimate), prompt)
+        for model, figure in figures.items()
+    }
+    for first, second in combinations(sides, 2):
+        difference, p, shared = paired_difference(sides[first], sides[second])
+        yield first, second, *while_unfinished(difference, p, *watching), shared
 
 
 @dataclass(frozen=True)

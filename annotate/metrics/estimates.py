@@ -7,10 +7,11 @@ from typing import Any, Self
 import numpy as np
 
 from annotate.metrics.model import Observed, Units
-from annotate.stats.core.means import NO_VARIANCE
+from annotate.stats.core.means import EVERY, NO_VARIANCE
 from annotate.stats.correction.estimators import (
     JudgeTraits,
     Measured,
+    Rows,
     Truth,
     by_judge,
     by_people,
@@ -54,21 +55,25 @@ class Part:
     rows: Ints
     possible: Ints
     """Those of `rows` that could have a value at all: a set without paraphrases has no flips."""
+    is_possible: Flags | slice
     population: Population
     """Of `possible`."""
 
 
 def gold_figure(observed: Observed, truth: Truth, part: Part) -> MetricFigure:
-    """`observed` is by the settled answers alone."""
-    rated = ~np.isnan(truth.value[part.rows])
+    """`observed` is by the settled answers alone, and `truth` is of the possible units."""
+    rated = np.zeros(len(part.rows), dtype=bool)
+    rated[part.is_possible] = ~np.isnan(truth.value)
     empty = observed.never if rated.any() and observed.never else _unrated(observed)
-    found = by_people(truth.take(part.possible), part.population, observed.metric.bounds, empty)
+    found = by_people(truth, part.population, observed.metric.bounds, empty)
     return _figure(found, observed, part, rated)
 
 
 def judge_figure(judged: Observed, part: Part) -> MetricFigure:
     rated = judged.rated[part.rows]
-    values = np.where(judged.rated & judged.applies, judged.values, np.nan)[part.possible]
+    values = judged.values[part.possible]
+    if judged.given is not None:
+        values = np.where(judged.given[part.possible] == 1, values, np.nan)
     empty = judged.never if rated.any() else _unrated(judged)
     found = by_judge(values, part.population, judged.metric.bounds, empty)
     return _figure(found, judged, part, rated)
@@ -84,10 +89,11 @@ def judge_corrected(
     rated, noun = judged.rated[part.rows], judged.units.noun
     if not rated.any() and not limits.obstacle:
         return judge_figure(judged, part)
-    sides = total_and_applies(judged) if expected is None else expected
-    total, applies = (values[part.possible] for values in sides)
+    total, applies = (
+        total_and_applies(judged, part.possible) if expected is None else expected[:, part.possible]
+    )
     limits = replace(limits, probabilities=expected is not None)
-    truth, population = truth.take(part.possible), part.population
+    population = part.population
     bounds = None if judged.metric.rate else judged.metric.bounds
     empty = f"People have fully labelled none of the {noun} that this judge rated."
     if truth.applies is None:
@@ -96,7 +102,7 @@ def judge_corrected(
         )
     counted = truth.applies
 
-    def share(rows: Flags, covered: Population) -> Measured:
+    def share(rows: Rows, covered: Population) -> Measured:
         # Which units count is itself the judge's opinion, so both sides of the share are corrected.
         human = (truth.value * counted)[rows]
         yes, no = (total[rows], human), ((applies - total)[rows], counted[rows] - human)
@@ -135,18 +141,23 @@ def _figure(found: Measured, observed: Observed, part: Part, rated: Flags) -> Me
         return MetricFigure.of(
             Estimate.undefined(units.lacking or f"There are no {units.noun}."), units
         )
-    figure = MetricFigure.of(found.estimate, units, int((~rated).sum()))
-    undetermined = int((~rated & ~observed.applies[part.rows]).sum())
+    figure = MetricFigure.of(found.estimate, units, len(rated) - int(np.count_nonzero(rated)))
+    undetermined = 0
+    if observed.given is not None and not rated.all():
+        undetermined = int(np.count_nonzero(~rated & (observed.given[part.rows] != 1)))
     kept = replace(found, estimate=figure.estimate)
     return replace(figure, undetermined=undetermined, measured=kept)
 
 
-def total_and_applies(observed: Observed) -> tuple[Floats, Floats]:
+def total_and_applies(observed: Observed, rows: Rows = EVERY) -> tuple[Floats, Floats]:
     """The value where the metric applies, else 0, and whether it does. NaN where unrated."""
-    total = np.where(observed.applies, observed.values, 0)
-    return np.where(observed.rated, total, np.nan), np.where(
-        observed.rated, observed.applies, np.nan
-    )
+    values, blank = observed.values[rows], ~observed.rated[rows]
+    applies = np.ones(len(values)) if observed.given is None else (observed.given[rows] == 1) * 1.0
+    total = values if observed.given is None else np.where(applies > 0, values, 0)
+    if observed.given is not None:
+        total[blank] = np.nan
+    applies[blank] = np.nan
+    return total, applies
 
 
 def _share(yes: Estimate, no: Estimate, correlation: float) -> Estimate:
@@ -181,9 +192,9 @@ def _correlation(yes: tuple[Floats, Floats], no: tuple[Floats, Floats]) -> float
     Their errors come from the units and from the judge's mistakes. The more negative correlation
     of the two gives the wider interval, and -1 stands in where there is nothing to go by.
     """
-    labelled = ~np.isnan(yes[1])
+    labelled = np.flatnonzero(~np.isnan(yes[1]))
     truths = [truth[labelled] for _, truth in (yes, no)]
-    mistakes = [(truth - np.nan_to_num(judge))[labelled] for judge, truth in (yes, no)]
+    mistakes = [truth[labelled] - np.nan_to_num(judge[labelled]) for judge, truth in (yes, no)]
     found = [
         float(np.corrcoef(first, second)[0, 1])
         for first, second in (truths, mistakes)

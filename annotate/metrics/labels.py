@@ -8,21 +8,20 @@ import numpy as np
 import pandas as pd
 
 from annotate.stats.core.lookup import locate
+from annotate.stats.core.means import all_or, distinct
 from annotate.stats.dataset import Dataset
 from annotate.stats.estimate import Flags, Floats, Ints
 from annotate.stats.panels.coding import always_asked
 from annotate.tasks import NONE
-
-_UNRATED = -2
-"""pandas codes a missing value as -1. Both index the NaNs at the end of a list of values."""
 
 
 @dataclass(frozen=True)
 class _Answers:
     item: Ints
     part: Ints
-    parts: pd.Index
+    parts: list[str]
     value: Ints
+    """-1 where it is missing."""
     values: list[str]
     row: Ints
     """Its place in the table that it came from."""
@@ -38,20 +37,20 @@ class Labels:
         self._size = len(items)
         self._answers: dict[str, _Answers] = {}
         position = locate(rows["item"], items)
-        known = rows.loc[position >= 0, ["question", "part", "value"]].assign(
-            item=position[position >= 0], row=np.flatnonzero(position >= 0)
-        )
-        for question, answers in known.groupby("question", sort=False):
-            part, parts = pd.factorize(answers["part"])
-            value, values = pd.factorize(answers["value"])
-            self._answers[str(question)] = _Answers(
-                answers["item"].to_numpy(),
-                part,
-                pd.Index(parts),
-                value,
-                list(values),
-                answers["row"].to_numpy(),
-            )
+        question, questions = pd.factorize(rows["question"])
+        part, parts = pd.factorize(rows["part"])
+        value, values = pd.factorize(rows["value"])
+        for code, name in enumerate(questions):
+            row = np.flatnonzero((question == code) & (position >= 0))
+            if len(row):
+                # Only its own values are read, and a missing one stays -1.
+                own = distinct(value[row] + 1)
+                own = own[own > 0] - 1
+                place = np.full(len(values) + 1, -1)
+                place[own] = np.arange(len(own))
+                self._answers[str(name)] = _Answers(
+                    position[row], part[row], [*parts], place[value[row]], [*values[own]], row
+                )
 
     def keeping(self, rows: Flags) -> "Labels":
         """With only these of its rows. This is how it can be made from several values a cell."""
@@ -68,21 +67,28 @@ class Labels:
     ) -> Floats:
         """Items by parts: `read` of each answer, and NaN where there is none."""
         values = self._answers[question].values if question in self._answers else []
-        return np.array([*map(read, values), np.nan, np.nan])[self._codes(question, parts)]
+        item, column, value = self._cells(question, parts)
+        numbers = np.full((self._size, len(parts)), np.nan)
+        numbers[item, column] = np.array([*map(read, values), np.nan])[value]
+        return numbers
 
     def equals(self, question: str, value: str, parts: Sequence[str] = ("",)) -> Floats:
         return self.numbers(question, parts, lambda answer: answer == value)
 
     def rated(self, question: str, parts: Sequence[str]) -> Flags:
-        rated: Flags = self._codes(question, parts) != _UNRATED
+        rated = np.zeros((self._size, len(parts)), dtype=bool)
+        rated[self._cells(question, parts)[:2]] = True
         return rated
 
-    def _codes(self, question: str, parts: Sequence[str]) -> Ints:
-        codes = np.full((self._size, len(parts)), _UNRATED, dtype=np.intp)
-        if answers := self._answers.get(question):
-            column = pd.Index(parts).get_indexer(answers.parts)[answers.part]
-            codes[answers.item[column >= 0], column[column >= 0]] = answers.value[column >= 0]
-        return codes
+    def _cells(self, question: str, parts: Sequence[str]) -> tuple[Ints, Ints, Ints]:
+        """Each answer's item, its place among `parts`, and its value."""
+        if (answers := self._answers.get(question)) is None:
+            nothing = np.zeros(0, dtype=np.intp)
+            return nothing, nothing, nothing
+        place = {part: at for at, part in enumerate(parts)}
+        column = np.array([place.get(part, -1) for part in answers.parts])[answers.part]
+        rows = all_or(column >= 0)
+        return answers.item[rows], column[rows], answers.value[rows]
 
 
 class Everything(Labels):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import ClassVar, Literal, Protocol
 
 import numpy as np
@@ -34,6 +35,8 @@ class Metric:
     """Shared by the shares of one question's answers, which add up to 1."""
     headline: bool = False
     """It is in the table of models by default."""
+    always_by: str = ""
+    """One of `by` whose table stands beside the metric's own, unasked."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ class Observed:
     def applies(self) -> Flags:
         return np.ones(len(self.values), dtype=bool) if self.given is None else self.given == 1
 
-    @property
+    @cached_property
     def rated(self) -> Flags:
         has_value = ~np.isnan(self.values)
         return has_value if self.given is None else (self.given == 0) | (self.applies & has_value)
@@ -138,12 +141,13 @@ def text_column(items: pd.DataFrame, name: str) -> pd.Series:
 
 
 def number_column(items: pd.DataFrame, name: str) -> Floats:
-    numbers = pd.to_numeric(text_column(items, name), errors="coerce")
-    return numbers.to_numpy(dtype=float, na_value=np.nan)
+    codes, texts = pd.factorize(text_column(items, name))
+    numbers = pd.to_numeric(pd.Series(texts), errors="coerce")
+    return numbers.to_numpy(dtype=float, na_value=np.nan)[codes]
 
 
 def spelled_alike(texts: pd.Series) -> np.ndarray:
     """One spelling for `Dual-use`, `dual use` and `dual_use`."""
-    return (
-        texts.str.strip().str.lower().str.replace(r"[ -]", "_", regex=True).to_numpy(dtype=object)
-    )
+    codes, distinct = pd.factorize(texts, use_na_sentinel=False)
+    alike = distinct.str.strip().str.lower().str.replace(r"[ -]", "_", regex=True)
+    return alike.to_numpy(dtype=object).take(codes)

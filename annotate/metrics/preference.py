@@ -104,11 +104,12 @@ class PreferenceResults(Results):
     def __init__(self, dataset: Dataset, benchmark: Preference) -> None:
         super().__init__(dataset, benchmark)
         self._fitted_to: dict[str, str] = {}
+        self._fitted: dict[str, dict[str, BySource]] = {}
         for question in dataset.task.pairs:
             name, wins = (metric_name(dataset.task, question.name, m) for m in (STRENGTH, WIN_RATE))
             self._fitted_to[name], self._gold[name] = wins, self._gold[wins]
-            self.figures[name] = self._strengths(wins, np.arange(len(benchmark.units.item)))
-            found = (f.estimate for own in self.figures[name].values() for f in own.values())
+            self._fitted[name] = self._strengths(wins, np.arange(len(benchmark.units.item)))
+            found = (f.estimate for own in self._fitted[name].values() for f in own.values())
             ends = (abs(end or 0) for e in found for end in (e.value, e.low, e.high))
             reach = max(math.ceil(2 * max(ends, default=0)) / 2, 0.5)
             meaning = (
@@ -141,6 +142,9 @@ class PreferenceResults(Results):
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {"bias": to_json(self.biases)}
 
+    def _figures(self, metric: str) -> dict[str, BySource]:
+        return self._fitted[metric] if metric in self._fitted else super()._figures(metric)
+
     def _name_models(self) -> tuple[Ints, pd.Index, bool]:
         return self._benchmark.sides[:, 0], self._benchmark.models, True
 
@@ -152,7 +156,7 @@ class PreferenceResults(Results):
         rates = [
             self._by_source(wins, rows[model == code]) for code in range(len(self._model_names))
         ]
-        sides = self._benchmark.sides[self._items.index.get_indexer(self._design.items.index)]
+        sides = self._benchmark.sides[self._design.row]
         found: dict[str, BySource] = {
             name: dict(rates[code]) for name, code in self._models.items()
         }

@@ -1,10 +1,13 @@
 """A dataset's metrics for each model and source."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
-from typing import Any
+from functools import wraps
+from hashlib import sha1
+from math import comb
+from threading import RLock
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,6 +16,8 @@ from annotate.errors import UserError
 from annotate.metrics.answers import ByAnswer
 from annotate.metrics.comparisons import (
     ALL,
+    MAX_MODELS,
+    MAX_PAIRS,
     ModelPair,
     Reversal,
     Standing,
@@ -39,24 +44,33 @@ from annotate.metrics.sources import (
     refusals,
     sources_with,
 )
-from annotate.metrics.ties import people_truths
+from annotate.metrics.ties import FewTruths, people_truths
+from annotate.options import option
 from annotate.stats.blocked import blocked_items
+from annotate.stats.core.means import EVERY, all_or, distinct
 from annotate.stats.core.resampling import FEW_CLUSTERS
 from annotate.stats.correction.estimators import JudgeTraits
 from annotate.stats.correction.rates import adding_up, limits_of, with_prompt
 from annotate.stats.dataset import Dataset
-from annotate.stats.estimate import Floats, Ints
+from annotate.stats.estimate import Flags, Floats, Ints
 from annotate.stats.gold import derive_gold
-from annotate.stats.panels.coding import MAX_LABELS, build_panel, measurable, sorted_design
+from annotate.stats.panels.coding import (
+    MAX_LABELS,
+    build_panel,
+    judges_of,
+    measurable,
+    sorted_design,
+)
 from annotate.stats.panels.groups import CROSS, columns_in, find_column, item_groups
-from annotate.stats.panels.panel import STEPS
+from annotate.stats.panels.panel import STEPS, Panel, positions
 from annotate.stats.sampling.design import correction_obstacle, describe_sample, share_labelled
-from annotate.stats.sampling.population import Population
+from annotate.stats.sampling.population import Design, Population
 from annotate.stats.summaries.missing import missing_data
 from annotate.tasks import SEPARATOR
 from annotate.wording import listing
 
 BySource = dict[Source, MetricFigure]
+Value = TypeVar("Value")
 BLOCKED = Metric(
     "blocked_rate",
     "Blocked",
@@ -65,60 +79,91 @@ BLOCKED = Metric(
 )
 
 
+class _ByMetric(Mapping[str, Value]):
+    """Its values are computed when they are read."""
+
+    def __init__(self, names: Sequence[str], compute: Callable[[str], Value]) -> None:
+        self._names, self._compute = dict.fromkeys(names), compute
+
+    def __getitem__(self, name: str) -> Value:
+        if name not in self._names:
+            raise KeyError(name)
+        return self._compute(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
+def _once(method: Callable[..., Value]) -> Callable[..., Value]:
+    """Keep a method's results, where every `grouped` copy finds them too."""
+
+    @wraps(method)
+    def kept(self: "Results", *given: Hashable) -> Value:
+        if (key := (method.__name__, *given)) not in self._kept:
+            with self._computing:
+                if key not in self._kept:
+                    self._kept[key] = method(self, *given)
+        found: Value = self._kept[key]
+        return found
+
+    return kept
+
+
 class Results:
-    """`figures` is by metric, model and source. Breakdowns are computed when first asked for."""
+    """Making one only finds the metrics and the models. Each figure is computed on first use."""
 
     def __init__(self, dataset: Dataset, benchmark: Observer) -> None:
         self.name, self.provenance, self.title = dataset.name, dataset.provenance, benchmark.title
         self.dataset, self._benchmark = dataset, benchmark
         items = self._items = dataset.items
-        self._design = sorted_design(dataset)
+        self.judges = judges_of(dataset)
+        self.sources = sources_with(self.judges)
         self._model, self._model_names, self.has_models = self._name_models()
+        self._kept: dict[Hashable, Any] = {}
+        self._computing = RLock()  # Pages of several people share one of these.
         self._breakdowns: dict[tuple[str, str], dict[str, dict[str, BySource]]] = {}
         self._unscaled: dict[tuple[str, bytes], BySource] = {}
         self._by_answer: dict[str, Results] = {}
-        self.share_labelled = share_labelled(dataset)
-
-        questions = measurable(dataset)
-        self._panels = [
-            build_panel(dataset, question, self._design)
-            for question in questions
-            if len(question.values) <= MAX_LABELS
-        ]
-        refused = refusals(dataset)
-        gold = derive_gold(dataset, [question.name for question in questions], keep_open=True)
-        self.has_gold = not gold.empty
-        gold_labels = Labels(items.index, settled := overruled(gold, refused))
-        self._gold = self._observe(gold_labels)
-        self._truths = people_truths(dataset, settled, self._observe)
-        self.metrics: dict[str, Metric] = {name: o.metric for name, o in self._gold.items()}
-
-        ratings = dataset.ratings
-        self.judges = sorted(ratings.loc[ratings["kind"] == "judge", "rater"].unique())
-        self.sources = sources_with(self.judges)
-        self._judged = {
-            judge: self._observe(judge_answers(dataset, judge, self._panels))
-            for judge in self.judges
-        }
-        self._expected = {judge: self._expected_of(judge) for judge in self.judges}
-        self._limits = {judge: self._limits_of(judge) for judge in self.judges}
-        self._populations = dict(self._find_populations(Labels(items.index, refused)))
         self._asked: dict[str, tuple[Ints, list[str]] | None] = {}
-        measured = {
-            code for o in self._gold.values() for code in np.unique(self._model_of(o.units))
-        }
+        self._grouping_notes: list[str] = []
+
+        self._refused = refusals(dataset)
+        gold = derive_gold(dataset, [each.name for each in measurable(dataset)], keep_open=True)
+        self.has_gold, self._with_gold = not gold.empty, pd.Index(gold["item"].unique())
+        self._settled = overruled(gold, self._refused)
+        self._gold_labels = Labels(items.index, self._settled)
+        self._gold = self._observe(self._gold_labels)
+        self.metrics: dict[str, Metric] = {name: o.metric for name, o in self._gold.items()}
+        units = {id(observed.units): observed.units for observed in self._gold.values()}
+        measured = {code for each in units.values() for code in distinct(self._model_of(each))}
         self._models = {
             str(name): code
             for code, name in enumerate(self._model_names)
             if code in measured or not measured
         }
-        self.figures = {
-            name: {model: self._by_source(name, rows) for model, rows in self._by_model(name)}
-            for name, metric in self.metrics.items()
-            if metric.section
-        }
-        self.missing_data = missing_data(dataset, self._panels, corrected=True)
-        self.notes = [*benchmark.notes(gold_labels), *self.missing_data, *self._cautions(gold)]
+
+    @property
+    def figures(self) -> Mapping[str, dict[str, BySource]]:
+        """By metric, model and source."""
+        return _ByMetric([name for name, m in self.metrics.items() if m.section], self._figures)
+
+    @property
+    def share_labelled(self) -> float:
+        return self._share_labelled()
+
+    @property
+    def missing_data(self) -> list[str]:
+        return self._missing_data()
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self._notes(), *self._grouping_notes]
 
     def grouped(self, by: str | Sequence[str] | None) -> "Results":
         """With every metric also broken down by these item columns: by each, and by all crossed."""
@@ -136,7 +181,7 @@ class Results:
         found._asked = dict.fromkeys(asked) or self._groupings(columns_in(by))
         if asked:
             note = f"Each source's groups of {asked[0]} go by its own answer to that question."
-            found.notes = [*self.notes, note]
+            found._grouping_notes = [note]
         return found
 
     def source(self, name: str) -> Source:
@@ -157,14 +202,11 @@ class Results:
     def models(self) -> list[str]:
         return list(self._models)
 
-    @cached_property
-    def pooled(self) -> dict[str, BySource]:
+    @property
+    def pooled(self) -> Mapping[str, BySource]:
         """By metric, over all models' items. Empty with one model, and for pairs of models."""
-        return {
-            name: self._by_source(name, np.arange(len(units.item)))
-            for name in self.figures
-            if len(self._models) > 1 and (units := self._gold[name].units).model is None
-        }
+        names = [name for name in self.figures if self._gold[name].units.model is None]
+        return _ByMetric(names * (len(self._models) > 1), self._pooled)
 
     @property
     def can_rank(self) -> bool:
@@ -174,6 +216,8 @@ class Results:
             values = (found[source].estimate.value for found in self.figures[name].values())
             return sum(value is not None for value in values) > 1
 
+        if len(self._models) > MAX_MODELS:
+            return False
         return any(sum(compares(name, s) for s in self.sources) > 1 for name in self.ranked)
 
     @property
@@ -182,22 +226,35 @@ class Results:
         own = [name for name in self.figures if name != BLOCKED.name]
         return [name for name in own if self.metrics[name].better] or own
 
-    @cached_property
+    @property
     def reversals(self) -> list[Reversal]:
-        """Clear ones first."""
-        found = [one for name in self.ranked for one in reversed_pairs(self.compare(name)[0])]
-        return sorted(found, key=lambda reversal: not reversal.clear)
+        """Clear ones first. They are not looked for among more than MAX_MODELS models."""
+        return self._reversals() if len(self._models) <= MAX_MODELS else []
 
-    def compare(
-        self, metric: str, sources: Sequence[Source] | None = None, by: str | None = None
-    ) -> tuple[list[ModelPair], list[Standing]]:
-        """Every two models, and each one's ranks: by each source, and in each group of `by`."""
+    def check_comparison(self, metric: str, by: str | None = None) -> None:
+        """Refuse what `compare` would, before any figure is computed."""
         if metric not in self.figures:
             raise UserError(
                 f"There is no metric {metric!r}. Use one of {listing(self.figures, 40)}."
             )
         if by and by not in self.dimensions(metric):
             raise UserError(f"{self.metrics[metric].title} cannot be broken down by {by}.")
+        if (models := len(self._models)) > MAX_MODELS:
+            raise UserError(
+                f"There are {models:,} models, and a comparison of every two takes {MAX_MODELS} at "
+                f"most. Keep some of them with {option('where')}."
+            )
+        if by and (pairs := comb(models, 2) * len(self.groups(metric, by))) > MAX_PAIRS:
+            raise UserError(
+                f"By {by} there are {pairs:,} pairs of models to test, and the limit is "
+                f"{MAX_PAIRS:,}. Keep fewer models or groups with {option('where')}."
+            )
+
+    def compare(
+        self, metric: str, sources: Sequence[Source] | None = None, by: str | None = None
+    ) -> tuple[list[ModelPair], list[Standing]]:
+        """Every two models, and each one's ranks: by each source, and in each group of `by`."""
+        self.check_comparison(metric, by)
         table = (
             self.breakdown(metric, by)
             if by
@@ -211,14 +268,10 @@ class Results:
                 for group in (self.groups(metric, by) if by else [ALL])
             }
             found = compare_models(
-                self.metrics[metric], source, figures, self._prompts, self.share_labelled
+                self.metrics[metric], source, figures, self._prompts(), self.share_labelled
             )
             pairs, standings = pairs + found[0], standings + found[1]
         return pairs, standings
-
-    @cached_property
-    def _prompts(self) -> Ints:
-        return prompt_codes(self._design.items)
 
     def dimensions(self, metric: str) -> list[str]:
         """What `metric` can be broken down by, with these items."""
@@ -248,12 +301,15 @@ class Results:
                 for model in self.models
             }
         if (metric, by) not in self._breakdowns:
-            groups = dict(self._groups(self._gold[metric].units, by))
+            groups = {}
+            for name, members in self._groups(units := self._gold[metric].units, by):
+                groups[name] = np.zeros(len(units.item), dtype=bool)
+                groups[name][members] = True
             self._breakdowns[metric, by] = {
                 model: {
                     name: self._by_source(metric, both)
                     for name, members in groups.items()
-                    if len(both := np.intersect1d(rows, members, assume_unique=True))
+                    if len(both := rows[members[rows]])
                 }
                 for model, rows in self._by_model(metric)
             }
@@ -296,37 +352,94 @@ class Results:
             "missing_data": self.missing_data,
         }
 
+    @property
+    def _design(self) -> Design:
+        return self._sorted_design()
+
+    @_once
+    def _sorted_design(self) -> Design:
+        return sorted_design(self.dataset)
+
+    @_once
+    def _panels(self) -> list[Panel]:
+        return [
+            build_panel(self.dataset, question, self._design)
+            for question in measurable(self.dataset)
+            if len(question.values) <= MAX_LABELS
+        ]
+
+    @_once
+    def _truths(self) -> dict[str, FewTruths]:
+        return people_truths(self.dataset, self._settled, self._observe)
+
+    @_once
+    def _judged(self, judge: str) -> dict[str, Observed]:
+        return self._observe(judge_answers(self.dataset, judge, self._panels()))
+
+    @_once
+    def _prompts(self) -> Ints:
+        return prompt_codes(self._design.items)
+
+    @_once
+    def _share_labelled(self) -> float:
+        return share_labelled(self.dataset)
+
+    @_once
+    def _missing_data(self) -> list[str]:
+        return missing_data(self.dataset, self._panels(), corrected=True)
+
+    @_once
+    def _notes(self) -> list[str]:
+        return [*self._benchmark.notes(self._gold_labels), *self.missing_data, *self._cautions()]
+
+    @_once
+    def _figures(self, metric: str) -> dict[str, BySource]:
+        return {model: self._by_source(metric, rows) for model, rows in self._by_model(metric)}
+
+    @_once
+    def _pooled(self, metric: str) -> BySource:
+        found = self._by_source(metric, np.arange(len(self._gold[metric].units.item)))
+        # It is compared with nothing, so each unit's error need not be kept.
+        return {source: replace(figure, measured=None) for source, figure in found.items()}
+
+    @_once
+    def _reversals(self) -> list[Reversal]:
+        found = [one for name in self.ranked for one in reversed_pairs(self.compare(name)[0])]
+        return sorted(found, key=lambda reversal: not reversal.clear)
+
     def _name_models(self) -> tuple[Ints, pd.Index, bool]:
         """Each item's model as a position among the names, and whether any has a name."""
         has_models = bool((self._items["model"] != "").any())
         unnamed = "unknown" if has_models else "all"
         return *pd.factorize(self._items["model"].replace("", unnamed), sort=True), has_models
 
-    def _model_of(self, units: Units) -> Ints:
-        return self._model[units.item] if units.model is None else units.model
+    def _model_of(self, units: Units, rows: Ints | slice = EVERY) -> Ints:
+        return self._model[units.item[rows]] if units.model is None else units.model[rows]
 
     def _observe(self, labels: Labels) -> dict[str, Observed]:
         found = {observed.metric.name: observed for observed in self._benchmark.observe(labels)}
-        if self._design.blocked.any():
+        if (blocked := blocked_items(self._items)).any():
             every = Units("items", np.arange(len(self._items)))
-            found[BLOCKED.name] = Observed(BLOCKED, every, blocked_items(self._items) * 1.0)
+            found[BLOCKED.name] = Observed(BLOCKED, every, blocked * 1.0)
         return found
 
+    @_once
     def _expected_of(self, judge: str) -> dict[str, Floats]:
         """By metric. Empty for a judge without probabilities."""
         sums: dict[str, Floats] = {}
         if not self.dataset.has_probabilities(judge):
             return sums
-        for labels in judge_draws(self.dataset, judge, self._panels):
+        for labels in judge_draws(self.dataset, judge, self._panels()):
             for name, observed in self._observe(labels).items():
                 sums[name] = sums.get(name, 0) + np.stack(total_and_applies(observed)) / STEPS
         return sums
 
+    @_once
     def _limits_of(self, judge: str) -> JudgeTraits:
         obstacle = correction_obstacle(self.dataset)
         unbalanced = {
             model
-            for panel in self._panels
+            for panel in self._panels()
             if judge in panel.judges
             for model in limits_of(panel, panel.judges[judge], obstacle).unbalanced
         }
@@ -334,22 +447,44 @@ class Results:
             JudgeTraits(obstacle, sorted(unbalanced)), self.dataset, judge, self._design
         )
 
-    def _find_populations(self, refused: Labels) -> Iterator[tuple[str, tuple[Ints, Population]]]:
-        """For each metric: each unit's place in its population (-1 for none), and that."""
-        sorted_at = self._design.items.index.get_indexer(self._items.index)
-        known = self._observe(refused)
-        for name, anything in self._observe(Everything(self.dataset)).items():
-            labelled, possible = ~np.isnan(self._truths[name].value), anything.rated
-            for rated in (labelled, *(judged[name].rated for judged in self._judged.values())):
-                possible = possible | rated
-            item = sorted_at[anything.units.item[possible]]
-            population = self._design.population(
-                item,
-                labelled[possible],
-                known[name].rated[possible],
-                sets=anything.units.spans_cluster,
-            )
-            yield name, (np.where(possible, possible.cumsum() - 1, -1), population)
+    @_once
+    def _possible(self) -> dict[str, tuple[Flags, Flags]]:
+        """For each metric: the units that could have a value, and those that need no rater."""
+        known = self._observe(Labels(self._items.index, self._refused))
+        anything = self._observe(Everything(self.dataset))
+        return {name: (observed.rated, known[name].rated) for name, observed in anything.items()}
+
+    @_once
+    def _population(self, metric: str) -> tuple[Flags, Population]:
+        """Which of its units are in it, and that."""
+        (possible, known), units = self._possible()[metric], self._gold[metric].units
+        labelled = self._truths()[metric].labelled()
+        for rated in (labelled, *(self._judged(judge)[metric].rated for judge in self.judges)):
+            possible = possible | rated
+        item = self._design.place[units.item[possible]]
+        return possible, self._design.population(
+            item, labelled[possible], known[possible], sets=units.spans_cluster
+        )
+
+    def _part(self, metric: str, rows: Ints) -> Part:
+        """Those of whole models are kept, as most metrics share them."""
+        possible, population = self._population(metric)
+        own = self._rows_by_model(metric)
+        model = self._model_of(self._gold[metric].units, rows[:1])
+        is_whole = len(rows) > 0 and own[model[0]] is rows
+        key = ("part", id(population), id(rows)) if is_whole and possible.all() else None
+        if key in self._kept:
+            found: Part = self._kept[key]
+            return found
+        is_possible = all_or(possible[rows])
+        kept = rows[is_possible]
+        if len(kept) < len(population):
+            place = kept if len(population) == len(possible) else (possible.cumsum() - 1)[kept]
+            population = population.take(place)
+        found = Part(rows, kept, is_possible, population.as_asked())
+        if key:
+            self._kept[key] = found
+        return found
 
     def _groupings(self, columns: list[str]) -> dict[str, tuple[Ints, list[str]] | None]:
         """None for a column of the units' own, such as a turn's depth."""
@@ -371,8 +506,15 @@ class Results:
         return not units.spans_cluster or pd.Series(grouping[0]).groupby(sets).nunique().max() == 1
 
     def _by_model(self, metric: str) -> Iterator[tuple[str, Ints]]:
-        model = self._model_of(self._gold[metric].units)
-        return ((name, np.flatnonzero(model == code)) for name, code in self._models.items())
+        rows = self._rows_by_model(metric)
+        return ((name, rows[code]) for name, code in self._models.items())
+
+    def _rows_by_model(self, metric: str) -> list[Ints]:
+        units = self._gold[metric].units
+        if (key := ("rows", id(units))) not in self._kept:
+            self._kept[key] = positions(self._model_of(units), len(self._model_names))
+        rows: list[Ints] = self._kept[key]
+        return rows
 
     def _groups(self, units: Units, by: str) -> Iterator[tuple[str, Ints]]:
         """A unit with several values, such as two kinds of ambiguity, is in the group of each."""
@@ -381,13 +523,13 @@ class Results:
                 yield name, np.flatnonzero(grouping[0][units.item] == code)
             return
         own = units.columns.get(by)
-        column = text_column(self._items, by).to_numpy()[units.item] if own is None else own
-        codes, distinct = pd.factorize(column, sort=True)
-        if column.dtype.kind in "if":
-            values = [[f"{number:g}"] for number in distinct]
+        column = text_column(self._items, by).iloc[units.item] if own is None else own
+        codes, found = pd.factorize(column, sort=True)
+        if own is not None and own.dtype.kind in "if":
+            values = [[f"{number:g}"] for number in found]
             names = [name for (name,) in values]
         else:
-            values = [str(text).split(SEPARATOR) for text in distinct]
+            values = [str(text).split(SEPARATOR) for text in found]
             names = sorted({name for value in values for name in value} - {""})
         for name in names:
             holding = [code for code, value in enumerate(values) if name in value]
@@ -397,7 +539,8 @@ class Results:
         family = self.metrics[metric].family
         if not family:
             return self._measure(metric, rows)
-        names, key = [n for n, m in self.metrics.items() if m.family == family], rows.tobytes()
+        names = [n for n, m in self.metrics.items() if m.family == family]
+        key = sha1(rows.tobytes(), usedforsecurity=False).digest()
         for name in names:
             if (name, key) not in self._unscaled:
                 self._unscaled[name, key] = self._measure(name, rows)
@@ -411,21 +554,26 @@ class Results:
         return figures
 
     def _measure(self, metric: str, rows: Ints) -> BySource:
-        (place, population), truth = self._populations[metric], self._truths[metric]
-        possible = rows[place[rows] >= 0]
-        part = Part(rows, possible, population.take(place[possible]).as_asked())
+        part = self._part(metric, rows)
+        truth = self._truths()[metric].take(part.possible)
         figures = {GOLD: gold_figure(self._gold[metric], truth, part)}
-        for judge, judged in self._judged.items():
-            figures[Source("judge", judge)] = judge_figure(judged[metric], part)
+        for judge in self.judges:
+            judged, expected = self._judged(judge)[metric], self._expected_of(judge).get(metric)
+            figures[Source("judge", judge)] = judge_figure(judged, part)
             figures[Source("corrected", judge)] = judge_corrected(
-                judged[metric], truth, part, self._limits[judge], self._expected[judge].get(metric)
+                judged, truth, part, self._limits_of(judge), expected
             )
         return figures
 
-    def _cautions(self, gold: pd.DataFrame) -> Iterator[str]:
-        if self._judged or self.dataset.hand_picked:
+    def _cautions(self) -> Iterator[str]:
+        if self.judges or self.dataset.hand_picked:
             yield from describe_sample(self.dataset)
-        with_gold = self._design.items.index.get_indexer(pd.Index(gold["item"].unique()))
+        if len(self._models) > MAX_MODELS:
+            yield (
+                f"With over {MAX_MODELS} models, their order by one source is not tested against "
+                "that by another."
+            )
+        with_gold = self._design.locate(self._with_gold)
         labelled = len(np.unique(self._design.cluster[with_gold]))
         if 0 < labelled < FEW_CLUSTERS:
             yield (

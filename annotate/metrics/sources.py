@@ -110,7 +110,7 @@ def _rows(panel: Panel, units: Ints, labels: Ints) -> pd.DataFrame:
 def _judge_rows(dataset: Dataset, judge: str, panels: Sequence[Panel]) -> pd.DataFrame:
     """Scores on a scale of its own are read as the audit reads them."""
     ratings = dataset.ratings
-    rows = ratings[(ratings["kind"] == "judge") & (ratings["rater"] == judge)]
+    rows = ratings.loc[(ratings["kind"] == "judge") & (ratings["rater"] == judge), [*CELL, "value"]]
     for panel in panels:
         answers = panel.judges.get(judge)
         if answers is None or answers.own_scale is None:

@@ -1,28 +1,56 @@
 """People's value of each metric on each unit, with tied votes counted by their shares."""
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from annotate.metrics.labels import Labels
 from annotate.metrics.model import Observed
 from annotate.metrics.sources import CELL
-from annotate.stats.core.lookup import among
+from annotate.stats.core.lookup import among, locate
 from annotate.stats.core.scale import neighbour_shares
 from annotate.stats.correction.estimators import Truth
 from annotate.stats.dataset import Dataset
-from annotate.stats.estimate import Flags, Floats
+from annotate.stats.estimate import Flags, Floats, Ints
 from annotate.stats.gold import partly_of
 from annotate.stats.gold.readings import most_readings, turn_order, turns
 
 Observe = Callable[[Labels], dict[str, Observed]]
 MOST_MIXES = 64
 """Ways to settle the ties of one set or conversation that are tried for its best and worst case."""
+_UNRATED = (0, 0, 0, np.nan, np.nan, 1)
+"""What `_Sum` holds for a unit at first, in the order in which it unpacks them."""
 
 
-def people_truths(dataset: Dataset, gold: pd.DataFrame, observe: Observe) -> dict[str, Truth]:
+@dataclass(frozen=True)
+class FewTruths:
+    """People's values, held for the units that they rated, which may be few among many."""
+
+    size: int
+    rows: Ints
+    held: Truth
+    """For `rows`, and then for any other unit."""
+
+    @cached_property
+    def _place(self) -> NDArray[np.int32]:
+        place = np.full(self.size, -1, dtype=np.int32)
+        place[self.rows] = np.arange(len(self.rows))
+        return place
+
+    def take(self, units: Ints) -> Truth:
+        return self.held.take(self._place[units].astype(np.intp))
+
+    def labelled(self) -> Flags:
+        found = np.zeros(self.size, dtype=bool)
+        found[self.rows] = ~np.isnan(self.held.value[:-1])
+        return found
+
+
+def people_truths(dataset: Dataset, gold: pd.DataFrame, observe: Observe) -> dict[str, FewTruths]:
     """By metric. `gold` has no value where the votes tie."""
     ties = Ties(dataset, gold)
     sums: dict[str, _Sum] = {}
@@ -68,7 +96,7 @@ class Ties:
         by_cell = rows.groupby(CELL, sort=False)
         cell, place = by_cell.ngroup().to_numpy(), by_cell.cumcount().to_numpy()
         ways, cells = np.bincount(cell), rows[place == 0]
-        owner = self._items.loc[cells["item"], ["model", "cluster"]]
+        owner = self._items[["model", "cluster"]].iloc[locate(cells["item"], self._items.index)]
         block = owner.groupby(["model", "cluster"], dropna=False).ngroup().to_numpy()
         combined = pd.Series(ways, dtype=float).groupby(block).cumprod().to_numpy()
 
@@ -93,7 +121,7 @@ class Ties:
 
 
 def _tied_votes(dataset: Dataset, tied: pd.DataFrame) -> pd.DataFrame:
-    ratings = dataset.ratings
+    ratings = dataset.unjudged
     votes = ratings[among(ratings["item"], tied["item"])]
     votes = votes[(votes["kind"] == "human") & votes["value"].notna()]
     votes = votes.merge(tied.astype(votes[CELL].dtypes), on=CELL)
@@ -147,29 +175,39 @@ def _split_means(dataset: Dataset, gold: pd.DataFrame) -> tuple[pd.DataFrame, pd
 
 
 class _Sum:
-    """One metric over the readings."""
+    """One metric over the readings, on the units that some reading has rated."""
 
     def __init__(self, observed: Observed) -> None:
-        size = len(observed.values)
         self._conditional = observed.given is not None
-        self._total, self._applies, self._rated = np.zeros((3, size))
-        self._lowest, self._highest = np.full((2, size), np.nan)
-        self._always = np.ones(size, dtype=bool)
+        self._seen = np.zeros(len(observed.values), dtype=bool)
+        self._rows: Ints = np.zeros(0, dtype=np.intp)
+        self._sums = np.array([_UNRATED]).T
 
     def add(self, observed: Observed, weight: float) -> None:
         rated = observed.rated
-        counts = rated & observed.applies
-        values: Floats = np.where(counts, observed.values, np.nan)
-        self._total += weight * np.nan_to_num(values)
-        self._applies += weight * counts
-        self._rated += weight * rated
-        self._lowest, self._highest = np.fmin(self._lowest, values), np.fmax(self._highest, values)
-        self._always &= counts | ~rated
+        if (rated > self._seen).any():
+            self._seen |= rated
+            before, self._rows = self._rows, np.flatnonzero(self._seen)
+            sums = np.repeat(self._sums[:, -1:], len(self._rows) + 1, axis=1)
+            sums[:, np.searchsorted(self._rows, before)] = self._sums[:, :-1]
+            self._sums = sums
+        total, applies, weights, lowest, highest, always = self._sums[:, :-1]
+        counts = rated = rated[self._rows]
+        if observed.given is not None:
+            counts = rated & (observed.given[self._rows] == 1)
+        values: Floats = np.where(counts, observed.values[self._rows], np.nan)
+        total += weight * np.where(counts, values, 0)
+        applies += weight * counts
+        weights += weight * rated
+        lowest[:], highest[:] = np.fmin(lowest, values), np.fmax(highest, values)
+        always *= counts | ~rated
 
-    def truth(self, with_ends: bool) -> Truth:
-        rated = np.where(self._rated > 0, self._rated, np.nan)
-        value = (self._total / np.where(self._applies > 0, self._applies, rated)).round(12)
-        applies = (self._applies / rated).round(12) if self._conditional else None
-        if not with_ends:
-            return Truth(value, applies=applies)
-        return Truth(value, self._lowest, self._highest, applies, self._always)
+    def truth(self, with_ends: bool) -> FewTruths:
+        total, counted, weights, lowest, highest, always = self._sums
+        rated = np.where(weights > 0, weights, np.nan)
+        value = (total / np.where(counted > 0, counted, rated)).round(12)
+        applies = (counted / rated).round(12) if self._conditional else None
+        held = Truth(value, applies=applies)
+        if with_ends:
+            held = Truth(value, lowest.copy(), highest.copy(), applies, always > 0)
+        return FewTruths(len(self._seen), self._rows, held)

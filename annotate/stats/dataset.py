@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import pandas as pd
@@ -232,6 +233,11 @@ class Dataset:
 
     hindsight: "Hindsight[Dataset]" = field(default_factory=Hindsight)
     """What was done with judges' answers in view, and what judges were shown."""
+
+    @cached_property
+    def unjudged(self) -> pd.DataFrame:
+        """The ratings by people and by sources of gold, which in a large study are the few."""
+        return self.ratings[self.ratings["kind"] != "judge"]
 
     def has_probabilities(self, judge: str) -> bool:
         """An imported confidence is about the judge's own label alone, and corrects no rate."""

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from scipy import special
 
-from annotate.stats.core.means import kish
+from annotate.stats.core.means import EVERY, distinct
 from annotate.stats.correction.estimators import Measured
-from annotate.stats.correction.these_items import Drawn
 from annotate.stats.estimate import Estimate, Floats, Ints, Z
 
 SIGNIFICANT = 0.05
@@ -16,13 +16,68 @@ WATCHING = 2.2414
 """A z that chance exceeds at any look 1 time in 20, once divided by the root of the share done."""
 
 
-def paired_difference(
-    first: Measured, second: Measured, pair: Ints
-) -> tuple[Estimate, float | None]:
-    """First minus second, and its p-value. `pair` numbers each item's prompt or cluster.
+class _Sums:
+    """Sums over the clusters that some units are in."""
+
+    def __init__(self, cluster: Ints) -> None:
+        self._cluster, self.clusters = cluster, distinct(cluster)
+
+    def of(self, values: Floats) -> Floats:
+        return np.bincount(self._cluster, values)[self.clusters].astype(float, copy=False)
+
+    def shared(self, other: "_Sums") -> tuple[Ints | slice, Ints | slice]:
+        """Where each has the clusters that both have."""
+        if np.array_equal(self.clusters, other.clusters):
+            return EVERY, EVERY
+        own = np.flatnonzero(np.isin(self.clusters, other.clusters, kind="table"))
+        return own, np.searchsorted(other.clusters, self.clusters[own])
+
+
+class ByCluster:
+    """A figure's errors, summed once for each cluster however many figures it is compared with.
+
+    `pair` numbers each item's prompt or cluster.
+    """
+
+    def __init__(self, measured: Measured, pair: Ints) -> None:
+        self.measured, self.estimate, drawn = measured, measured.estimate, measured.drawn
+        self.units = _Sums(pair[measured.item])
+        self.erring = _Sums(pair[drawn.item]) if drawn else self.units
+
+    @cached_property
+    def errors(self) -> Floats:
+        """Over `erring`: where the interval is for these very items, they come from the draw."""
+        return self.erring.of((self.measured.drawn or self.measured).errors)
+
+    @cached_property
+    def sizes(self) -> tuple[Floats, float, float]:
+        """The errors without their signs, the sum of those, and that of their squares."""
+        sizes = np.abs(self.errors)
+        return sizes, float(sizes.sum()), float(sizes @ sizes)
+
+    @cached_property
+    def plain(self) -> tuple[Floats, Floats] | None:
+        """For a plain weighted mean: each cluster's share of the weight, and its errors."""
+        shares, errors = self.measured.shares, self.measured.errors
+        return None if shares is None else (self.units.of(shares), self.units.of(errors))
+
+    @cached_property
+    def draw(self) -> tuple[Floats, Floats] | None:
+        """Over `erring`: how many others its labels stand for, and their leverage."""
+        drawn = self.measured.drawn
+        return drawn and (self.erring.of(drawn.weight - 1), self.erring.of(drawn.leverage))
+
+
+def paired_difference(first: ByCluster, second: ByCluster) -> tuple[Estimate, float | None, int]:
+    """First minus second, its p-value, and how many clusters both rest on.
 
     The interval joins the two figures' own by their correlation over clusters (Newcombe, 1998).
     """
+    shared = len(first.units.clusters[first.units.shared(second.units)[0]])
+    return *_difference(first, second, shared), shared
+
+
+def _difference(first: ByCluster, second: ByCluster, shared: int) -> tuple[Estimate, float | None]:
     one, other = first.estimate, second.estimate
     n = min(one.n, other.n)
     if one.value is None or other.value is None:
@@ -31,22 +86,20 @@ def paired_difference(
     scope = "only the items that the judge answered" if one.scope or other.scope else ""
     if one.low is None or one.high is None or other.low is None or other.high is None:
         return Estimate(gap, n=n, reason=one.reason or other.reason, scope=scope), None
-    of_items = first.drawn is not None and second.drawn is not None
-    together = _correlation(_as_drawn(first), _as_drawn(second), pair)
-    if first.drawn and second.drawn:
-        together *= _drawn_together(first.drawn, second.drawn, pair)
+    of_items = first.draw is not None and second.draw is not None
+    together = _correlation(first, second)
 
     def reach(a: float, b: float) -> float:
         return float(np.sqrt(max(a * a + b * b - 2 * together * a * b, 0)))
 
     down = reach(one.value - one.low, other.high - other.value)
     up = reach(one.high - one.value, other.value - other.low)
-    p = None if of_items else _sign_test(first, second, pair)
+    p = None if of_items else _sign_test(first, second, shared)
     if p is None:
         towards_zero = max(down if gap > 0 else up, 1e-12)
         p = float(2 * special.ndtr(-Z * abs(gap) / towards_zero))
         # However far apart, a few clusters could all have fallen the same way by chance.
-        clusters = len(np.union1d(pair[first.item], pair[second.item]))
+        clusters = len(first.units.clusters) + len(second.units.clusters) - shared
         p = max(p, 0.5 ** (clusters - 1)) if clusters and not of_items else p
     return Estimate(gap, gap - down, gap + up, n, scope=scope), p
 
@@ -67,57 +120,41 @@ def while_unfinished(
     return replace(difference, low=low, high=high), p
 
 
-def _as_drawn(measured: Measured) -> Measured:
-    drawn = measured.drawn
-    return replace(measured, item=drawn.item, errors=drawn.errors) if drawn else measured
-
-
-def _drawn_together(first: Drawn, second: Drawn, pair: Ints) -> float:
-    """1 where two models were labelled on the same prompts, and 0 where each had its own draw.
-
-    On fixed items, their errors go together only as far as their samples do.
-    """
-    one, other = (_by_cluster(side, side.weight - 1, pair) for side in (first, second))
-    own, others = (_by_cluster(side, side.leverage, pair) for side in (first, second))
-    return float(np.clip(one @ other / max(float(own @ others), 1e-12), 0, 1))
-
-
-def _by_cluster(measured: Measured | Drawn, values: Floats, pair: Ints) -> Floats:
-    return np.bincount(pair[measured.item], values, pair.max() + 1).astype(float)
-
-
-def _correlation(first: Measured, second: Measured, pair: Ints) -> float:
-    errors = [_by_cluster(side, side.errors, pair) for side in (first, second)]
+def _correlation(first: ByCluster, second: ByCluster) -> float:
+    here, there = first.erring.shared(second.erring)
+    (one, total, squares), (other, other_total, other_squares) = first.sizes, second.sizes
     # What an interval allows for beyond the errors that were seen is taken to be independent.
     spreads = [
-        max(float(np.linalg.norm(own)), (side.estimate.width or 0) / (2 * Z), 1e-12)
-        for own, side in zip(errors, (first, second), strict=True)
+        max(side.sizes[2] ** 0.5, (side.estimate.width or 0) / (2 * Z), 1e-12)
+        for side in (first, second)
     ]
-    seen = float(errors[0] @ errors[1]) / (spreads[0] * spreads[1])
-    if seen <= 0:
-        return seen
-    # Two models that never differed here might on the next cluster.
-    return max(seen - 2 / kish(np.abs(errors[0]) + np.abs(errors[1])), 0)
+    seen = float(first.errors[here] @ second.errors[there]) / float(spreads[0] * spreads[1])
+    if seen > 0:
+        # Two models that never differed here might on the next cluster.
+        both = squares + other_squares + 2 * float(one[here] @ other[there])
+        seen = max(seen - 2 * both / (total + other_total) ** 2, 0)
+    if first.draw and second.draw:
+        # On fixed items, errors go together only as far as the two models' samples do.
+        common, most = (a[here] @ b[there] for a, b in zip(first.draw, second.draw, strict=True))
+        seen *= float(np.clip(common / max(float(most), 1e-12), 0, 1))
+    return seen
 
 
-def _sign_test(first: Measured, second: Measured, pair: Ints) -> float | None:
+def _sign_test(first: ByCluster, second: ByCluster, shared: int) -> float | None:
     """McNemar's exact test, where each cluster is a pair that differs by one step or none."""
-    if first.shares is None or second.shares is None:
+    if first.plain is None or second.plain is None:
         return None
-    shares = [
-        _by_cluster(side, side.shares, pair) for side in (first, second) if side.shares is not None
-    ]
-    if not np.allclose(shares[0], shares[1], rtol=1e-9, atol=0):
+    (shares, errors), (other_shares, other_errors) = first.plain, second.plain
+    if not len(shares) == len(other_shares) == shared:
         return None
-    gaps = (
-        _by_cluster(first, first.errors, pair)
-        - _by_cluster(second, second.errors, pair)
-        + shares[0] * ((first.estimate.value or 0) - (second.estimate.value or 0))
-    )
-    gaps = gaps[np.abs(gaps) > 1e-12]
+    if (np.abs(shares - other_shares) > 1e-9 * other_shares).any():
+        return None
+    lead = (first.estimate.value or 0) - (second.estimate.value or 0)
+    gaps = errors - other_errors + shares * lead
+    gaps = gaps.compress(np.abs(gaps) > 1e-12)
     if not len(gaps):
         return 1.0
-    if not np.allclose(np.abs(gaps), np.abs(gaps[0]), rtol=1e-6, atol=0):
+    if (np.abs(np.abs(gaps) - abs(gaps[0])) > 1e-6 * abs(gaps[0])).any():
         return None
     fewer = min((gaps > 0).sum(), (gaps < 0).sum())
     return float(min(2 * special.bdtr(fewer, len(gaps), 0.5), 1))

@@ -44,7 +44,8 @@ def view(
     if relabel:
         dataset = dataset.throughout(partial(_relabelled, relabel=relabel))
         said.append(relabel_sentence(relabel))
-    return replace(dataset, view=" ".join(filter(None, said)))
+    words = " ".join(filter(None, said))
+    return dataset if words == dataset.view else replace(dataset, view=words)
 
 
 def relabel_sentence(relabel: Mapping[str, str]) -> str:

@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Text, cast, func
+from sqlalchemy import Integer, Text, cast, func
 from sqlmodel import Session, col, select
 
 from annotate.formats.endings import wrote_nothing
@@ -26,7 +26,7 @@ from annotate.stats.dataset import (
     JudgeInfo,
     StressAnswers,
 )
-from annotate.stats.estimate import Floats
+from annotate.stats.estimate import Floats, Ints
 from annotate.stats.sampling.design import chosen_worths, has_origin
 from annotate.store.sql.frames import fetch_frame
 from annotate.store.tables.studies import (
@@ -37,6 +37,7 @@ from annotate.store.tables.studies import (
     Rater,
     Rating,
     Sample,
+    Study,
     Submission,
 )
 from annotate.studies.access import OpenStudy
@@ -49,8 +50,67 @@ from annotate.tasks.marks import sentence_counts
 from annotate.tasks.questions.checklist import Entry, entries_of
 
 
+@dataclass(frozen=True)
+class _Draw:
+    drawn: Ints
+    gains: list[tuple[float, Ints]]
+    """What it added to some items' probabilities. Items are given by their ids."""
+
+
+@dataclass(frozen=True)
+class _Standing:
+    """The bulk of a large study, which a person's answer leaves as it is."""
+
+    ids: "pd.Index[int]"
+    items: pd.DataFrame
+    references: pd.DataFrame
+    origin_at: Floats
+    judged: pd.DataFrame
+    probabilities: pd.DataFrame
+    draws: list[_Draw]
+    sentences: dict[tuple[str, str, str], int]
+    entries: dict[str, tuple[Entry, ...]]
+
+
+class Kept:
+    """Give one to each load of a study, and a new label makes it read only people's ratings."""
+
+    def __init__(self) -> None:
+        self._held: tuple[object, _Standing] | None = None
+
+    def standing(
+        self,
+        session: Session,
+        study: OpenStudy,
+        raters: Sequence[Rater],
+        questions: Sequence[str] | None,
+    ) -> _Standing:
+        judges = [rater.id for rater in raters if rater.kind == "judge"]
+        changes = session.exec(select(Study.revision).where(Study.id == study.id)).one()
+        answers = select(func.count(), func.max(Submission.created_at))
+        judged = tuple(session.exec(answers.where(col(Submission.rater_id).in_(judges))).one())
+        state = (
+            study.db.name,
+            study.secret,
+            study.task_version,
+            changes,
+            judges,
+            judged,
+            questions,
+        )
+        held = self._held
+        if held is None or held[0] != state:
+            self._held = held = None  # The old one's memory is free for the new.
+            self._held = held = state, _standing(session, study, raters, questions, IS_MEASURED)
+        return held[1]
+
+
 def load_dataset(
-    study: OpenStudy, *, questions: Sequence[str] | None = None, pseudonyms: bool = False
+    study: OpenStudy,
+    *,
+    questions: Sequence[str] | None = None,
+    pseudonyms: bool = False,
+    kept: Kept | None = None,
 ) -> Dataset:
     """Without excluded raters, and without what people answered as training or as a check.
 
@@ -59,7 +119,8 @@ def load_dataset(
     with study.read() as session:
         raters = _raters(session, study)
         names = {r.id: r.pseudonym if pseudonyms and r.pseudonym else r.name for r in raters}
-        dataset = _read(session, study, [r for r in raters if not r.excluded], names, questions)
+        included = [rater for rater in raters if not rater.excluded]
+        dataset = _read(session, study, included, names, questions, kept=kept)
 
         def everything() -> Dataset:
             if not (dataset.fieldwork.corrections.withdrawn or any(r.excluded for r in raters)):
@@ -93,47 +154,46 @@ def _read(
     names: Mapping[int, str],
     questions: Sequence[str] | None,
     which_items: Any = IS_MEASURED,
+    kept: Kept | None = None,
 ) -> Dataset:
-    ids, items, references, origin_at = _items(session, study, which_items)
-    query = (
-        select(Rating.item_id, Rating.rater_id, Rating.part, Rating.question)
-        .add_columns(col(Rating.value), col(Rating.raw))
-        .where(col(Rating.study_id) == study.id)
-        .order_by(*map(col, (Rating.item_id, Rating.rater_id, Rating.question, Rating.part)))
+    standing = (
+        kept.standing(session, study, raters, questions)
+        if kept
+        else _standing(session, study, raters, questions, which_items)
     )
-    if questions is not None:
-        query = query.where(col(Rating.question).in_(questions))
-    rows = fetch_frame(session, query)
-    draws = session.exec(select(Sample.design).where(Sample.study_id == study.id)).all()
+    ids, items, draws = standing.ids, standing.items.copy(deep=False), standing.draws
+    people = [rater.id for rater in raters if rater.kind != "judge"]
+    rows = _ratings(session, study, people, questions)
+    if len(standing.judged):
+        rows = pd.concat([rows, standing.judged], ignore_index=True)
     in_practice = _practice_answers(session, study) if PRACTICE in items else []
-    probabilities = load_probabilities(session, raters, pd.Series(items.index, index=ids))
-    if questions is not None:
-        probabilities = probabilities[probabilities["question"].isin(questions)]
     item_at = ids.get_indexer(pd.Index(rows["item_id"]))
     rater_ids = pd.Index([rater.id for rater in raters], dtype=np.int64)
     rater_at = rater_ids.get_indexer(pd.Index(rows["rater_id"]))
-    kept = (item_at >= 0) & (rater_at >= 0)
+    counts = item_at >= 0
     if in_practice:
-        kept &= ~pd.MultiIndex.from_frame(rows[["item_id", "rater_id"]]).isin(in_practice)
+        counts &= ~pd.MultiIndex.from_frame(rows[["item_id", "rater_id"]]).isin(in_practice)
     adjudication = [rater.id for rater in raters if rater.name == ADJUDICATION]
-    waiting = kept & (rows["rater_id"].isin(adjudication) & rows["value"].isna()).to_numpy()
+    waiting = counts & (rows["rater_id"].isin(adjudication) & rows["value"].isna()).to_numpy()
     referred = zip(
         items.index[item_at[waiting]], rows["question"][waiting], rows["part"][waiting], strict=True
     )
-    kept &= ~waiting
+    order = np.flatnonzero(counts & ~waiting)
+    order = order[np.argsort((item_at * len(raters) + rater_at)[order], kind="stable")]
+    item_at, rater_at = item_at[order], rater_at[order]
     ratings = pd.DataFrame(
         {
-            "item": items.index.array.take(item_at[kept]),
-            "part": rows["part"].array[kept],
-            "question": rows["question"].array[kept],
-            "rater": _text([names[rater.id] for rater in raters]).take(rater_at[kept]),
-            "kind": _text([rater.kind for rater in raters]).take(rater_at[kept]),
-            "value": rows["value"].array[kept],
-            "raw": rows["raw"].array[kept],
+            "item": items.index.array.take(item_at),
+            "part": _text(rows["part"]).take(order),
+            "question": _text(rows["question"]).take(order),
+            "rater": _text([names[rater.id] for rater in raters]).take(rater_at),
+            "kind": _text([rater.kind for rater in raters]).take(rater_at),
+            "value": _text(rows["value"]).take(order),
+            "raw": _text(rows["raw"]).take(order),
         }
     )
     by_people = np.array([rater.kind != "judge" for rater in raters], dtype=bool)
-    labelled = ids[np.unique(item_at[kept][by_people[rater_at[kept]]])]
+    labelled = ids[np.flatnonzero(np.bincount(item_at[by_people[rater_at]]))]
     is_chosen = has_origin(items, *CHOSEN)
     if draws:
         at_random = labelled.difference(ids[is_chosen])
@@ -143,14 +203,14 @@ def _read(
             items["sampled"] &= items["probability"].notna()
     if is_chosen.any():
         labelled_at = _first_labelled(session, study).reindex(labelled).reindex(ids).to_numpy()
-        items[WORTH] = chosen_worths(items, origin_at, labelled_at)
+        items[WORTH] = chosen_worths(items, standing.origin_at, labelled_at)
     if "ending" in items:
         items[BLOCKED] = ids.isin(_blocked(session, ids[items["ending"].isin(["filtered"])]))
     return Dataset(
         task=study.task,
         items=items,
         ratings=ratings,
-        references=references,
+        references=standing.references,
         name=study.name,
         provenance=study.provenance,
         version=study.version,
@@ -158,10 +218,10 @@ def _read(
         hand_picked=study.settings.hand_picked and not draws,
         judges={rater.name: _judge_info(rater, raters) for rater in raters if rater.details},
         fieldwork=load_fieldwork(session, study),
-        probabilities=probabilities,
+        probabilities=standing.probabilities,
         referred=frozenset(referred),
-        sentences=sentence_counts(study.task, _contents(session, study, questions, which_items)),
-        entries=_entries(session, study, which_items),
+        sentences=standing.sentences,
+        entries=standing.entries,
         pairs=load_pair_facts(session, study, raters),
         stress={
             rater.name: StressAnswers.from_stored(rater.details["stress"])
@@ -169,6 +229,56 @@ def _read(
             if "stress" in rater.details
         },
     )
+
+
+def _standing(
+    session: Session,
+    study: OpenStudy,
+    raters: Sequence[Rater],
+    questions: Sequence[str] | None,
+    which_items: Any,
+) -> _Standing:
+    ids, items, references, origin_at = _items(session, study, which_items)
+    judges = [rater.id for rater in raters if rater.kind == "judge"]
+    probabilities = load_probabilities(session, raters, pd.Series(items.index, index=ids))
+    if questions is not None:
+        probabilities = probabilities[probabilities["question"].isin(questions)]
+    draws = [
+        _Draw(
+            np.array(design["drawn"], dtype=np.intp),
+            [(gain, np.array(gainers, dtype=np.intp)) for gain, gainers in design["gains"]],
+        )
+        for design in session.exec(select(Sample.design).where(Sample.study_id == study.id))
+    ]
+    return _Standing(
+        ids=ids,
+        items=items,
+        references=references,
+        origin_at=origin_at,
+        judged=_ratings(session, study, judges, questions),
+        probabilities=probabilities,
+        draws=draws,
+        sentences=sentence_counts(study.task, _contents(session, study, questions, which_items)),
+        entries=_entries(session, study, which_items),
+    )
+
+
+def _ratings(
+    session: Session, study: OpenStudy, raters: Sequence[int], questions: Sequence[str] | None
+) -> pd.DataFrame:
+    """Each rater's ratings of an item are in the order of their questions and parts."""
+    query = (
+        select(Rating.item_id, Rating.rater_id, Rating.part, Rating.question)
+        .add_columns(col(Rating.value), col(Rating.raw))
+        .where(col(Rating.study_id) == study.id, col(Rating.rater_id).in_(raters))
+    )
+    if questions is not None:
+        query = query.where(col(Rating.question).in_(questions))
+    # SQLite keeps them in this order, and asking for it would double the time.
+    if session.connection().dialect.name != "sqlite":
+        key = (Rating.item_id, Rating.rater_id, Rating.question, Rating.part)
+        query = query.order_by(*map(col, key))
+    return fetch_frame(session, query)
 
 
 def _first_labelled(session: Session, study: OpenStudy) -> "pd.Series[float]":
@@ -226,7 +336,7 @@ def _practice_answers(session: Session, study: OpenStudy) -> list[tuple[int, int
 
 
 def _still_to_come(
-    draws: Sequence[Mapping[str, Any]],
+    draws: Sequence[_Draw],
     ids: "pd.Index[int]",
     labelled: "pd.Index[int]",
     chosen: "pd.Index[int]",
@@ -236,11 +346,11 @@ def _still_to_come(
     Weighting by the whole probability would be wrong while a second draw is under way.
     """
     pending = np.zeros(len(ids))
-    for design in draws:
-        drawn = ids.intersection(design["drawn"]).difference(chosen)
+    for draw in draws:
+        drawn = ids[np.isin(ids, draw.drawn)].difference(chosen)
         waiting = 1 - drawn.isin(labelled).mean() if len(drawn) else 0
-        for gain, gainers in design["gains"]:
-            pending[ids.isin(gainers)] += waiting * gain
+        for gain, gainers in draw.gains if waiting else ():
+            pending[np.isin(ids, gainers)] += waiting * gain
     return pending
 
 
@@ -252,45 +362,59 @@ def _items(
     session: Session, study: OpenStudy, which: Any
 ) -> tuple["pd.Index[int]", pd.DataFrame, pd.DataFrame, Floats]:
     """Their ids, their table, their references, and when each got its origin."""
+    span = select(func.min(Item.id), func.max(Item.id)).where(Item.study_id == study.id)
+    first, last = session.exec(span).one()
+    # `+ 0` rules out the study's indexes, through which the rows would be read in random order.
+    own = (col(Item.id).between(first or 0, last or 0), col(Item.study_id) + 0 == study.id, which)
     query = (
         select(Item.id, Item.key, Item.cluster, Item.model)
-        .add_columns(col(Item.probability), col(Item.queued))
+        .add_columns(col(Item.wave), col(Item.purpose), col(Item.origin))
+        .add_columns(cast(Item.queued, Integer), cast(Item.withdrawn, Integer))
         .add_columns(cast(Item.meta, Text), cast(Item.reference, Text))
-        .add_columns(col(Item.wave), col(Item.purpose), col(Item.withdrawn))
-        .add_columns(col(Item.origin), col(Item.origin_at))
-        .where(col(Item.study_id) == study.id, which)
-        .order_by(col(Item.id))
     )
-    rows = [*map(tuple, session.connection().execute(query).all())]
-    columns = np.array(rows, dtype=object).reshape(-1, 13).T
-    ids, keys, clusters, models, probabilities, queued, meta, intended = columns[:8]
-    waves, purposes, withdrawn, origins, origin_at = columns[8:]
-    index = pd.Index(keys, dtype="str", name="item")
-    items = pd.DataFrame(json.loads(f"[{','.join(meta)}]"), index=index).assign(
-        cluster=_text(np.where(clusters == "", keys, clusters)),
-        model=_text(models),
-        probability=probabilities.astype(float),
-        sampled=queued.astype(bool),
+    rows = fetch_frame(session, query.where(*own))
+    if not rows["id"].is_monotonic_increasing:
+        rows = rows.sort_values("id")
+    # Apart, since `fetch_frame` would round them.
+    floats = select(Item.probability, Item.origin_at).where(*own).order_by(col(Item.id))
+    with session.connection().execute(floats) as result:
+        probabilities, origin_at = np.array(result.cursor.fetchall(), float).reshape(-1, 2).T
+    index = pd.Index(rows["key"], dtype="str", name="item")
+    meta, kinds = _decoded(rows["meta"])
+    items = pd.DataFrame(kinds, index=pd.RangeIndex(len(kinds))).take(meta).set_axis(index)
+    items = items.assign(
+        cluster=_text(rows["cluster"].mask(rows["cluster"] == "", rows["key"])),
+        model=_text(rows["model"]),
+        probability=probabilities,
+        sampled=rows["queued"].to_numpy(dtype=bool),
     )
-    items[ORIGIN] = _text(origins)
-    if withdrawn.any():
-        items[WITHDRAWN] = withdrawn.astype(bool)
-    if len(set(waves)) > 1:
-        items[WAVE] = waves.astype(np.intp)
-    if (purposes != "study").any():
-        items[PRACTICE] = purposes != "study"
+    items[ORIGIN] = _text(rows["origin"])
+    if rows["withdrawn"].any():
+        items[WITHDRAWN] = rows["withdrawn"].to_numpy(dtype=bool)
+    if rows["wave"].nunique() > 1:
+        items[WAVE] = rows["wave"].to_numpy(dtype=np.intp)
+    if (is_practice := rows["purpose"] != "study").any():
+        items[PRACTICE] = is_practice.to_numpy(dtype=bool)
+    intended = rows.loc[rows["reference"] != "{}", ["key", "reference"]]
+    reference, kinds = _decoded(intended["reference"])
     references = [
         (key, part, question, value)
-        for key, reference in zip(keys, json.loads(f"[{','.join(intended)}]"), strict=True)
-        for question, by_part in reference.items()
+        for key, kind in zip(intended["key"].tolist(), reference.tolist(), strict=True)
+        for question, by_part in kinds[kind].items()
         for part, value in by_part.items()
     ]
     return (
-        pd.Index(ids.astype(np.int64)),
+        pd.Index(rows["id"].to_numpy(dtype=np.int64)),
         items,
         pd.DataFrame(references, columns=REFERENCE_COLUMNS, dtype="str"),
-        origin_at.astype(float),
+        origin_at,
     )
+
+
+def _decoded(texts: "pd.Series[str]") -> tuple[Ints, list[Any]]:
+    """Each JSON text's place among the different ones, and those, decoded."""
+    codes, distinct = pd.factorize(texts)
+    return codes, json.loads(f"[{','.join(distinct.tolist())}]")
 
 
 def _judge_info(rater: Rater, raters: Sequence[Rater]) -> JudgeInfo:

@@ -118,15 +118,16 @@ def _wins(panel: Panel, answers: Answers, votes: Ints) -> tuple[Flags, Flags]:
 
 def _p_value(gaps: Floats, epsilon: float) -> float:
     """One-sided t-test of H0: the mean gap is epsilon or more."""
-    from scipy import stats  # Slow to import, and only an audit needs it.
-
     if np.ptp(gaps) == 0:
         return 0.0 if gaps[0] < epsilon else 1.0
-    return float(stats.ttest_1samp(gaps, epsilon, alternative="less").pvalue)
+    # By hand, as is the next: importing scipy.stats would take a third of an audit's time.
+    error = gaps.std(ddof=1) / np.sqrt(len(gaps))
+    return float(special.stdtr(len(gaps) - 1, (gaps.mean() - epsilon) / error))
 
 
 def benjamini_yekutieli(p_values: Floats) -> Flags:
     """Which hypotheses are rejected, under any dependence between the tests."""
-    from scipy import stats
-
-    return stats.false_discovery_control(p_values, method="by") <= FALSE_DISCOVERY_RATE
+    ranks, in_order = np.arange(1, len(p_values) + 1), np.sort(p_values)
+    passing = in_order[in_order * (len(ranks) / ranks) * np.sum(1 / ranks) <= FALSE_DISCOVERY_RATE]
+    rejected: Flags = p_values <= passing.max(initial=-1)
+    return rejected

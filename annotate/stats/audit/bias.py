@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from annotate.stats.core.means import all_or
 from annotate.stats.correction.estimators import Truth, by_people
-from annotate.stats.estimate import TAIL, Estimate, Flags, Floats, Z
+from annotate.stats.estimate import TAIL, Estimate, Floats, Z
 from annotate.stats.panels.panel import Answers, Panel
 
 LEAST, OF_THE_RATE, ENOUGH = 0.01, 0.2, 0.05
@@ -23,18 +24,29 @@ class Bias:
     """It is both clear and material."""
 
 
+class _Shared:
+    """The units that the judge answered."""
+
+    def __init__(self, panel: Panel, answers: Answers) -> None:
+        self._rows = all_or(answers.valid & ~panel.refused)
+        self._population = panel.population.take(self._rows)
+
+    def mean(self, gap: Floats, span: float) -> Estimate:
+        truth = Truth(gap[self._rows])
+        found = by_people(truth, self._population, (-span, span), NOTHING_SHARED).estimate
+        return found.covered or found
+
+
 def rate_bias(panel: Panel, answers: Answers) -> dict[str, Bias]:
-    shares = _vote_shares(panel)
-    tests = max(int((np.nansum(panel.truth, axis=0) > 0).sum()), 2)
+    shares, both = _vote_shares(panel), _Shared(panel, answers)
+    tests = max(int((panel.truth[~np.isnan(panel.truth[:, 0])].sum(axis=0) > 0).sum()), 2)
     found = {}
     for index, label in enumerate(panel.labels):
         truth = panel.truth[:, index]
-        rate = _paired(panel, answers.valid, truth, 1).value or 0
+        rate = both.mean(truth, 1).value or 0
         material = float(np.clip(OF_THE_RATE * min(rate, 1 - rate), LEAST, ENOUGH))
         said = (answers.label == index) * 1.0
-        found[label] = _bias(
-            panel, answers, said - truth, said - shares[:, index], 1, material, tests
-        )
+        found[label] = _bias(both, said - truth, said - shares[:, index], 1, material, tests)
     return found
 
 
@@ -42,17 +54,17 @@ def score_bias(panel: Panel, answers: Answers) -> Bias:
     """For an ordered scale."""
     span = float(np.ptp(panel.numbers))
     gaps = (answers.score - side @ panel.numbers for side in (panel.truth, _vote_shares(panel)))
-    return _bias(panel, answers, next(gaps), next(gaps), span, OF_THE_SCALE * span, 1)
+    return _bias(_Shared(panel, answers), next(gaps), next(gaps), span, OF_THE_SCALE * span, 1)
 
 
 def _vote_shares(panel: Panel) -> Floats:
-    shares = panel.counts / np.maximum(panel.raters, 1)[:, None]
-    return np.where((panel.raters > 0)[:, None] & ~np.isnan(panel.truth), shares, panel.truth)
+    shares, voted = panel.truth.copy(), (panel.raters > 0) & ~np.isnan(panel.truth[:, 0])
+    shares[voted] = panel.counts[voted] / panel.raters[voted, None]
+    return shares
 
 
 def _bias(
-    panel: Panel,
-    answers: Answers,
+    both: _Shared,
     from_gold: Floats,
     from_votes: Floats,
     span: float,
@@ -61,16 +73,9 @@ def _bias(
 ) -> Bias:
     """One person's rate differs from the majority's too, so a bias must go beyond both."""
     reach = float(special.ndtri(1 - TAIL / tests)) / Z
-    gold, votes = (_paired(panel, answers.valid, gap, span) for gap in (from_gold, from_votes))
+    gold, votes = (both.mean(gap, span) for gap in (from_gold, from_votes))
     sides = {_side(estimate, material, reach) for estimate in (gold, votes)}
     return Bias(gold, sides in ({1}, {-1}))
-
-
-def _paired(panel: Panel, valid: Flags, gap: Floats, span: float) -> Estimate:
-    rows = valid & ~panel.refused
-    population = panel.population.take(rows)
-    found = by_people(Truth(gap[rows]), population, (-span, span), NOTHING_SHARED).estimate
-    return found.covered or found
 
 
 def _side(gap: Estimate, material: float, reach: float) -> int:

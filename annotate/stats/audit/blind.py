@@ -133,7 +133,7 @@ class FairLabels:
             looks = [n for n in looks if seen[n].action != "ask_more"]
 
         def clusters(keys: Collection[str]) -> frozenset[str]:
-            return frozenset(items["cluster"][items.index.intersection(list(keys))])
+            return frozenset(items["cluster"][among(items.index, pd.Index(list(keys)))])
 
         after = LabelChoice(unscored=clusters(shown.drawn | shown.picked))
         blind = replace(after, looks=tuple(looks), withdrawn=withdrawn)
@@ -149,7 +149,7 @@ class FairLabels:
             words = "With the annotators and the gold method as they were when it had answered"
             doubts[words] = replace(blind, looks=tuple(sorted(looks + restated)), team=team)
         gone = frozenset(look.item for look in out.values()) - withdrawn
-        if (other := self._earlier(judge)) and (lost := gone | shown.picked):
+        if (lost := gone | shown.picked) and (other := self._earlier(judge)):
             words = (
                 f"With the answers of {other} on the {counted(len(lost), 'item')} that became its "
                 "worked examples or were withdrawn"

@@ -7,11 +7,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
-from annotate.stats.estimate import TAIL, Estimate, Floats, Ints, Z
+from annotate.stats.estimate import TAIL, Estimate, Flags, Floats, Ints, Z
 
 ONE_CLUSTER = "An interval needs items from two or more clusters."
 NO_VARIANCE = 1e-24
 """Below this, a variance of values in 0..1 is rounding error."""
+EVERY = slice(None)
 
 
 def rate_estimate(
@@ -29,10 +30,11 @@ def rate_estimate(
     known = ~np.isnan(values)
     if not known.any():
         return Estimate.undefined(empty)
-    cluster = renumber(cluster_codes(clusters, len(values))[known])
-    values = values[known]
-    weight = np.ones(len(values)) if weights is None else np.asarray(weights, dtype=float)[known]
-    rate = float(np.clip(np.average(values, weights=weight), 0, 1))
+    rows = all_or(known)
+    cluster = renumber(cluster_codes(clusters, len(values))[rows])
+    values = values[rows]
+    weight = np.ones(len(values)) if weights is None else np.asarray(weights, dtype=float)[rows]
+    rate = float(min(max((values * weight).sum() / weight.sum(), 0), 1))
     if cluster.max() == 0 and len(values) > 1:
         return Estimate(rate, n=len(values), reason=ONE_CLUSTER)
     if np.ptp(values) ** 2 < NO_VARIANCE:
@@ -54,7 +56,14 @@ def mean_estimate(
     return from_unit(rate_estimate(to_unit(values, bounds), clusters, weights, empty=empty), bounds)
 
 
+def all_or(rows: Flags) -> Flags | slice:
+    """The same rows, as an index that copies nothing if they are all."""
+    return EVERY if rows.all() else rows
+
+
 def to_unit(values: ArrayLike, bounds: tuple[float, float]) -> Floats:
+    if bounds == (0, 1):
+        return np.asarray(values, dtype=np.float64)
     return (np.asarray(values, dtype=np.float64) - bounds[0]) / (bounds[1] - bounds[0] or 1)
 
 
@@ -73,26 +82,42 @@ def effective_size(values: Floats, cluster: Ints, weight: Floats) -> float:
     """
     share = weight / weight.sum()
     rate = float(share @ values)
-    spread = float(share @ (values - rate) ** 2)
+    off = values - rate
+    errors = share * off
+    spread = float(errors @ off)
     if spread < NO_VARIANCE:
         return kish(np.bincount(cluster, weight))
-    errors = share * (values - rate)
     variance = max(float(errors @ errors), spread / kish(weight))
-    binary = np.isclose(spread, rate * (1 - rate))
+    binary = abs(spread - rate * (1 - rate)) <= 1e-8 + 1e-5 * abs(rate * (1 - rate))
     if not binary or cluster.max() + 1 < len(values):
-        # A rare outcome may come in whole clusters that the sample happened to miss. So the
-        # variance is averaged with the worst case, as if it had also filled two more clusters.
-        showing = min(np.count_nonzero(np.bincount(cluster, side)) for side in (values, 1 - values))
-        worst = spread / kish(np.bincount(cluster, weight))
-        seen = max(variance, cluster_variance(errors, cluster))
-        variance = max(seen, (showing * seen + 2 * worst) / (showing + 2))
+        mass, sums = np.bincount(cluster, weight), np.bincount(cluster, errors)
+        sides = np.bincount(cluster, values), np.bincount(cluster, 1 - values)
+        variance = with_clusters(variance, spread, sums, mass, sides)
     return float(rate * (1 - rate) / variance)
+
+
+def with_clusters(
+    variance: float, spread: float, errors: Floats, mass: Floats, sides: tuple[Floats, Floats]
+) -> float:
+    """A mean's variance, from each cluster's sum of errors, of weights, and of yes and of no.
+
+    A rare outcome may come in whole clusters that the sample happened to miss. So the variance is
+    averaged with the worst case, as if it had also filled two more clusters.
+    """
+    showing = min(int(np.count_nonzero(side != 0)) for side in sides)
+    seen = max(variance, variance_of_sums(errors, len(errors)))
+    return max(seen, (showing * seen + 2 * spread / kish(mass)) / (showing + 2))
 
 
 def cluster_variance(errors: Floats, cluster: Ints, clusters: int | None = None) -> float:
     """The variance of a sum of centred errors, enlarged so that a z interval equals the t one."""
     sums = np.bincount(cluster, errors)
-    count = max(clusters or len(sums), 2)
+    return variance_of_sums(sums, clusters or len(sums))
+
+
+def variance_of_sums(sums: Floats, clusters: int) -> float:
+    """As `cluster_variance`, from each cluster's sum."""
+    count = max(clusters, 2)
     return float(sums @ sums) * count / (count - 1) * (student(count) / Z) ** 2
 
 
@@ -126,6 +151,13 @@ def cluster_codes(clusters: ArrayLike | None, size: int) -> Ints:
 
 def renumber(codes: Ints) -> Ints:
     """The same groups in the same order, numbered from 0 without gaps."""
-    if len(codes) == 0 or codes.max() > 16 * len(codes):
+    if len(codes) == 0 or (highest := codes.max()) > 16 * len(codes):
         return np.unique(codes, return_inverse=True)[1]
-    return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
+    used = np.zeros(highest + 1, dtype=bool)
+    used[codes] = True
+    return codes if used.all() else (np.cumsum(used) - 1)[codes]
+
+
+def distinct(codes: Ints) -> Ints:
+    """`np.unique` for numbers from 0 up, in a tenth of its time."""
+    return np.flatnonzero(np.bincount(codes))

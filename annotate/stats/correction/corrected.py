@@ -1,6 +1,7 @@
 """Correct what a judge reports with people's labels on a random sample, on plain arrays."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,13 +11,15 @@ from annotate.stats.core.means import (
     ONE_CLUSTER,
     cluster_codes,
     cluster_variance,
-    effective_size,
+    distinct,
     from_unit,
     kish,
     rate_estimate,
     renumber,
     to_unit,
+    variance_of_sums,
     wilson,
+    with_clusters,
 )
 from annotate.stats.core.resampling import FEW_CLUSTERS, SEED
 from annotate.stats.estimate import TAIL, Estimate, Flags, Floats, Ints, Z
@@ -61,9 +64,9 @@ def ppi_mean(judge: Floats, human: Floats, cluster: Ints, weight: Floats) -> Fit
     residual = truth - slope * scores
 
     errors = slope * judge / len(judge)
-    errors[labelled] += share * (residual - share @ residual)
-    for rows in (labelled, ~labelled):
-        errors[rows] -= errors[rows].mean()
+    own = errors[labelled] + share * (residual - share @ residual)
+    errors -= errors[~labelled].mean()
+    errors[labelled] = own - own.mean()
     variance = float(errors @ errors)
     sampled = len(np.unique(cluster[labelled]))
     if cluster.max() + 1 < len(cluster) or sampled < MANY:
@@ -89,12 +92,34 @@ class Strata:
 
     def interval(self) -> tuple[float, float]:
         """From Jeffreys posteriors for each stratum's rate and for the strata's shares."""
-        random = np.random.default_rng(SEED)
-        shares = random.dirichlet(self.sizes + JEFFREYS, DRAWS)
-        hits = self.labels * self.rates
-        rates = random.beta(hits + JEFFREYS, self.labels - hits + JEFFREYS, shares.shape)
-        low, high = np.quantile((shares * rates).sum(axis=1), [TAIL, 1 - TAIL])
+        parts = (self.sizes, self.labels, self.rates)
+        low, high = _posterior(*(tuple(part.tolist()) for part in parts))
         return min(low, self.value), max(high, self.value)
+
+
+@lru_cache(maxsize=4096)
+def _posterior(*parts: tuple[float, ...]) -> tuple[float, float]:
+    """Cached, since a new label leaves most of a study's strata as they were."""
+    sizes, labels, rates = map(np.array, parts)
+    random, hits = np.random.default_rng(SEED), labels * rates
+    shares = random.dirichlet(sizes + JEFFREYS, DRAWS)
+    drawn = random.beta(hits + JEFFREYS, labels - hits + JEFFREYS, shares.shape)
+    low, high = np.quantile(np.einsum("ij,ij->i", shares, drawn), [TAIL, 1 - TAIL])
+    return low, high
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """People's labels, which are on few of the rows."""
+
+    rows: Ints
+    values: Floats
+    weight: Floats
+
+    @classmethod
+    def among(cls, human: Floats, weight: Floats) -> "Labelled":
+        rows = np.flatnonzero(~np.isnan(human))
+        return cls(rows, human[rows], weight[rows])
 
 
 def corrected_rate(
@@ -111,27 +136,33 @@ def corrected_rate(
     probability, a label on a row without one is outside the sample, and is not used.
     """
     scores, truth, cluster, weight = _arrays(judge, human, clusters, probabilities)
-    labelled = ~np.isnan(truth)
-    n = int(labelled.sum())
+    said = judge_strata(scores) if strata is None else strata
+    return stratified_rate(said, Labelled.among(truth, weight), cluster)
+
+
+def stratified_rate(said: Ints, labels: Labelled, cluster: Ints) -> Estimate:
+    """As `corrected_rate`. `said` is each row's stratum, and `cluster` is numbered without gaps."""
+    n = len(labels.rows)
     if n == 0:
         return Estimate.undefined(NO_LABELS)
-    said = judge_strata(scores) if strata is None else strata
-    if labelled.all() or np.ptp(said) == 0:
-        return rate_estimate(truth, cluster, weight)
-    if was_passed_over(said, labelled, cluster):
+    if n == len(said) or np.ptp(said) == 0:
+        return rate_estimate(labels.values, cluster[labels.rows], labels.weight)
+    if _was_passed_over(said, labels.rows, cluster):
         return Estimate.undefined(
             "People labelled only items on which the judge said one thing, which is no random "
             "sample. Draw one.",
             n,
         )
-    found = stratify(said, truth, cluster, weight)
-    if n > 1 and np.ptp(cluster[labelled]) == 0:
+    found = _stratify(said, labels, cluster)
+    if n > 1 and np.ptp(cluster[labels.rows]) == 0:
         return Estimate(found.value, n=n, reason=ONE_CLUSTER)
     return Estimate(found.value, *found.interval(), n)
 
 
 def judge_strata(scores: Floats) -> Ints:
-    return np.where(np.isnan(scores), NO_ANSWER, np.where(scores >= 0.5, SAID, OTHER))
+    strata = (scores >= 0.5).astype(np.intp)  # OTHER is 0, and SAID is 1.
+    strata[np.isnan(scores)] = NO_ANSWER
+    return strata
 
 
 def probability_strata(chances: Floats, reach: Floats) -> Ints:
@@ -154,12 +185,11 @@ def probability_strata(chances: Floats, reach: Floats) -> Ints:
     return np.where(answered, codes[level], NO_ANSWER)
 
 
-def was_passed_over(group: Ints, labelled: Flags, cluster: Ints | None = None) -> bool:
+def _was_passed_over(group: Ints, labelled: Ints, cluster: Ints) -> bool:
     """Whether a group has no human label, though a random sample would surely have reached it."""
-    cluster = np.arange(len(group)) if cluster is None else cluster
     return any(
-        len(np.unique(cluster[group == code])) * labelled.mean() > SURELY_SAMPLED
-        for code in np.flatnonzero(np.bincount(group, labelled) == 0)
+        len(distinct(cluster[group == code])) * (len(labelled) / len(group)) > SURELY_SAMPLED
+        for code in np.flatnonzero(np.bincount(group[labelled], minlength=group.max() + 1) == 0)
     )
 
 
@@ -171,47 +201,67 @@ def strata_order(said: Flags | Ints) -> list[int]:
 
 def stratify(said: Flags | Ints, human: Floats, cluster: Ints, weight: Floats) -> Strata:
     """`said` is each row's stratum, or just whether the judge said the label."""
-    labelled = ~np.isnan(human)
-    sizes, labels, rates = [], [], []
-    errors, fitted = np.zeros(len(human)), np.zeros(len(human))
-    for code in strata_order(said):
-        stratum = said == code
-        rows = np.flatnonzero(stratum & labelled)
-        rate, size = 0.5, 0.0  # The prior alone, where people labelled none.
-        if len(rows):
-            share = weight[rows] / weight[rows].sum()
-            rate, size = float(np.clip(share @ human[rows], 0, 1)), kish(share)
-            error = share * (human[rows] - rate)
-            errors[rows] = error * stratum.mean()
+    return _stratify(said.astype(np.intp), Labelled.among(human, weight), cluster)
+
+
+def _stratify(said: Ints, labels: Labelled, cluster: Ints) -> Strata:
+    total, clusters = len(said), int(cluster.max()) + 1
+    table = np.bincount(said * clusters + cluster, minlength=max(said.max() + 1, 2) * clusters)
+    table = table.reshape(-1, clusters).astype(float)
+    sizes, members = table.sum(axis=1), table.sum(axis=0)
+    order = [code for code in (SAID, OTHER, *range(NO_ANSWER, len(sizes))) if sizes[code]]
+    # The prior alone, where people labelled none.
+    rates, worth = np.full(len(sizes), 0.5), np.zeros(len(sizes))
+    errors, stratum, sampled = np.zeros(len(labels.rows)), said[labels.rows], cluster[labels.rows]
+    for code in order:
+        if len(rows := np.flatnonzero(stratum == code)):
+            share, human = labels.weight[rows] / labels.weight[rows].sum(), labels.values[rows]
+            rate, size = min(max(float(share @ human), 0), 1), kish(share)
+            error = share * (human - rate)
+            errors[rows] = error * (sizes[code] / total)
             if error @ error > NO_VARIANCE:
                 size = min(size, rate * (1 - rate) / (error @ error))
-        fitted[stratum] = rate / len(human)
-        sizes.append(stratum.sum())
-        labels.append(size)
-        rates.append(rate)
-    flagged, fitted = ((said % 2 == SAID) & (said != KNOWN)) * 1.0, fitted - fitted.mean()
-    judge_effect = design_effect(flagged - flagged.mean(), cluster)
+            rates[code], worth[code] = rate, size
+    siblings, filled = float(members @ members) / total - 1, np.count_nonzero(members != 0)
+
+    def by_stratum(values: Floats) -> tuple[Floats, float]:
+        """Each cluster's sum of its rows' centred values, and their design effect."""
+        centred = values - sizes @ values / total
+        sums, alone = centred @ table, float(sizes @ centred**2)
+        if alone < NO_VARIANCE or siblings == 0:
+            return sums, 1.0
+        return sums, max(variance_of_sums(sums, int(filled)) / alone, 1.0)
+
+    codes = np.arange(len(sizes))
+    flagged = ((codes % 2 == SAID) & (codes != KNOWN)) * 1.0
+    judge_effect, (fitted, fitted_effect) = by_stratum(flagged)[1], by_stratum(rates / total)
     # Residuals from a few clusters can look independent by luck. The judge's label, known for every
     # item, is a steadier guide; it is scaled to how much of each cluster people labelled.
-    reach = _siblings(cluster[labelled]) / max(_siblings(cluster), 1e-9)
-    effect = max(design_effect(errors[labelled], cluster[labelled]), 1 + (judge_effect - 1) * reach)
-    together = _covariance_effect(errors, fitted, cluster)
-    judged = min(
-        effective_size(flagged, cluster, np.ones(len(said))),
-        len(said) / design_effect(fitted, cluster),
-    )
-    shares = np.array(sizes) / len(said)
-    return Strata(
-        shares * judged / together, np.array(labels) / (effect * together), np.array(rates)
-    )
+    reach = _siblings(sampled) / max(siblings, 1e-9)
+    effect = max(design_effect(errors, sampled), 1 + (judge_effect - 1) * reach)
+    together = _covariance_effect(np.bincount(sampled, errors, clusters), fitted)
+    judged = min(_effective_count(flagged @ table, members), total / fitted_effect)
+    shares = sizes[order] / total
+    return Strata(shares * judged / together, worth[order] / (effect * together), rates[order])
 
 
-def _covariance_effect(within: Floats, between: Floats, cluster: Ints) -> float:
-    """The posteriors are independent, but clusters can make the strata's shares and rates err
-    together. That matters where people label a large part of the items."""
-    first, second = np.bincount(cluster, within), np.bincount(cluster, between)
-    apart = first @ first + second @ second
-    return max(1 + 2 * float(first @ second / apart), 1.0) if apart > NO_VARIANCE else 1.0
+def _effective_count(hits: Floats, members: Floats) -> float:
+    """`effective_size` of unweighted yes/no answers, from each cluster's counts."""
+    total = float(members.sum())
+    rate = float(hits.sum()) / total
+    if (spread := rate * (1 - rate)) < NO_VARIANCE:
+        return kish(members)
+    if len(members) >= total:
+        return total
+    errors = (hits - rate * members) / total
+    return spread / with_clusters(spread / total, spread, errors, members, (hits, members - hits))
+
+
+def _covariance_effect(within: Floats, between: Floats) -> float:
+    """From each cluster's sums. The posteriors are independent, but clusters can make the strata's
+    shares and rates err together. That matters where people label a large part of the items."""
+    apart = within @ within + between @ between
+    return max(1 + 2 * float(within @ between / apart), 1.0) if apart > NO_VARIANCE else 1.0
 
 
 def design_effect(errors: Floats, cluster: Ints) -> float:

@@ -9,17 +9,18 @@ from typing import Self
 
 import numpy as np
 
-from annotate.stats.core.means import NO_VARIANCE, mean_estimate
+from annotate.stats.core.means import EVERY, NO_VARIANCE, all_or, mean_estimate
 from annotate.stats.correction import these_items
 from annotate.stats.correction.corrected import (
     KNOWN,
     NO_ANSWER,
     NO_LABELS,
     OTHER,
+    Labelled,
     corrected_mean,
-    corrected_rate,
     judge_strata,
     probability_strata,
+    stratified_rate,
 )
 from annotate.stats.estimate import Estimate, Flags, Floats, Ints
 from annotate.stats.sampling.design import HAND_PICKED
@@ -34,6 +35,7 @@ from annotate.stats.split import split_of
 from annotate.wording import counted
 
 Bounds = tuple[float, float]
+Rows = Ints | Flags | slice
 NO_VALID_ANSWER = "The judge gave no valid answer here."
 
 
@@ -51,7 +53,7 @@ class Truth:
     always: Flags | None = None
     """It would be one however its ties were settled."""
 
-    def take(self, rows: Ints | Flags) -> Self:
+    def take(self, rows: Rows) -> Self:
         return replace(self, **{k: v[rows] for k, v in vars(self).items() if v is not None})
 
 
@@ -68,7 +70,7 @@ class Measured:
     """Where the interval is for these very items."""
 
 
-Measure = Callable[[Flags, Population], Measured]
+Measure = Callable[[Rows, Population], Measured]
 """A figure for some of a population's units, given which they are and their own population."""
 
 
@@ -89,23 +91,30 @@ class JudgeTraits:
 
 def by_judge(scores: Floats, population: Population, bounds: Bounds, empty: str) -> Measured:
     """Over its valid answers."""
-    return _mean(scores, (~np.isnan(scores)) * 1.0, population, bounds, empty)
+    rows = all_or(~np.isnan(scores))
+    values = scores[rows]
+    estimate = mean_estimate(values, population.own_cluster[rows], None, bounds, empty=empty)
+    if estimate.value is None:
+        return Measured(estimate)
+    shares = np.broadcast_to(1 / len(values), len(values))
+    return Measured(estimate, population.item[rows], shares * (values - estimate.value), shares)
 
 
 def by_people(
     truth: Truth, population: Population, bounds: Bounds = (0, 1), empty: str = NO_LABELS
 ) -> Measured:
-    def measure(rows: Flags, part: Population) -> Measured:
-        found = truth.take(rows)
-        weight = part.weights() * part.labelled
-        applies = 1 if found.applies is None else np.nan_to_num(found.applies)
-        result = _mean(found.value, weight * applies, part, bounds, empty)
-        estimate = _with_ties(result.estimate, found, weight, bounds)
-        if found.applies is not None and estimate.n:
-            estimate = replace(estimate, n=max(round(float(part.labelled @ applies)), 1))
+    def measure(rows: Rows, part: Population) -> Measured:
+        found, own = truth.take(rows), part.labelled_weights
+        labels = found.take(part.labelled_rows)
+        applies = 1 if labels.applies is None else np.nan_to_num(labels.applies)
+        result = _mean(labels.value, own * applies, part, bounds, empty)
+        estimate = _with_ties(result.estimate, labels, own, bounds)
+        if labels.applies is not None and estimate.n:
+            estimate = replace(estimate, n=max(round(float(np.sum(applies))), 1))
         if not part.of_items or estimate.value is None:
             return replace(result, estimate=estimate)
-        counts = np.ones(len(part)) * applies
+        weight = part.weights() * part.labelled
+        counts = np.ones(len(part)) if found.applies is None else np.nan_to_num(found.applies)
         residuals = np.nan_to_num(found.value - estimate.value) * counts / (weight @ counts)
         drawn = these_items.Drawn(part.item, weight, these_items.leverage(weight) * residuals)
         estimate = these_items.people_interval(estimate, found.value, weight, counts, part, bounds)
@@ -149,8 +158,8 @@ def corrected_part(
         return Measured(Estimate.undefined(NO_VALID_ANSWER))
     adds_nothing = (blank | population.labelled).all()
     # A judge that saw only a stratified sample tells nothing of the rest, but the sample does.
-    stratified = population.sample.any() and np.ptp(population.chance[population.sample]) > 1e-9
-    if population.labelled.all() or (adds_nothing and stratified):
+    chances = population.chance[population.sample]
+    if population.labelled.all() or (adds_nothing and len(chances) and np.ptp(chances) > 1e-9):
         return by_people(truth, population, bounds or (0, 1), empty)
     whole = population
     if limits.tuned and not adds_nothing:
@@ -179,7 +188,7 @@ def weighted_strata(
 ) -> tuple[Ints, Floats]:
     """For a rate: each unit's stratum, and the weight of its label."""
     strata = probability_strata(scores, population.reach) if probabilities else judge_strata(scores)
-    strata = np.where(population.known, KNOWN, strata)
+    strata[population.known] = KNOWN
     return strata, population.weights(strata, nested=not probabilities)
 
 
@@ -191,22 +200,30 @@ def _correct(
     else:
         strata = np.where(population.known, KNOWN, np.where(np.isnan(scores), NO_ANSWER, OTHER))
         weight = population.weights(strata)
-    labelled = population.labelled
-    human = np.where(labelled, truth.value, np.nan)
-    chances = 1 / np.where(labelled, weight, np.nan)
-    found = np.nan_to_num(human)
+    rows = population.labelled_rows
+    labels, own = truth.take(rows), weight[rows]
+    known, chances = np.nan_to_num(labels.value), 1 / own
     if bounds is None:
-        estimate = corrected_rate(scores, human, population.cluster, chances, strata)
-        mass = np.bincount(strata, weight)
-        means = np.bincount(strata, weight * found) / np.where(mass > 0, mass, 1)
+        has = ~np.isnan(labels.value)
+        sample = Labelled(rows[has], known[has], 1 / chances[has])
+        estimate = stratified_rate(strata, sample, population.own_cluster)
+        mass = np.bincount(strata[rows], own, strata.max() + 1)
+        means = np.bincount(strata[rows], own * known, len(mass)) / np.where(mass > 0, mass, 1)
         fitted = np.where(mass > 0, means, 0.5)[strata]
     else:
-        estimate = corrected_mean(scores, human, population.cluster, chances, bounds)
-        fitted = _line(np.nan_to_num(scores, nan=float(np.nanmean(scores))), found, weight)
-    errors = (fitted - fitted.mean() + weight * (found - fitted)) / len(scores)
-    estimate = _with_ties(estimate, truth, weight, bounds or (0, 1))
+        human, chance = np.full((2, len(scores)), np.nan)
+        human[rows], chance[rows] = labels.value, chances
+        estimate = corrected_mean(scores, human, population.own_cluster, chance, bounds)
+        blank = np.isnan(scores)
+        filled = np.where(blank, scores[~blank].mean(), scores) if blank.any() else scores
+        fitted = _line(filled, Labelled(rows, known, own))
+    errors = (fitted - fitted.mean()) / len(scores)
+    errors[rows] += own * (known - fitted[rows]) / len(scores)
+    estimate = _with_ties(estimate, labels, own, bounds or (0, 1))
     if not population.of_items or estimate.value is None:
         return Measured(estimate, population.item, errors)
+    human = np.where(population.labelled, truth.value, np.nan)
+    found = np.nan_to_num(human)
     cluster, ends = population.cluster, bounds or (0, 1)
     residuals = these_items.leverage(weight) * (found - fitted) / len(scores)
     if bounds is None:
@@ -223,21 +240,23 @@ def _correct(
     return Measured(estimate, population.item, errors, drawn=drawn)
 
 
-def _line(scores: Floats, human: Floats, weight: Floats) -> Floats:
+def _line(scores: Floats, labels: Labelled) -> Floats:
     """People's value as the judge's score predicts it."""
-    share = weight / weight.sum()
-    centred = scores - share @ scores
+    share, human = labels.weight / labels.weight.sum(), labels.values
+    middle = share @ scores[labels.rows]
+    centred = scores[labels.rows] - middle
     spread = share @ centred**2
     slope = max(share @ (centred * human) / spread, 0) if spread > NO_VARIANCE else 0
-    fitted: Floats = share @ human + slope * centred
+    fitted: Floats = share @ human + slope * (scores - middle)
     return fitted
 
 
 def _mean(
     values: Floats, weight: Floats, population: Population, bounds: Bounds, empty: str
 ) -> Measured:
-    rows = (weight > 0) & ~np.isnan(values)
-    values, weight = values[rows], weight[rows]
+    """`values` and `weight` are of the labelled rows."""
+    counts = (weight > 0) & ~np.isnan(values)
+    values, weight, rows = values[counts], weight[counts], population.labelled_rows[counts]
     estimate = mean_estimate(values, population.cluster[rows], weight, bounds, empty=empty)
     if estimate.value is None:
         return Measured(estimate)
@@ -289,7 +308,7 @@ def where_covered(population: Population, measure: Measure) -> Measured:
     population = population.without_unreached()
     rows, flaws = population.gap == COVERED, population.flaws()
     if (rows.all() and not flaws) or not population.sample.any():
-        found = measure(np.ones(len(population), dtype=bool), population)
+        found = measure(EVERY, population)
         if population.rated.any() and not population.labelled.any():
             return Measured(Estimate.undefined(HAND_PICKED))
         return found

@@ -7,10 +7,12 @@ from typing import Self
 import numpy as np
 from scipy import special
 
+from annotate.stats.core.means import EVERY, distinct
 from annotate.stats.correction.corrected import JEFFREYS, design_effect
 from annotate.stats.correction.estimators import (
     NO_VALID_ANSWER,
     JudgeTraits,
+    Rows,
     Truth,
     by_judge,
     by_people,
@@ -50,29 +52,31 @@ class Rate:
         return cls(judge, people, corrected, saved, ends)
 
 
-def people_share(panel: Panel, label: int) -> Truth:
-    """Whether each unit has this label."""
-    share = panel.truth[:, label]
+def people_share(panel: Panel, label: int, units: Rows = EVERY) -> Truth:
+    """Whether each of the units has this label."""
+    share = panel.truth[:, label][units].copy()
     if not panel.tied.any():
         return Truth(share)
-    lowest = np.where(panel.tied, np.floor(share), share)
-    return Truth(share, lowest, np.where(panel.tied, np.ceil(share), share))
+    tied, lowest, highest = panel.tied[units], share.copy(), share.copy()
+    lowest[tied], highest[tied] = np.floor(share[tied]), np.ceil(share[tied])
+    return Truth(share, lowest, highest)
 
 
-def people_score(panel: Panel) -> Truth:
-    """Each unit's place on a numeric scale."""
-    score = panel.truth @ panel.numbers
+def people_score(panel: Panel, units: Rows = EVERY) -> Truth:
+    """Each of the units' place on a numeric scale."""
+    score = panel.truth[units] @ panel.numbers
     if not panel.tied.any():
         return Truth(score)
-    lowest, highest, voted = score.copy(), score.copy(), panel.counts[panel.tied] > 0
-    lowest[panel.tied] = np.where(voted, panel.numbers, np.inf).min(axis=1)
-    highest[panel.tied] = np.where(voted, panel.numbers, -np.inf).max(axis=1)
+    tied, lowest, highest = panel.tied[units], score.copy(), score.copy()
+    voted = panel.counts[np.arange(panel.size)[units][tied]] > 0
+    lowest[tied] = np.where(voted, panel.numbers, np.inf).min(axis=1)
+    highest[tied] = np.where(voted, panel.numbers, -np.inf).max(axis=1)
     return Truth(score, lowest, highest)
 
 
 def limits_of(panel: Panel, answers: Answers, obstacle: str = "") -> JudgeTraits:
     label, valid = answers.label, answers.label[answers.valid]
-    if len(np.unique(valid)) > MAX_KINDS:
+    if len(distinct(valid)) > MAX_KINDS:
         label = np.searchsorted(np.quantile(valid, [0.25, 0.5, 0.75]), label)
     unbalanced = [] if obstacle else panel.population.uneven(np.where(answers.valid, label, -1))
     return JudgeTraits(obstacle, unbalanced, probabilities=answers.chances is not None)
@@ -118,7 +122,7 @@ def label_rates(
     sides = []
     for index in range(len(panel.labels)):
         said = np.where(given >= 0, given == index, np.nan)
-        truth = people_share(panel, index).take(units)
+        truth = people_share(panel, index, units)
         expected = said if answers.chances is None else answers.chances[units, index]
         sides.append((said, truth, corrected(expected, truth, population, limits).estimate))
     shares = adding_up([found for *_, found in sides])
@@ -127,7 +131,7 @@ def label_rates(
             by_judge(said, population, (0, 1), NO_VALID_ANSWER).estimate,
             by_people(truth, population).estimate,
             found,
-            _saved_on_rate(found, np.where(population.labelled, truth.value, np.nan), population),
+            _saved_on_rate(found, truth.value, population),
         )
         for label, (said, truth, _), found in zip(panel.labels, sides, shares, strict=True)
     }
@@ -142,7 +146,7 @@ def mean_score(
     limits = obstacle if isinstance(obstacle, JudgeTraits) else limits_of(panel, answers, obstacle)
     population, bounds = panel.population.take(units).as_asked(), panel.bounds
     answers = _as_used(panel, answers, limits)
-    scores, truth = answers.score[units], people_score(panel).take(units)
+    scores, truth = answers.score[units], people_score(panel, units)
     expected = scores if answers.chances is None else answers.chances[units] @ panel.numbers
     people = by_people(truth, population, bounds).estimate
     found = corrected(expected, truth, population, limits, bounds).estimate
@@ -161,7 +165,7 @@ def _saved_on_rate(corrected: Estimate, truth: Floats, population: Population) -
     """
     if corrected.value is None:
         return None
-    labelled = ~np.isnan(truth)
+    labelled = population.labelled & ~np.isnan(truth)
     errors = truth[labelled] - truth[labelled].mean()
     size = corrected.n / design_effect(errors, population.cluster[labelled])
     hits = size * corrected.value

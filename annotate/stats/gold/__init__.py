@@ -43,8 +43,7 @@ def derive_gold(
 
     An answer whose condition is tied has no row; with `keep_open` it has an unresolved one.
     """
-    ratings = dataset.ratings
-    ratings = ratings[(ratings["kind"] != "judge") & ratings["value"].notna()]
+    ratings = dataset.unjudged[dataset.unjudged["value"].notna()]
     wanted = set(dataset.task.by_name if questions is None else questions)
     needed = _with_conditions(dataset.task, wanted)
     decided: dict[str, _Decided] = {}
@@ -64,8 +63,7 @@ def partly_of(question: Question, agreed: str, tied: str) -> Partly:
 
 def weigh_split_votes(dataset: Dataset) -> dict[tuple[str, str, str], str | Partly | None]:
     """What Dawid-Skene makes of each item, question and part on which people differ."""
-    ratings = dataset.ratings
-    ratings = ratings[(ratings["kind"] != "judge") & ratings["value"].notna()]
+    ratings = dataset.unjudged[dataset.unjudged["value"].notna()]
     weighed = {}
     for question in dataset.task.questions:
         if is_weighed(question, "dawid_skene"):

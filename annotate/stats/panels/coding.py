@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from annotate.errors import UserError
+from annotate.options import option
 from annotate.stats.columns import natural_order
 from annotate.stats.core.lookup import locate
 from annotate.stats.core.scale import nearest
@@ -15,12 +16,23 @@ from annotate.stats.estimate import Floats, Ints
 from annotate.stats.gold import DECIDED, derive_gold
 from annotate.stats.gold.votes import picked
 from annotate.stats.panels.judge_scales import read_own_scale
-from annotate.stats.panels.panel import INVALID, MISSING, STEPS, YES_NO, Answers, Panel, Votes
+from annotate.stats.panels.panel import (
+    INVALID,
+    MISSING,
+    STEPS,
+    YES_NO,
+    Answers,
+    Panel,
+    Votes,
+    positions,
+)
 from annotate.stats.sampling.population import Design
 from annotate.tasks import Question
 from annotate.tasks.options import as_number
 
 MAX_LABELS = 500
+MAX_JUDGES = 100
+"""An audit compares every two, and each has two columns in every table of metrics."""
 
 
 def measurable(dataset: Dataset, names: Collection[str] | None = None) -> list[Question]:
@@ -34,12 +46,27 @@ def measurable(dataset: Dataset, names: Collection[str] | None = None) -> list[Q
     return [question for question in known if not names or question.name in names]
 
 
+def judges_of(dataset: Dataset) -> list[str]:
+    """For an audit or for metrics, which refuse too many."""
+    ratings = dataset.ratings
+    judges = sorted(ratings["rater"][ratings["kind"] == "judge"].unique())
+    if len(judges) > MAX_JUDGES:
+        raise UserError(
+            f"There are {len(judges):,} judges, and an audit or a table of metrics takes "
+            f"{MAX_JUDGES} at most. Name fewer of a file's columns with {option('judge')}, or "
+            "exclude some of a study's judges."
+        )
+    return judges
+
+
 def judges_by_question(dataset: Dataset) -> dict[str, list[str]]:
     """Each question with labels to compare, and the judges that have answered it."""
     ratings = dataset.ratings
-    found = ratings.loc[ratings["kind"] == "judge", ["question", "rater"]].drop_duplicates()
+    judged = ratings["kind"] == "judge"
     return {
-        question.name: sorted(found.loc[found["question"] == question.name, "rater"])
+        question.name: sorted(
+            ratings["rater"][judged & (ratings["question"] == question.name)].unique()
+        )
         for question in measurable(dataset)
     }
 
@@ -71,14 +98,19 @@ def question_units(
     An item that nobody answered gets as many parts as the others have on average, unless the
     question is one that not every item is asked.
     """
-    parts = sorted(ratings["part"].unique(), key=natural_order) or [""]
-    rated = np.zeros((len(items), len(parts)), dtype=bool)
-    rated[locate(ratings["item"], items), locate(ratings["part"], pd.Index(parts))] = True
+    return _units(len(items), locate(ratings["item"], items), ratings["part"], question)
+
+
+def _units(
+    items: int, item: Ints, part: "pd.Series[str]", question: Question
+) -> tuple[Ints, Ints, tuple[str, ...]]:
+    parts = sorted(part.unique(), key=natural_order) or [""]
+    rated = np.zeros((items, len(parts)), dtype=bool)
+    rated[item, locate(part, pd.Index(parts))] = True
     if always_asked(question):
         reached = rated.any(axis=1)
         rated[~reached, : max(round(rated.sum() / max(reached.sum(), 1)), 1)] = True
-    item, part = np.nonzero(rated)
-    return item, part, tuple(parts)
+    return *np.divmod(np.flatnonzero(rated), len(parts)), tuple(parts)
 
 
 def sorted_design(dataset: Dataset) -> Design:
@@ -94,15 +126,16 @@ def build_panel(dataset: Dataset, question: Question, design: Design | None = No
     items = design.items
     ratings = dataset.ratings[dataset.ratings["question"] == question.name]
     gold = derive_gold(dataset, [question.name], keep_open=True)
-    item, part, parts = question_units(items.index, ratings, question)
+    rated = design.locate(ratings["item"])
+    item, part, parts = _units(len(items), rated, ratings["part"], question)
+    cells = item * len(parts) + part
 
-    def units(rows: pd.DataFrame) -> Ints:
-        keys = locate(rows["item"], items.index) * len(parts) + locate(
-            rows["part"], pd.Index(parts)
-        )
-        return np.searchsorted(item * len(parts) + part, keys)
+    def units(rows: pd.DataFrame, at: Ints | None = None) -> Ints:
+        keys = (design.locate(rows["item"]) if at is None else at) * len(parts)
+        keys += locate(rows["part"], pd.Index(parts)) if len(parts) > 1 else 0
+        return keys if len(cells) == len(items) * len(parts) else np.searchsorted(cells, keys)
 
-    unit, gold_unit = units(ratings), units(gold)
+    unit, gold_unit = units(ratings, rated), units(gold)
     labels = _labels(question, ratings["value"])
     scale = pd.Index(labels)
     unresolved, decided = np.zeros((2, len(item)), dtype=bool)
@@ -146,12 +179,13 @@ def build_panel(dataset: Dataset, question: Question, design: Design | None = No
         tied_entries[gold_unit] = locate(tied, pd.Index(sets, dtype="str"))
         panel = replace(panel, labels=sets)
     panel = replace(panel, gold=gold_label, gold_score=settled.score)
-    judged = (ratings["kind"] == "judge").to_numpy()
-    judge, names = pd.factorize(ratings["rater"][judged], sort=True)
-    written = ratings[[column for column in ("value", "raw") if column in ratings]][judged]
+    judged = np.flatnonzero(ratings["kind"] == "judge")
+    judge, names = pd.factorize(ratings["rater"], sort=True)
+    written = ratings[[column for column in ("value", "raw") if column in ratings]]
     judges = {
-        str(name): _judge(panel, unit[judged][judge == index], written[judge == index])
-        for index, name in enumerate(names)
+        str(name): _judge(panel, unit[judged[own]], written.iloc[judged[own]])
+        for name, own in zip(names, positions(judge[judged], len(names)), strict=True)
+        if len(own)
     }
     if question.picks_one_option and len(dataset.probabilities):
         stated = dataset.probabilities[dataset.probabilities["question"] == question.name]
@@ -175,7 +209,9 @@ def _judge(panel: Panel, unit: Ints, written: pd.DataFrame) -> Answers:
     answers = _answers(panel, unit, written["value"])
     if not panel.question.picks_one_option:
         return answers
-    texts = written["value"].fillna(written["raw"]) if "raw" in written else written["value"]
+    texts = written["value"]
+    if "raw" in written and texts.hasnans:
+        texts = texts.fillna(written["raw"])
     numbers = np.full(panel.size, np.nan)
     numbers[unit] = _numbers(texts)
     if "raw" in written and len(panel.labels) == 2:

@@ -176,12 +176,14 @@ class Panel:
 
         NaN where unlabelled, or labelled outside a recorded sample.
         """
-        truth: Floats = (self.gold[:, None] == np.arange(len(self.labels))) * 1.0
+        truth: Floats = np.full((self.size, len(self.labels)), np.nan)
+        sample = self.population.sample
+        truth[sample] = self.gold[sample, None] == np.arange(len(self.labels))
         truth[self.tied] = self.counts[self.tied] / self.raters[self.tied, None]
         between = (self.gold >= 0) & (self.gold_score != self.numbers[self.gold])
         truth[between] = neighbour_shares(self.gold_score[between], self.numbers)
         truth[self.refused] = np.array(self.labels) == refusal(self.question)
-        truth[~(self.population.sample | self.refused)] = np.nan
+        truth[(self.tied | between) & ~(sample | self.refused)] = np.nan
         return truth
 
     @cached_property
@@ -190,12 +192,13 @@ class Panel:
 
         It is decided gold, else the median of the votes, or their mean at the interval level.
         """
-        if self.question.level == "interval":
-            middle = self.counts @ self.numbers / np.maximum(self.raters, 1)
-        else:
-            middle = np.mean(middle_values(self.counts, self.numbers), axis=0)
         voted = (self.raters > 0) & ((self.gold >= 0) | self.unresolved)
-        return np.where(self.decided, self.gold_score, np.where(voted, middle, np.nan))
+        counts, middle = self.counts[voted], np.full(self.size, np.nan)
+        if self.question.level == "interval":
+            middle[voted] = counts @ self.numbers / self.raters[voted]
+        else:
+            middle[voted] = np.mean(middle_values(counts, self.numbers), axis=0)
+        return np.where(self.decided, self.gold_score, middle)
 
     def with_refusals(self, answers: Answers) -> Answers:
         if not self.refused.any():
@@ -248,6 +251,7 @@ class Panel:
 
 def positions(codes: Ints, groups: int) -> list[Ints]:
     """Where each of the codes 0..groups-1 occurs. Negative codes belong to no group."""
-    order = np.argsort(codes, kind="stable")
+    # NumPy sorts 16 bits in linear time.
+    order = np.argsort(codes.astype(np.int16) if groups < 2**15 else codes, kind="stable")
     edges = np.searchsorted(codes[order], np.arange(groups + 1))
     return [order[edges[group] : edges[group + 1]] for group in range(groups)]

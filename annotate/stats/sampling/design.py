@@ -26,8 +26,7 @@ def correction_obstacle(dataset: Dataset) -> str:
 
 
 def labelled_items(dataset: Dataset) -> Flags:
-    ratings = dataset.ratings
-    return among(dataset.items.index, ratings["item"][ratings["kind"] != "judge"])
+    return among(dataset.items.index, dataset.unjudged["item"])
 
 
 def drawn(items: pd.DataFrame) -> Flags:

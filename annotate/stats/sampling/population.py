@@ -3,21 +3,25 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from hashlib import sha1
+from weakref import WeakValueDictionary
 
 import numpy as np
 import pandas as pd
 
 from annotate.stats.blocked import blocked_items
+from annotate.stats.core.lookup import locate
+from annotate.stats.core.means import distinct, renumber
 from annotate.stats.dataset import CHOSEN, Dataset
 from annotate.stats.estimate import Flags, Floats, Ints
 from annotate.stats.sampling.balance import (
     FALSE_ALARMS,
+    Balance,
     Reach,
     Trait,
     column_traits,
     judge_traits,
     order_trait,
-    uneven_models,
 )
 from annotate.stats.sampling.design import (
     has_origin,
@@ -63,7 +67,10 @@ class Design:
     def __init__(self, dataset: Dataset) -> None:
         self.row = dataset.items.index.argsort()
         items = self.items = dataset.items.iloc[self.row]
-        self._dataset = replace(dataset, items=items)
+        self.place = np.empty_like(self.row)
+        """Of each of the dataset's items, among the sorted ones."""
+        self.place[self.row] = np.arange(len(items))
+        self._dataset = dataset
         self.hand_picked = dataset.hand_picked
         self.of_items = dataset.population == "items"
         self.cluster = pd.factorize(items["cluster"], sort=True, use_na_sentinel=False)[0]
@@ -72,7 +79,7 @@ class Design:
         self.wave = waves(items)
         self.stratum = self.wave * len(models) + self.model
         self.blocked = blocked_items(items)
-        self.labelled = labelled_items(self._dataset)
+        self.labelled = labelled_items(dataset)[self.row]
         self.only_the_sample = is_only_the_sample(dataset)
         self.unrecorded = unrecorded(items)
         chance = items["reached" if "reached" in items else "probability"].to_numpy(dtype=float)
@@ -81,12 +88,19 @@ class Design:
         self.chosen, self.worth = has_origin(items, *CHOSEN), worths(items)
         self.eligible: Flags = in_sample(items) & (self.chance > 1e-12)
         self.left_out = left_out_of_draws(items)
-        self._populations: dict[bytes, Population] = {}
+        self.may_leave_gaps = bool(self.wave.any() or self.chosen.any() or self.left_out.any())
+        # Weak, since each refers to this design: a circle would keep a large study in memory.
+        self._populations: WeakValueDictionary[bytes, Population] = WeakValueDictionary()
+
+    def locate(self, keys: "pd.Series[str] | pd.Index[str]") -> Ints:
+        """Each key's row in `items`. Ratings come in the dataset's order, where that is quick."""
+        return np.append(self.place, -1).take(locate(keys, self._dataset.items.index))
 
     @cached_property
     def weight(self) -> Floats:
         """Of each item in agreement and in a judge's scores. Only a sample's items have much."""
-        whole = self.population(np.arange(len(self.items)), self.labelled)
+        every = np.arange(len(self.items))
+        whole = self._unchecked(every, self.labelled, every < 0, sets=False)
         if whole.is_chosen or not whole.sample.any():
             return np.ones(len(self.items))
         chance = np.where(whole.chance > 1e-12, whole.chance, 1)
@@ -98,7 +112,34 @@ class Design:
 
     @cached_property
     def judges(self) -> list[Trait]:
-        return list(judge_traits(self._dataset, self.items.index))
+        traits = judge_traits(self._dataset, self._dataset.items.index)
+        return [replace(trait, group=trait.group[self.row]) for trait in traits]
+
+    @cached_property
+    def order(self) -> Trait:
+        return order_trait(self.stratum, self.row)
+
+    @cached_property
+    def vouched(self) -> Flags:
+        """`--sample random` vouches for the order of its own import."""
+        return has_origin(self.items, "random")
+
+    @cached_property
+    def maybe_random(self) -> Flags:
+        """Of a draw or the queue it is known that they were random, but not of these."""
+        return has_origin(self.items, "imported", "random") & self.unrecorded
+
+    @cached_property
+    def _set(self) -> Ints:
+        """Numbers one model's items in one cluster."""
+        return renumber(self.cluster * len(self.models) + self.model)
+
+    @cached_property
+    def _least_chance(self) -> Floats:
+        """In each item's set, among those that have one."""
+        least = np.full(len(self.items), np.nan)
+        np.fmin.at(least, self._set, np.where(self.chance > 1e-12, self.chance, np.nan))
+        return least[self._set]
 
     def population(
         self, item: Ints, labelled: Flags, known: Flags | None = None, *, sets: bool = False
@@ -108,22 +149,24 @@ class Design:
         With `sets`, a unit is all of one model's items in its item's cluster.
         """
         known = np.zeros(len(item), dtype=bool) if known is None else known
-        key = item.tobytes() + labelled.tobytes() + known.tobytes() + bytes(sets)
-        if key not in self._populations:
-            self._populations[key] = self._population(item, labelled & ~known, known, sets)
-        return self._populations[key]
+        parts = item.tobytes(), labelled.tobytes(), known.tobytes(), bytes(sets)
+        key = sha1(b"".join(parts), usedforsecurity=False).digest()
+        if (found := self._populations.get(key)) is None:
+            found = self._unchecked(item, labelled & ~known, known, sets=sets)
+            if found.sample.any() and not found.is_chosen and not (found.sample | known).all():
+                found = _with_gaps(found).without_unreached()
+                found = replace(found, imbalances=tuple(_imbalances(found)))
+            self._populations[key] = found
+        return found
 
-    def _population(self, item: Ints, rated: Flags, known: Flags, sets: bool) -> "Population":
+    def _unchecked(self, item: Ints, rated: Flags, known: Flags, *, sets: bool) -> "Population":
+        """Without the gaps and imbalances that only the data can show."""
         stratum, chance, worth = self.stratum[item], self.chance[item], self.worth[item]
         eligible, everywhere = self.eligible[item], np.full(len(item), COVERED)
         if sets and not self.unrecorded.all():
             # Where a draw split sets, only one that was drawn whole is a random one.
-            own = pd.factorize(self.cluster * len(self.models) + self.model)[0]
-            eligible = (
-                _all_within(own, self.eligible | self.blocked | ~self.labelled)[item] & eligible
-            )
-            possible = pd.Series(self.chance).where(self.chance > 1e-12)
-            chance = np.fmin(chance, possible.groupby(own).transform("min").to_numpy()[item])
+            whole = _all_within(self._set, self.eligible | self.blocked | ~self.labelled)
+            eligible, chance = whole[item] & eligible, np.fmin(chance, self._least_chance[item])
 
         def is_done(among: Flags) -> Flags:
             items = _all_within(self.stratum, self.labelled | self.blocked | ~among)
@@ -142,11 +185,7 @@ class Design:
                 *(self, item, np.zeros_like(item), level, level, rated, rated, known, everywhere),
                 imbalances=(chosen,) if rated.any() else (),
             )
-        whole = Population(self, item, stratum, chance, worth, sample, rated, known, everywhere)
-        if (sample | known).all():
-            return whole
-        whole = _with_gaps(whole).without_unreached()
-        return replace(whole, imbalances=tuple(_imbalances(whole)))
+        return Population(self, item, stratum, chance, worth, sample, rated, known, everywhere)
 
 
 @dataclass(frozen=True)
@@ -177,17 +216,26 @@ class Population:
     def cluster(self) -> Ints:
         return self.design.cluster[self.item]
 
-    @property
+    @cached_property
+    def own_cluster(self) -> Ints:
+        """Numbered without gaps."""
+        return renumber(self.cluster)
+
+    @cached_property
     def labelled(self) -> Flags:
         """Nothing is, until people have labelled something or nothing is left for them."""
         return self.sample | (self.known & (self.sample.any() or self.known.all()))
+
+    @cached_property
+    def labelled_rows(self) -> Ints:
+        return np.flatnonzero(self.labelled)
 
     @property
     def is_chosen(self) -> bool:
         """No label is random, so `sample` holds the chosen ones."""
         return any(found.trait is None for found in self.imbalances)
 
-    def take(self, rows: Ints | Flags) -> "Population":
+    def take(self, rows: Ints | Flags | slice) -> "Population":
         arrays = ("item", "stratum", "chance", "worth", "sample", "rated", "known", "gap")
         return replace(self, **{name: getattr(self, name)[rows] for name in arrays})
 
@@ -202,10 +250,12 @@ class Population:
 
     def flaws(self) -> list[Imbalance]:
         """Those that bear on these units. Within one group, the column cannot mislead."""
-        waiting = ~(self.sample | self.known) & (self.gap == COVERED)
-        if not self.imbalances or not (waiting.any() and self.sample.any()):
+        if not self.imbalances:
             return []
-        models = set(np.unique(self.design.model[self.item[waiting]]).tolist())
+        waiting = ~(self.sample | self.known) & (self.gap == COVERED)
+        if not (waiting.any() and self.sample.any()):
+            return []
+        models = set(distinct(self.design.model[self.item[waiting]]).tolist())
         return [
             replace(found, models=tuple(sorted(models.intersection(found.models))))
             for found in self.imbalances
@@ -219,13 +269,13 @@ class Population:
 
     def without_unreached(self) -> "Population":
         """With gaps for the units that are known to have had no chance, if they are many."""
-        design, gap, gaps = self.design, self.gap.copy(), list(self.gaps)
-        if (
-            self.is_chosen
-            or not self.sample.any()
-            or not (design.wave.any() or design.chosen.any() or design.left_out.any())
-        ):
+        if self.is_chosen or not self.design.may_leave_gaps or not self.sample.any():
             return self
+        return self._without_unreached
+
+    @cached_property
+    def _without_unreached(self) -> "Population":
+        design, gap, gaps = self.design, self.gap.copy(), list(self.gaps)
         left = ~self.rated & ~self.known & (gap == COVERED)
         few = NEGLIGIBLE * len(self) / np.sqrt(self.sample.sum())
         wave = design.wave[self.item]
@@ -245,13 +295,26 @@ class Population:
             gaps.append(Gap(WAITING, ""))
         return replace(self, gap=gap, gaps=tuple(gaps))
 
-    def uneven(self, group: Ints, level: float = FALSE_ALARMS) -> list[int]:
+    def uneven(
+        self, group: Ints, level: float = FALSE_ALARMS, balance: Balance | None = None
+    ) -> list[int]:
         """The models whose sample is uneven over the groups. A unit with -1 is in none."""
-        reach = Reach(self.sample, self.worth, self.chance, self.stratum, self.cluster)
         group = np.where(self.known | (self.gap != COVERED), -1, group)
-        return uneven_models(reach, self.design.model[self.item], group, level)
+        key = sha1(group.tobytes(), usedforsecurity=False).digest(), level
+        if key not in self._uneven:
+            self._uneven[key] = (balance or self.balance()).uneven_models(group, level)
+        return self._uneven[key]
 
-    @property
+    def balance(self) -> Balance:
+        """For several calls of `uneven` to share."""
+        reach = Reach(self.sample, self.worth, self.chance, self.stratum, self.cluster)
+        return Balance(reach, self.design.model[self.item])
+
+    @cached_property
+    def _uneven(self) -> dict[tuple[bytes, float], list[int]]:
+        return {}
+
+    @cached_property
     def reach(self) -> Floats:
         """Each unit's chance of having a label."""
         return (
@@ -267,19 +330,34 @@ class Population:
         is theirs combined by size. One that has no label borrows from the rest of its category.
         Fine categories would leave too few labels in each cell, and are better not `nested`.
         """
-        weight = np.where(self.sample, self.worth / np.where(self.sample, self.chance, 1), 0)
+        rows = np.flatnonzero(self.sample)
+        own, weight = self.worth[rows] / self.chance[rows], np.zeros(len(self))
         if self.design.only_the_sample:
+            weight[rows] = own
             return np.where(self.known, 1 / np.nan_to_num(self.chance, nan=1), weight)
-        category = np.zeros_like(self.stratum) if category is None else category
-        for cell in (self.stratum * (category.max(initial=0) + 1) + category * nested, category):
-            size, mass = np.bincount(cell, ~self.known), np.bincount(cell, weight)
-            weight = weight * (size / np.where(mass > 0, mass, 1))[cell]
-        return np.where(self.known, 1, weight)
+        if not len(rows):
+            return self.known * 1.0
+        if category is None or not nested:
+            cells = self.stratum
+        else:
+            cells = self.stratum * (category.max() + 1) + category
+        unknown = ~self.known if self.known.any() else slice(None)
+        for cell in (cells, np.zeros_like(cells) if category is None else category):
+            size, mass = np.bincount(cell[unknown]), np.bincount(cell[rows], own)
+            own = own * (size[: len(mass)] / np.where(mass > 0, mass, 1))[cell[rows]]
+        weight[rows], weight[self.known] = own, 1
+        return weight
+
+    @cached_property
+    def labelled_weights(self) -> Floats:
+        """`weights`, for `labelled_rows`."""
+        return self.weights()[self.labelled_rows]
 
 
 def _all_within(stratum: Ints, holds: Flags) -> Flags:
-    found: Flags = np.bincount(stratum, ~holds)[stratum] == 0
-    return found
+    fails = np.zeros(stratum.max(initial=0) + 1, dtype=bool)
+    fails[stratum[~holds]] = True
+    return ~fails.take(stratum)
 
 
 def _with_gaps(whole: Population) -> Population:
@@ -296,7 +374,10 @@ def _with_gaps(whole: Population) -> Population:
     surely = max(SURELY_SAMPLED, np.log(sum(len(trait.names) for trait in traits) / FALSE_ALARMS))
     for at, trait in enumerate(traits):
         group = trait.group[whole.item]
-        unreached = np.bincount(group, whole.sample)[group] == 0
+        reached = np.bincount(group[whole.sample], minlength=group.max() + 1) > 0
+        if reached.all():
+            continue
+        unreached = ~reached[group]
         rows = np.flatnonzero(unreached & ~whole.known & (gap == COVERED))
         if not len(rows):
             continue
@@ -315,17 +396,17 @@ def _imbalances(whole: Population) -> Iterator[Imbalance]:
     design = whole.design
     sampled = whole.item[whole.sample]
     checks = [design.columns]
-    # `--sample random` vouches for the order of its own import.
-    if len(unvouched := sampled[~has_origin(design.items, "random")[sampled]]):
-        order, strata = order_trait(design.stratum, design.row), design.stratum[unvouched]
-        group = np.where(np.isin(design.stratum, strata), order.group, -1)
-        checks.append([replace(order, group=group)])
-    # Of a draw or the queue it is known that they were random: there, the judge has changed.
-    if (has_origin(design.items, "imported", "random") & design.unrecorded)[sampled].any():
+    if len(unvouched := sampled[~design.vouched[sampled]]):
+        tested = np.bincount(design.stratum[unvouched], minlength=design.stratum.max() + 1) > 0
+        group = np.where(tested[design.stratum], design.order.group, -1)
+        checks.append([replace(design.order, group=group)])
+    # Where the sample is known to be random, it is the judge that has changed.
+    if design.maybe_random[sampled].any():
         checks.append(design.judges)
+    balance = whole.balance()
     for traits in checks:
         for trait in traits:
-            if models := whole.uneven(trait.group[whole.item], FALSE_ALARMS / len(traits)):
+            if models := whole.uneven(trait.group[whole.item], FALSE_ALARMS / len(traits), balance):
                 yield Imbalance(tuple(models), trait)
 
 

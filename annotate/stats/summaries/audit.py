@@ -33,7 +33,7 @@ from annotate.stats.core.resampling import RESAMPLES, SEED
 from annotate.stats.correction.rates import Rate, label_rates, limits_of, mean_score, with_prompt
 from annotate.stats.dataset import Dataset, JudgeInfo
 from annotate.stats.estimate import INLINE, Estimate, to_json
-from annotate.stats.panels.coding import build_panel, measurable, sorted_design
+from annotate.stats.panels.coding import build_panel, judges_of, measurable, sorted_design
 from annotate.stats.panels.groups import Groups, by_name, rate_groups
 from annotate.stats.panels.panel import Answers, Panel
 from annotate.stats.sampling.design import correction_obstacle, describe_sample
@@ -145,6 +145,7 @@ def audit(
     """`by` is the item column, or the columns, that group the rates; by default the model."""
     if not 0 <= epsilon < 1:
         raise UserError(f"Epsilon is a share from 0 to below 1, such as 0.1, not {epsilon:g}.")
+    judges_of(dataset)
     design = sorted_design(dataset)
     panels = [build_panel(dataset, question, design) for question in measurable(dataset, questions)]
     stressed = {name: found for name in dataset.stress if (found := stress_of(dataset, name))}
@@ -179,7 +180,7 @@ class _Auditor:
         self.option_of, self.is_option = option_of, option_of is not None
         self.by, self.yardstick = by, Yardstick(panel)
         self.groups: Groups = rate_groups(panel, by)
-        self.slicings = {} if option_of else slicings(panel, self.groups, by_name(by))
+        self.slicings = {} if option_of else slicings(panel, self.groups, by_name(by), dataset)
         self.options = {
             name: _Auditor(dataset, one, epsilon, by, (self, name))
             for name, one in panel.options().items()

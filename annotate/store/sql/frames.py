@@ -4,6 +4,7 @@ The database writes each column as one JSON array and Arrow parses it. Neither h
 interpreter's lock, so annotators' saves go on meanwhile.
 """
 
+import json
 from typing import Any
 
 import pandas as pd
@@ -35,11 +36,27 @@ def _arrow_type(sql_type: object) -> Any:
 
 
 def _parse(array: str, cell: Any) -> "pd.Series[Any]":
+    cells: pd.Series[Any] = (_constant(array, cell) or _parsed(array, cell)).to_pandas()
+    return cells
+
+
+def _constant(array: str, cell: Any) -> Any:
+    """A column with one value throughout needs no parsing. None for any other."""
+    if array == "[]":
+        return None
+    value, end = json.JSONDecoder().raw_decode(array, 1)
+    again = f",{array[1:end]}"
+    repeats, rest = divmod(len(array) - end - 1, len(again))
+    if rest or not array.startswith(again * repeats, end):
+        return None
+    return pa.repeat(pa.scalar(value, cell), repeats + 1)
+
+
+def _parsed(array: str, cell: Any) -> Any:
     document = f'{{"cells": {array}}}\n'.encode()
     table = arrow_json.read_json(
         pa.BufferReader(document),
         arrow_json.ReadOptions(use_threads=False, block_size=len(document) + 1),
         arrow_json.ParseOptions(explicit_schema=pa.schema({"cells": pa.list_(cell)})),
     )
-    cells: pd.Series[Any] = table["cells"].chunk(0).values.to_pandas()
-    return cells
+    return table["cells"].chunk(0).values

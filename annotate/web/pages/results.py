@@ -186,11 +186,16 @@ def _compare(
             key=f"compared-by-{study.id}",
             width=300,
         )
+        own = results.metrics[name].always_by
+        if own in results.dimensions(name) and not results.by and st.toggle(f"By {own}"):
+            results = results.grouped(own)
         by = results.by if results.by in results.dimensions(name) else None
-        downloads(
-            "comparison",
-            lambda found: comparison_report(found, {name: found.compare(name, by=by and found.by)}),
-        )
+
+        def report(found: Results) -> Report:
+            found = found if found.by or not by else found.grouped(by)
+            return comparison_report(found, {name: found.compare(name, by=by and found.by)})
+
+        downloads("comparison", report)
     if results.by and not by:
         st.info("This metric is of whole sets, which that column would split. It is not grouped.")
     blocks = comparison_blocks(results, results.compare(name, [source], by), source)
