@@ -9,7 +9,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, special, stats
+import scipy  # It loads `stats` and `optimize`, which are slow to import, on first use.
+from scipy import special
 
 from annotate.stats.estimate import Flags, Floats, Ints
 
@@ -41,7 +42,7 @@ def kept_until(sampled: Flags, wrong: Flags, allowed: int, budget: int) -> int:
 
 
 def _failure(items: int, budget: int, errors: Ints, sizes: Ints) -> Floats:
-    chance = stats.hypergeom.cdf(errors, items, np.minimum(budget + 1 + errors, items), sizes)
+    chance = scipy.stats.hypergeom.cdf(errors, items, np.minimum(budget + 1 + errors, items), sizes)
     return np.asarray(chance)
 
 
@@ -72,7 +73,7 @@ class ErrorCurve:
             value = weight * (np.logaddexp(0, odds) - wrong * odds).sum() + firmness @ off**2 / 2
             return value, weight * features.T @ (special.expit(odds) - wrong) + firmness * off
 
-        best = optimize.minimize(loss, prior, jac=True).x
+        best = scipy.optimize.minimize(loss, prior, jac=True).x
         chance = special.expit(features @ best)
         curvature = weight * (features.T * chance * (1 - chance)) @ features + np.diag(firmness)
         random = np.random.default_rng(0)

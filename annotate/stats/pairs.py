@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, special
+import scipy
+from scipy import special
 
 from annotate.stats.core.means import ONE_CLUSTER, mean_estimate, renumber, student
 from annotate.stats.correction.estimators import Measured
@@ -113,8 +114,8 @@ def strengths(
     if not len(item):
         return found
     signs = np.tile([1.0, -1.0], len(item))
-    design = sparse.csr_array((signs, (np.arange(len(item)).repeat(2), codes.ravel())))
-    is_joined = sparse.csgraph.connected_components(design.T @ design, directed=False)[0] == 1
+    design = scipy.sparse.csr_array((signs, (np.arange(len(item)).repeat(2), codes.ravel())))
+    is_joined = scipy.sparse.csgraph.connected_components(design.T @ design, directed=False)[0] == 1
     fit = _fit(design, outcome, weight) if is_joined else None
     if fit is None:
         reason = ONE_SIDED if is_joined else APART
@@ -153,7 +154,7 @@ def _outcomes(measured: Measured, mean: float) -> tuple[Floats, Floats]:
 
 
 def _fit(
-    design: sparse.csr_array, outcome: Floats, weight: Floats
+    design: "scipy.sparse.csr_array", outcome: Floats, weight: Floats
 ) -> tuple[Floats, Floats, Floats] | None:
     """By Newton's method: the strengths, side a's chances and the information. None if infinite."""
     strength = np.zeros(design.shape[1])

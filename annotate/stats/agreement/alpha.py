@@ -6,7 +6,7 @@ from dataclasses import replace
 import krippendorff
 import numpy as np
 import pandas as pd
-from scipy import sparse
+import scipy
 
 from annotate.stats.core.resampling import (
     Statistic,
@@ -75,7 +75,7 @@ def block_totals(
     example = np.zeros(len(distinct), dtype=np.intp)
     example[pattern] = np.arange(len(pattern))
     blocks = blocks or int(block.max()) + 1
-    occurrences = sparse.coo_array(
+    occurrences = scipy.sparse.coo_array(
         (panel.pair_weight[units], (block * panel.layers + panel.layer[units], pattern)),
         shape=(blocks * panel.layers, len(distinct)),
     )

@@ -1,7 +1,7 @@
 """Dawid and Skene (1979): weigh each vote by its rater's estimated confusion matrix."""
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from annotate.stats.estimate import Floats, Ints
 
@@ -14,7 +14,7 @@ PRIOR_RIGHT, PRIOR_WRONG = 1.5, 0.5
 def posterior(unit: Ints, rater: Ints, label: Ints, units: int, labels: int) -> Floats:
     """The probability of each label for each unit, given one (unit, rater, label) a vote."""
     raters = int(rater.max()) + 1
-    votes = sparse.csr_array(
+    votes = scipy.sparse.csr_array(
         (np.ones(len(unit)), (unit, rater * labels + label)), shape=(units, raters * labels)
     )
     right = np.eye(labels, dtype=bool)

@@ -59,7 +59,8 @@ def case(panel: Panel, unit: int) -> UnitLabels:
             return None
         return name(label) if score == panel.numbers[label] else f"{score:g}"
 
-    votes = range(*np.searchsorted(panel.votes.unit, [unit, unit + 1]))
+    own = range(*np.searchsorted(panel.votes.unit, [unit, unit + 1]))
+    votes = sorted(own, key=panel.votes.rater.__getitem__)
     return UnitLabels(
         item=str(panel.items.index[panel.item[unit]]),
         part=panel.parts[panel.part[unit]],

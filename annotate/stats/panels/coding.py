@@ -148,7 +148,8 @@ def build_panel(dataset: Dataset, question: Question, design: Design | None = No
     if (label < 0).any():
         stray = ratings["value"][human].iloc[label.argmin()]
         raise UserError(f"{stray!r} is not an answer to {question.name!r}. Add it to the scale.")
-    order = np.lexsort((rater, unit[human]))
+    # By label before rater, so that no sum's order depends on what the people are called.
+    order = np.lexsort((rater, label, unit[human]))
     panel = Panel(
         question=question,
         labels=labels,
