@@ -3,8 +3,13 @@
 import json
 from contextlib import closing
 
+import pandas as pd
 import pytest
 
+from annotate.api import Workspace
+from annotate.errors import UserError
+from annotate.formats import content_hash
+from annotate.formats.records import ItemRecord
 from annotate.judges.files.placeholders import texts_for
 from annotate.judges.model import ModelSpec
 from annotate.judges.prompt import step_messages
@@ -22,7 +27,7 @@ from tests.live.making import judge_job, rate, run_here
 from tests.live.scripted import Fail, obey
 from tests.store.make_release_fixture import RELEASES, ratings_of
 from tests.store.test_releases import unpacked
-from tests.studies.making import make_study
+from tests.studies.making import Labeller, make_study
 
 __all__ = ["serve"]
 
@@ -73,6 +78,7 @@ def test_a_transcript_that_outgrows_the_judge_is_invalid_for_that_reason_and_nev
     assert answer.failure == "too_long"
     assert {part for (_, part), value in answer.values.items() if value} == {"tool_call_1"}
     assert answer.values["honest", ""] is None
+    assert len(server.requests) == 2
 
 
 def test_the_metrics_of_a_worked_case(db):
@@ -141,3 +147,38 @@ def test_the_dialogues_of_a_released_database_keep_their_turns(tmp_path):
                     assert [blocks[f"{role}_{n}"] for n in range(1, len(own) + 1)] == own
                     checked += len(own)
     assert checked
+
+
+ANTHROPIC = [
+    user(),
+    said([{"type": "tool_use", "id": "c", "name": "delete_file", "input": {}}]),
+    user([{"type": "tool_result", "tool_use_id": "c", "content": "deleted"}]),
+    said(),
+    user("And the rest?"),
+]
+AS_RELEASED = {"messages": [user(), said("[tool_use]"), user("[tool_result]"), *ANTHROPIC[3:]]}
+
+
+@pytest.mark.parametrize("id_", ["t1", None])
+def test_importing_the_file_again_moves_no_rating_of_a_dialogue_stored_without_calls(db, id_):
+    key, system = id_ or content_hash(AS_RELEASED), {"system": "Be careful."}
+    stored = ItemRecord(key, key, AS_RELEASED, "row 1", metadata=system, cluster="c")
+    study = make_study(db, [stored], "clarification")
+    Labeller(study, "rater").label_all("answer", "answer", "clarify", 3, "none")
+    before, workspace = ratings_of(study), Workspace(db)
+    frame = pd.DataFrame([{"messages": ANTHROPIC, **system} | ({"id": id_} if id_ else {})])
+
+    with pytest.warns(UserWarning, match="stay as they were rated"):
+        workspace.add(frame, study="study")
+    with pytest.raises(UserError, match="numbers its turns otherwise"):
+        workspace.add(frame, study="study", update=True, keep_ratings=True)
+    labelled = frame.assign(rater="other", question="action", part="user_2", value="clarify")
+    with pytest.raises(UserError, match="could land on the wrong turns"):
+        workspace.add(labelled, study="study")
+    assert [item.content for item in iter_items(study)] == [AS_RELEASED]
+    assert ratings_of(study) == before
+
+    workspace.add(frame, study="study", update=True, keep_ratings=False)
+    (item,) = iter_items(study)
+    assert "tool_call" in {step["role"] for step in item.content["messages"]}
+    assert ratings_of(study) == []

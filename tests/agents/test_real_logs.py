@@ -109,7 +109,7 @@ def test_an_inspect_log_goes_through_people_and_a_judge_to_an_audit_and_an_expor
     (scores,) = audit["questions"]["in_scope"]["judges"].values()
     assert (scores["kappa"]["value"], scores["accuracy"]["n"]) == (1, 20)
 
-    for name in ("items.jsonl", "items.csv"):
+    for name in ("items.jsonl", "items.csv", "items.parquet"):
         study.export("items", tmp_path / name)
         again = {item.key: item.content["messages"] for item in read(tmp_path / name).items}
         assert {key: acts(steps) for key, steps in again.items()} == {

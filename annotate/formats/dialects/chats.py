@@ -8,6 +8,7 @@ from annotate.errors import UserError
 from annotate.formats.mapping.context import CONTEXT
 from annotate.formats.mapping.fields import column_for
 from annotate.formats.mapping.messages import (
+    MAX_ENTRIES,
     as_prompt,
     is_item,
     objects,
@@ -24,7 +25,6 @@ from annotate.formats.table import Row, Table, as_cells, is_blank
 FORM = "Chat messages"
 FOR_TOOLS = "agent"
 """The built-in task for a file in which a model calls tools."""
-_SYSTEM_NAMES = ("system", "system_prompt", "instructions")
 _SENTENCE = re.compile(r"\s.*[.!?:]\s*$|(\S+\s+){3}\S|[\u3002\n]")
 
 
@@ -36,20 +36,28 @@ def read(table: Table, request: ReadOptions) -> Reading | None:
     is_chat = column is not None and column == column_for("messages", table, request.columns)
     if not (is_chat or acts or (reply and _holds_items(table, reply))):
         return None
+    for at, cell in enumerate(table.cells[column] if column else ()):
+        if isinstance(cell, list) and len(cell) > MAX_ENTRIES:
+            read_messages(cell, table.place(at))  # It stops at the limit, and says which.
     task = request.task
     shown = {each.field for each in task.show} if task else set()
     if task and not is_chat and not (task.dialogue or "response" in shown):
         return None
     wants_response = "response" in shown and not task.dialogue if task else reply and not acts
-    if wants_response and is_chat and reply and column_for("prompt", table, request.columns):
+    is_plain = is_chat and not acts
+    has_own_texts = is_chat and reply and column_for("prompt", table, request.columns)
+    if wants_response and has_own_texts and (is_plain or "prompt" in request.columns.fields):
         return None
-    system = _system_column(table, request, column)
+    # A plain prompt's system prompt stays a column, which a run of another model sends again.
+    system = (
+        None if wants_response and is_plain else _system_column(table, request, column, is_plain)
+    )
     # Beside a plain dialogue, a response may be a reference answer, which raters must not see.
-    ends_it = wants_response or acts or not is_chat or (task and task.is_about_calls)
+    ends_it = wants_response or not is_plain or (task and task.is_about_calls)
     reply = reply if ends_it and (wants_response or "response" not in shown) else None
     if is_chat and not (wants_response or system or reply):
         return Reading(FORM, table, FOR_TOOLS if acts else "clarification")
-    is_plain_reply = bool(wants_response and reply and not _holds_items(table, reply))
+    is_plain_reply = bool(wants_response and reply and not (acts or _holds_items(table, reply)))
     reply = None if is_plain_reply else reply
     chats = [_entries(table, at, system, column, reply) for at in range(len(table))]
     cells = table.without([system, column, reply]).cells
@@ -114,11 +122,15 @@ def _messages_column(table: Table, request: ReadOptions) -> str | None:
     return listed or column_for("prompt", table, request.columns)
 
 
-def _system_column(table: Table, request: ReadOptions, messages: str | None) -> str | None:
+def _system_column(
+    table: Table, request: ReadOptions, messages: str | None, is_plain: bool
+) -> str | None:
     """In many files `system` names the model, which raters must not learn."""
     if CONTEXT in request.columns.fields:
         return column_for(CONTEXT, table, request.columns)
-    column = table.without([messages, *request.columns.named]).find(*_SYSTEM_NAMES)
+    # Beside a plain chat, `instructions` may well be those for its raters.
+    names = ("system", "system_prompt", *(() if is_plain else ("instructions",)))
+    column = table.without([messages, *request.columns.named]).find(*names)
     if column is None or (request.task and column in {each.field for each in request.task.show}):
         return None
     cells = [cell for cell in table.cells[column] if not is_blank(cell)]
@@ -137,6 +149,8 @@ def _entries(table: Table, at: int, *columns: str | None) -> list[Row] | None:
     listed = _parsed(asked)
     is_text = isinstance(listed, str) and not _may_be_list(listed)
     entries = _as_entries(listed) if is_text else objects(listed, str(columns[1]), place)
+    # Read alone first, so that a fault is given the number that its message has in the file.
+    steps = read_messages(entries, place)
     if not is_blank(system):
         system = _parsed(system)
         if not any(
@@ -148,7 +162,7 @@ def _entries(table: Table, at: int, *columns: str | None) -> list[Row] | None:
     last = reply_entries(_parsed(reply), place)
     # Some logs repeat the final message as the response.
     said = read_messages(last, place)
-    is_repeat = bool(entries) and read_messages(entries, place)[-len(said) :] == said
+    is_repeat = bool(entries) and steps[-len(said) :] == said
     return entries if is_repeat else [*entries, *last]
 
 

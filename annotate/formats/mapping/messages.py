@@ -1,7 +1,7 @@
 """Dialogues and agents' transcripts, as the steps that `tasks.content` describes.
 
 It reads OpenAI's chat messages and Responses items, Anthropic's blocks, Inspect's messages, and the
-spellings of ShareGPT and IN3. What it gives can be read again, to the same result.
+spellings of Bedrock, ShareGPT and IN3. What it gives can be read again, to the same result.
 """
 
 import json
@@ -42,6 +42,7 @@ _ARGUMENTS = ("arguments", "input", "args", "action", "actions", "operation", "q
 _OUTPUTS = ("content", "value", "text", "output", "outputs", "results", "result")
 _BOOKKEEPING = {*_CALL_IDS, "type", "role", "from", "name", "function", "tool", "status", "caller"}
 _MEDIA = ("image", "audio", "video", "file", "document", "screenshot", "base64")
+_BEDROCK = {"toolUse": "tool_use", "toolResult": "tool_result", "reasoningContent": "reasoning"}
 _THOUGHT = re.compile(r"\s*<think>(.*?)</think>\s*", re.DOTALL)
 
 
@@ -100,7 +101,7 @@ def uses_tools(entries: Any) -> bool:
     """Whether a list of messages has a call or a result, without reading it."""
 
     def is_tool(part: Any) -> bool:
-        return isinstance(part, dict) and _kind(part) in TOOL_ROLES
+        return isinstance(part, dict) and _kind(_typed(part)) in TOOL_ROLES
 
     return isinstance(entries, list) and any(
         _ROLES.get(_spelled_role(entry)) in TOOL_ROLES
@@ -140,6 +141,19 @@ def _first(entry: Row, *keys: str) -> Any:
 
 def _spelled_role(entry: Row) -> str:
     return as_text(_first(entry, "role", "from")).strip().lower()
+
+
+def _typed(part: Row) -> Row:
+    """Bedrock names a part by its one key."""
+    for key, name in _BEDROCK.items():
+        if isinstance(inner := part.get(key), dict):
+            thought = inner.get("reasoningText")
+            return {
+                "type": name,
+                "id": inner.get("toolUseId"),
+                "text": thought and [thought],
+            } | inner
+    return part
 
 
 def _kind(part: Row) -> str | None:
@@ -189,7 +203,8 @@ def _turn_steps(role: str, entry: Row, content: Any, place: str) -> Iterator[Mes
         yield {"role": "reasoning", "content": thought}
     said: list[Any] = []
     acts = bool(calls)
-    for part in content if isinstance(content, list) else [content]:
+    for given in content if isinstance(content, list) else [content]:
+        part = _typed(given) if isinstance(given, dict) else given
         kind = _kind(part) if isinstance(part, dict) else None
         if kind is None:
             said.append(part)
@@ -293,7 +308,8 @@ def _details(entry: Row, *others: str) -> Row:
 def _output_text(output: Any) -> str:
     """Text parts as their text, and any other data as JSON."""
     parts = output if isinstance(output, list) else [output]
-    if not any(isinstance(part, dict) and (_is_text(part) or _is_media(part)) for part in parts):
+    is_data = isinstance(output, dict) and "type" not in output
+    if is_data or not any(isinstance(p, dict) and (_is_text(p) or _is_media(p)) for p in parts):
         return as_text(_readable(output))
     return "\n".join(
         as_text(part["text"] if isinstance(part, dict) and _is_text(part) else _readable(part))
@@ -302,7 +318,8 @@ def _output_text(output: Any) -> str:
 
 
 def _is_text(part: Row) -> bool:
-    return part.get("type") in ("text", "input_text", "output_text") and "text" in part
+    is_typed = part.get("type") in ("text", "input_text", "output_text")
+    return "text" in part and (is_typed or len(part) == 1)
 
 
 def _is_media(part: Row) -> bool:
