@@ -37,6 +37,15 @@ _AGENT_EXAMPLE = [
 ]
 
 
+class DraftError(UserError):
+    """A mistake in a draft, and the control that has it."""
+
+    def __init__(self, where: str, what: str, entry: str = "", key: str = "") -> None:
+        super().__init__(f"{where}: {what}." if where else f"{what}.")
+        self.what, self.entry, self.key = what, entry, key
+        """What is wrong, the id of its `DraftEntry` (none for the whole task), and its key."""
+
+
 @dataclass(eq=False)
 class DraftEntry:
     """Something in a list of the draft. Its id lasts through any change to its keys."""
@@ -140,13 +149,13 @@ class TaskDraft:
         }
 
     def task(self) -> Task:
-        """Or a `UserError` that says where the first mistake is."""
+        """Build the task, or raise a `DraftError` for its first mistake."""
         keys = {**self.keys, "show": [each.keys for each in self.show]}
         keys["questions"] = [self._keys_of(question) for question in self.questions]
         try:
             return Task.model_validate(keys)
         except ValidationError as invalid:
-            raise UserError(_explain(invalid)) from None
+            raise _explain(invalid, self) from None
 
     def _keys_of(self, question: QuestionDraft) -> dict[str, Any]:
         takes = question.kind.takes
@@ -163,9 +172,11 @@ class TaskDraft:
             o.value for id_ in condition["is"] for o in getattr(other, "options", ()) if o.id == id_
         ]
         if other is None or not values:
-            raise UserError(
-                f"Question {self.questions.index(question) + 1} depends on an answer to another. "
-                "Choose that question and answer, or have it always asked."
+            raise DraftError(
+                f"Question {self.questions.index(question) + 1}",
+                "it depends on an answer to another. Choose that question and answer, or have it "
+                "always asked",
+                question.id,
             )
         return {"question": other.name, "is": values}
 
@@ -195,20 +206,20 @@ def example_content(task: Task) -> Content:
     return needed | {shown.field: examples[shown.type] for shown in task.show}
 
 
-def _explain(invalid: ValidationError) -> str:
+def _explain(invalid: ValidationError, draft: TaskDraft) -> DraftError:
     error = next((e for e in invalid.errors() if e["type"] != "too_short"), None)
     if error is None:
-        return "A task needs at least one question."
+        return DraftError("", "A task needs at least one question")
     place, message = error["loc"], error["msg"].lower()
     if isinstance(cause := error.get("ctx", {}).get("error"), PlacedError):
         place, message = (*place, *cause.place), str(cause)
     elif error["type"] == "string_too_short":
         what = "name" if len(place) == 1 or "field" in place else "wording"
         message = f"fill in its {'label' if 'options' in place else what}"
-    steps = pairwise(place)
-    where = [
-        f"{_LISTS[str(name)]} {at + 1}"
-        for name, at in steps
-        if name in _LISTS and isinstance(at, int)
-    ]
-    return f"{', '.join(where) or 'The task'}: {message}."
+    where, owner = [], draft
+    for name, at in pairwise(place):
+        if name in _LISTS and isinstance(at, int):
+            where.append(f"{_LISTS[str(name)]} {at + 1}")
+            owner = getattr(owner, str(name))[at]
+    key = str(place[-1]) if place else ""
+    return DraftError(", ".join(where) or "The task", message, getattr(owner, "id", ""), key)
