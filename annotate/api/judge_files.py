@@ -106,7 +106,8 @@ def audited_file(context: StudyContext, saved: SavedJudge, name: str) -> str:
     Where the study as it is now gives other figures, those follow, so that none is hidden.
     """
     study = context.open()
-    if name not in stored_details(study) or not (digest := saved_judge(study, name).digest):
+    is_ours = stored_details(study).get(name, {}).get("model")
+    if not is_ours or not (digest := saved_judge(study, name).digest):
         return saved.text()
     versions = [] if study.version else reversed(versions_of(study))
     earlier = (_audit(context.at(version.name), name, digest) for version in versions)

@@ -58,9 +58,9 @@ def _about(judge: PublishedJudge) -> str:
 def _add_task(draft: Draft, judges: list[PublishedJudge]) -> list[str]:
     """Return what the data card says of it. Raises UserError where there can be none."""
     contents = draft.contents
-    prompts = prompts_of(contents.task, contents.items.values())
     if not judges:
         raise UserError("it has no judge that can be run from a file")
+    prompts = prompts_of(contents.task, contents.items.values())
     best, *others = judges = sorted(judges, key=_merit, reverse=True)
     version = contents.dataset.version
     release = {"study": contents.study.name}

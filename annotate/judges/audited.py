@@ -6,14 +6,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePath, PureWindowsPath
 from typing import Any, Self
 
-from pydantic import Field
+from pydantic import Field, FiniteFloat
 from sqlmodel import select
 
 from annotate.judges.spec import JudgeSpec, load_spec
+from annotate.judges.tuning import scores_on
 from annotate.llm.models import LOCAL_PREFIX
 from annotate.runs.saved_models import stored_models
 from annotate.stats.audit.verdict import KINDS, Kind
-from annotate.stats.dataset import Dataset
+from annotate.stats.dataset import Dataset, JudgeInfo
+from annotate.stats.estimate import to_json
+from annotate.stats.split import restrict
 from annotate.store.tables.studies import IS_MEASURED, Item, Rater
 from annotate.studies.access import OpenStudy
 from annotate.tasks.keys import Keys
@@ -26,9 +29,9 @@ DIGEST, AUDITED = "judge_digest", "audited"
 class Figure(Keys):
     """With its 95% interval. What is undefined is left out."""
 
-    value: float | None = None
-    low: float | None = None
-    high: float | None = None
+    value: FiniteFloat | None = None
+    low: FiniteFloat | None = None
+    high: FiniteFloat | None = None
 
     def __str__(self) -> str:
         if self.value is None:
@@ -65,16 +68,25 @@ class Audited(Keys):
     """Whose responses it was checked on, each with its number of labelled items."""
     answered_as: tuple[str, ...] = ()
     """What its server called the model."""
+    on_test: bool = False
+    """It was tuned on the dev split, so all of this is about the test split alone."""
     questions: dict[str, Finding]
 
     @classmethod
     def of(cls, judge: str, digest: str, dataset: Dataset, audit: Mapping[str, Any]) -> Self | None:
         """From the JSON of the dataset's audit. None where no label could score the judge."""
-        found = {
-            name: _finding(question["judges"][judge])
+        audits = {
+            name: question["judges"][judge]
             for name, question in audit["questions"].items()
             if judge in question["judges"]
         }
+        info = dataset.judges.get(judge, JudgeInfo())
+        if info.tuned_on_dev:
+            # Its agreement with the labels that it was tuned on would flatter it.
+            scores = scores_on(dataset, "test", [judge]).get(judge, {})
+            audits = {q: own | to_json(scores[q]) for q, own in audits.items() if q in scores}
+            dataset = restrict(dataset, "test")
+        found = {name: _finding(own) for name, own in audits.items()}
         if not any(finding.n for finding in found.values()):
             return None
         ratings = dataset.ratings.dropna(subset="value")
@@ -83,7 +95,6 @@ class Audited(Keys):
         labelled = ratings["item"][~is_judge].unique()
         keys = dataset.items.index
         models = dataset.items["model"][keys.isin(answered) & keys.isin(labelled)]
-        served = dataset.judges[judge].served if judge in dataset.judges else ()
         version = dataset.version
         return cls(
             study=dataset.name,
@@ -92,7 +103,8 @@ class Audited(Keys):
             judge_digest=digest,
             provenance=dataset.provenance.removesuffix(version.caption if version else "").strip(),
             models={str(m): int(n) for m, n in sorted(models.value_counts().items()) if m},
-            answered_as=tuple(map(without_folder, served)),
+            answered_as=tuple(map(without_folder, info.served)),
+            on_test=info.tuned_on_dev,
             questions=found,
         )
 

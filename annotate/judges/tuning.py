@@ -93,7 +93,7 @@ def previous_version(judges: list[JudgeSummary], name: str) -> JudgeSummary | No
 
 def dev_scores(dataset: Dataset, judges: list[str]) -> dict[str, dict[str, JudgeScore]]:
     """By judge, then by question. A judge with nothing to score is left out."""
-    return _scores(dataset, "dev", judges)
+    return scores_on(dataset, "dev", judges)
 
 
 def dev_changes(dataset: Dataset, before: str, after: str) -> pd.DataFrame:
@@ -109,7 +109,7 @@ def dev_changes(dataset: Dataset, before: str, after: str) -> pd.DataFrame:
 
 def look_at_test(study: OpenStudy, dataset: Dataset, judge: str) -> dict[str, JudgeScore]:
     """A judge's scores on test, by question. The look is counted, and goes into the audit."""
-    scores = _scores(dataset, "test", [judge]).get(judge)
+    scores = scores_on(dataset, "test", [judge]).get(judge)
     if not scores:
         raise UserError(
             f"{judge} has answered no labelled item of the test split. Run it on that split first."
@@ -133,7 +133,9 @@ def score_table(title: str, scores: dict[str, dict[str, JudgeScore]]) -> Table:
     return Table(title, columns, rows, "Against gold, with 95% intervals.")
 
 
-def _scores(dataset: Dataset, split: Split, judges: list[str]) -> dict[str, dict[str, JudgeScore]]:
+def scores_on(
+    dataset: Dataset, split: Split, judges: list[str]
+) -> dict[str, dict[str, JudgeScore]]:
     """Tuning goes by gold as it is now. Only labels made blind to a judge can test it."""
     half = restrict(dataset, split)
     readings = FairLabels(half)
