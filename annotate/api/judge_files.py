@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from itertools import islice
 from pathlib import Path
 from typing import Any, Unpack
@@ -22,6 +23,7 @@ from annotate.judges.files.keys import (
     shipped_names,
 )
 from annotate.judges.files.options import with_options
+from annotate.judges.files.placeholders import names_in, offered
 from annotate.judges.files.saving import SavedJudge, file_text, saved_judge
 from annotate.judges.files.standalone import LoadedJudge, standalone_spec
 from annotate.judges.naming import hash_in
@@ -50,6 +52,8 @@ __all__ = [
 ]
 
 BLANK = "A new template"
+_KEY = re.compile(r'[\s{]*"?(\w+)"?:')
+"""The key that starts a line of YAML or JSON."""
 
 
 def load_judge(
@@ -231,6 +235,29 @@ class JudgeEditor(StudyPart):
     def checked(self, text: str) -> JudgeFile:
         """Read the editor's text as a judge file. A mistake raises UserError, naming its place."""
         return parse_judge_file(text)
+
+    def is_plain_prompt(self, text: str) -> bool:
+        """Say whether the editor holds a prompt alone, as from a paper, and no judge file."""
+        lines = [line for line in text.splitlines() if line.strip() and line[0] != "#"]
+        keys = [found and found[1] for found in map(_KEY.match, lines)]
+        opens_with_key = not lines or keys[0] in JudgeFile.model_fields
+        return not (opens_with_key or {"template", "messages", "panel", "model"} & set(keys))
+
+    def has_placeholders(self, prompt: str) -> bool:
+        """Say whether a prompt has any `{name}` to fill in."""
+        return bool(names_in([prompt], offered(self.opened.task)))
+
+    def unknown_placeholders(self, prompt: str) -> list[str]:
+        """List a prompt's placeholders that name nothing of the study's task."""
+        known = offered(self.opened.task)
+        return [name for name in names_in([prompt], known) if name not in known]
+
+    def template_file(self, prompt: str, fields: dict[str, str], question: str) -> JudgeFile:
+        """Make a judge file of a prompt. A placeholder whose field is "" stays as it is."""
+        filled = {name: field for name, field in fields.items() if field}
+        keys = {"fields": filled, "keep": [name for name in fields if name not in filled]}
+        given = {key: value for key, value in keys.items() if value}
+        return with_options(JudgeFile(), {"template": prompt, "question": question, **given})
 
 
 def _blank_file(task: Task) -> str:
