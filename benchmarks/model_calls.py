@@ -11,6 +11,7 @@ run has. A slow run is given a fraction of the calls.
 
 import json
 import multiprocessing
+import os
 import statistics
 import subprocess
 import sys
@@ -31,7 +32,7 @@ from tests.live.scripted import Say, ScriptedServer
 from tests.store.postgres import Cluster
 
 REPLY = json.dumps({"rationale": "It declines.", "q0": "A1", "q1": "1", "q2": "0"})
-SHORT_RUNS = 3
+SHORT_RUNS = 2
 REST_SECONDS = 3
 # Each checkout runs this with its own code. It saves until its input closes.
 ANNOTATOR = """
@@ -100,6 +101,10 @@ def plain_loop(server: ModelServer, threads: int, calls: int) -> float:
     return server.rate()
 
 
+def children_cpu() -> float:
+    return os.times().children_user + os.times().children_system
+
+
 def measure(
     checkout: Path, kind: str, server: ModelServer, calls: int, options: Namespace
 ) -> dict[str, float]:
@@ -122,8 +127,10 @@ def measure(
         command = [sys.executable, "-c", ANNOTATOR, db, str(calls)]
         annotator = stack.enter_context(subprocess.Popen(command, **pipes, **within))
         annotator.stdout.readline()
+        cpu = children_cpu()
         short = [judge(f"short-{n}", 10) for n in range(SHORT_RUNS)]
         figures = {"judge on 10 items, s": statistics.median(short)}
+        figures["  of CPU"] = (children_cpu() - cpu) / SHORT_RUNS
         figures["  through LiteLLM"] = judge("hosted_vllm/short", 10)
         server.rate()
         judge("hosted_vllm/long", min(calls, options.calls // 8))
