@@ -7,9 +7,11 @@ from typing import Any
 from sqlalchemy import func
 from sqlmodel import col, select
 
+from annotate.stats.dataset import ADJUDICATION
 from annotate.store import Database
+from annotate.store.sql.bulk import storable
 from annotate.store.tables.people import Member
-from annotate.store.tables.studies import Item, Lease, Study, Submission
+from annotate.store.tables.studies import Item, Lease, Rater, Study, Submission
 from annotate.studies.access import Actor, OpenStudy, open_study, roles_by_study
 from annotate.studies.labelling.cards import Card, build_cards
 from annotate.studies.labelling.desk import Desk, Mode, desk_id, open_desk
@@ -25,9 +27,16 @@ _domains: dict[tuple[str, str], tuple[Any, list[str]]] = {}
 
 
 def claim(
-    study: OpenStudy, mode: Mode = "label", tab: str = "", have: Collection[str] = ()
+    study: OpenStudy,
+    mode: Mode = "label",
+    tab: str = "",
+    have: Collection[str] = (),
+    showing: Collection[str] = (),
 ) -> dict[str, Any]:
-    """`order` is all that the person now holds; `cards` leaves out those that they `have`."""
+    """`order` is all that the person now holds; `cards` leaves out those that they `have`.
+
+    `withdrawn` names those that the card is `showing`, and must take away.
+    """
     if mode == "adjudicate":
         catch_up(study)
     with open_desk(study, mode) as desk:
@@ -35,9 +44,11 @@ def claim(
         code = _completion_code(desk, hand.stage)
         if code:  # for the table of payments
             desk.member.participant = desk.member.participant | {"code": code}
+        order = [lease.token for lease in hand.leases]
         return {
             "stage": hand.stage,
-            "order": [lease.token for lease in hand.leases],
+            "order": order,
+            "withdrawn": _withdrawn(desk, [token for token in showing if token not in order]),
             "cards": build_cards(desk, [lease for lease in hand.leases if lease.token not in have]),
             "done": desk.member.done if mode == "label" else None,
             "left": hand.left,
@@ -47,6 +58,28 @@ def claim(
             "completion_code": code,
             "skipped": skipped_disputes(desk) if hand.stage == "finished" else [],
         }
+
+
+def _withdrawn(desk: Desk, tokens: list[str]) -> list[str]:
+    if not tokens:
+        return []
+    gone = (
+        select(Lease.token)
+        .where(Lease.rater_id == desk.rater.id, col(Lease.token).in_([*map(storable, tokens)]))
+        .where(Item.id == Lease.item_id, col(Item.withdrawn))
+    )
+    return [*desk.session.exec(gone)]
+
+
+def has_adjudicated(study: OpenStudy) -> bool:
+    """Whether this person has decided or skipped a dispute here."""
+    theirs = (
+        select(Submission.id)
+        .where(Rater.study_id == study.id, Rater.name == ADJUDICATION)
+        .where(Submission.rater_id == Rater.id, Submission.person_id == study.actor.person_id)
+    )
+    with study.read("adjudicator") as session:
+        return session.exec(theirs.limit(1)).first() is not None
 
 
 def skipped_disputes(desk: Desk) -> list[str]:

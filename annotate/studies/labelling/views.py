@@ -7,10 +7,20 @@ from annotate.tasks import Form, Slot
 
 
 def block_views(form: Form) -> list[dict[str, Any]]:
-    return [
-        {"id": b.id, "heading": b.heading, "text": b.text, "role": b.role, "step": b.step}
-        for b in form.blocks
-    ]
+    """`offered_by` is the slot whose options repeat a list, which the card then shows once."""
+    offered = {
+        (slot.question.entries, slot.step): slot.id
+        for slot in form.slots
+        if slot.question.entries and not (slot.block or slot.question.when)
+    }
+    marked = {getattr(slot.question, "within", None) for slot in form.slots}
+    views = []
+    for b in form.blocks:
+        view = {"id": b.id, "heading": b.heading, "text": b.text, "role": b.role, "step": b.step}
+        if (b.field, b.step) in offered and b.field not in marked:
+            view["offered_by"] = offered[b.field, b.step]
+        views.append(view | dict(b.details))
+    return views
 
 
 def slot_views(form: Form, earlier: Given | None = None) -> list[dict[str, Any]]:

@@ -1,6 +1,6 @@
 // A person's own answers, a page at a time, each of which opens its item.
 
-/** @import { Question } from "./controls/types.d.ts" */
+/** @import { Question, Slot } from "./controls/types.d.ts" */
 /** @import { Card } from "./draft.js" */
 /** @import { Trail } from "./trail.js" */
 import { optionName } from "./controls/options.js";
@@ -9,6 +9,9 @@ import { Draft } from "./draft.js";
 
 const PAGE = 50;
 const EXCERPT = 200;
+const WORDING = 60;
+/** Past this many parts, the answers to one question are counted instead. */
+const MOST_LISTED = 6;
 
 export class AnswerList {
   /**
@@ -79,13 +82,14 @@ export class AnswerList {
     if (!card?.saved) return [];
     const { skipped, flagged, note } = card.saved;
     // What was skipped may have been skipped so as not to read it.
-    const text = skipped || this.context.hideText ? "" : card.blocks[0]?.text.slice(0, EXCERPT);
+    const first = card.blocks.find(({ role }) => role !== "system");
+    const text = skipped || this.context.hideText ? "" : first?.text.slice(0, EXCERPT);
     const marks = [flagged && "Flagged", note && "Note"].filter(Boolean).join(" · ");
     const what = h(
       "span",
       { class: "what" },
       text && h("span", { dir: "auto" }, text),
-      h("span", { class: "quiet" }, skipped ? "Skipped" : this.summary(card)),
+      h("span", { class: "quiet summary" }, skipped ? "Skipped" : this.summary(card)),
     );
     const parts = [h("b", {}, String(number)), what, marks && h("span", { class: "votes" }, marks)];
     return h("li", {}, h("button", { type: "button", onclick: () => this.context.open(token) }, parts));
@@ -94,13 +98,31 @@ export class AnswerList {
   /** @param {Card} card */
   summary(card) {
     const draft = new Draft(card, this.context.questions);
-    const named = draft.slots.map((slot) => {
-      const picked = draft.picked(slot);
-      return slot.options
-        .filter(({ value }) => picked.includes(value))
-        .map(optionName)
-        .join(", ");
+    return this.context.questions.map(({ name, text }) => {
+      const slots = draft.slots.filter(({ id, question }) => question === name && draft.answers[id]);
+      const answers = slots.map((slot) => this.answer(draft, slot));
+      const shown = answers.length > MOST_LISTED ? counted(answers) : answers;
+      return shown.length > 0 && h("span", {}, `${text} `, h("b", { dir: "auto" }, shown.join("; ")));
     });
-    return named.filter(Boolean).join(" · ");
   }
+
+  /**
+   * @param {Draft} draft
+   * @param {Slot} slot
+   */
+  answer(draft, slot) {
+    const picked = draft.picked(slot);
+    const options = slot.options.filter(({ value }) => picked.includes(value));
+    // These options are pieces of the item's text, and so go by their numbers.
+    if (slot.type === "checklist" || slot.type === "evidence") return picked.join(", ");
+    if (options.length && slot.type !== "dispute:text") return options.map(optionName).join(", ");
+    const written = options[0]?.label ?? picked.join(", ");
+    if (this.context.hideText) return "Written";
+    return written.length > WORDING ? `${written.slice(0, WORDING)}…` : written;
+  }
+}
+
+/** @param {string[]} answers */
+function counted(answers) {
+  return [...new Set(answers)].map((one) => `${one} × ${answers.filter((each) => each === one).length}`);
 }

@@ -1,3 +1,4 @@
+import { isLiteral } from "./blocks.js";
 import { applyChanges, changesFrom } from "./correction.js";
 import { byTouch } from "./device.js";
 import { Draft } from "./draft.js";
@@ -6,6 +7,7 @@ import { TypedNumber } from "./typed_number.js";
 
 export const DOUBLE_TAP_MS = 500;
 const FINGER_PX = 40;
+const REPORT_EVERY_MS = 2000;
 
 // What keys and clicks do while one item is on screen.
 export class Answering {
@@ -63,12 +65,20 @@ export class Answering {
         else if (digits !== key) this.changed();
         this.number.begun = begun;
         if (!option) this.view.say(`${digits} is not an option here.`);
-        else if (digits !== key && key !== "0") this.view.say(`That is ${digits}. For each digit, type ${[...digits]}.`);
+        else if (digits !== key && key !== "0" && draft.cursor.control.role === "group") {
+          this.view.say(`That is ${digits}. For each digit, type ${[...digits]}.`);
+        }
       },
       endNumber: () => this.number.end(),
       move: edit((by) => draft.move(by)),
       clear: edit(() => draft.cursor && !draft.cursor.control.typed && draft.write(draft.cursor, "")),
-      browse: (by) => this.view.browse(by),
+      browse: (by) => {
+        const slot = draft.cursor;
+        const value = slot?.control.beside?.(slot, draft.picked(slot), by);
+        if (value) pick(slot, value);
+        else this.view.browse(by);
+      },
+      unfold: () => this.view.unfold(),
       scroll: (pages) => this.view.scrollText(pages),
       point: (slot) => {
         if (slot === draft.cursor || !draft.open().includes(slot)) return;
@@ -125,6 +135,7 @@ export class Answering {
 
   mayLeave() {
     this.view.focus(); // or Enter would press the button that was clicked
+    this.reportTurns();
     if (this.unsaved) {
       this.view.say(byTouch() ? "Save your change, or drop it." : "Enter saves your change. Esc drops it.");
     }
@@ -139,16 +150,27 @@ export class Answering {
     this.view.say("");
     this.view.update();
     if (this.revisiting) desk.render();
+    this.reportSoon();
+  }
+
+  // Someone quick passes several steps a second, and those go in one report.
+  reportSoon() {
+    if (this.resting || this.draft.step <= this.reported) return;
+    this.resting = true;
+    setTimeout(() => {
+      this.resting = false;
+      if (this.desk.answering === this) this.reportSoon();
+    }, REPORT_EVERY_MS);
     this.reportTurns();
   }
 
   // Tell the server which turns are locked. One that it already has stands, whatever was said here.
-  async reportTurns() {
+  async reportTurns({ keepalive = false } = {}) {
     const { draft, card } = this;
     const [locked, before] = [draft.lockedAnswers(), this.reported];
     if (this.sent || draft.step <= before || !Object.keys(locked).length) return;
     this.reported = draft.step;
-    const request = this.desk.api.post("reveal", { token: card.token, step: draft.step, locked });
+    const request = this.desk.api.post("reveal", { token: card.token, step: draft.step, locked }, { keepalive });
     const standing = await request.catch(() => void (this.reported = before));
     if (!standing || this.sent || !draft.adopt(standing)) return;
     this.changed();
@@ -188,9 +210,10 @@ export class Answering {
 
   async toggleFormat() {
     const { view } = this;
-    const texts = this.card.blocks.map((block) => block.text);
+    const blocks = this.card.blocks.filter((block) => !isLiteral(block));
     try {
-      view.showFormatted(view.html ? null : (await this.desk.api.post("format", { texts })).html);
+      const reply = !view.html && (await this.desk.api.post("format", { texts: blocks.map(({ text }) => text) }));
+      view.showFormatted(reply ? new Map(blocks.map(({ id }, at) => [id, reply.html[at]])) : null);
     } catch (refusal) {
       view.say(refusal.message);
     }

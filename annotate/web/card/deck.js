@@ -6,8 +6,8 @@ const NEXT_BATCH_MS = 3000;
 
 // The items that this person holds, fetched ahead so that the next one shows at once.
 export class Deck {
-  constructor(api, outbox, onChange) {
-    Object.assign(this, { api, outbox, onChange });
+  constructor(api, outbox, onChange, showing) {
+    Object.assign(this, { api, outbox, onChange, showing });
     this.tab = randomId();
     this.cards = [];
     this.state = { stage: null, done: 0, left: 0, preferences: {} };
@@ -45,7 +45,7 @@ export class Deck {
     try {
       const have = [...had.keys(), ...this.answered.keys()];
       const version = this.briefing?.version ?? 0;
-      this.take(await this.api.post("claim", { tab: this.tab, have, version }), had);
+      this.take(await this.api.post("claim", { tab: this.tab, have, showing: this.showing(), version }), had);
       this.problem = null;
     } catch (refusal) {
       this.problem = refusal;

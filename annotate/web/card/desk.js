@@ -7,7 +7,16 @@ import { h, randomId } from "./dom.js";
 import { History } from "./history.js";
 import { Outbox } from "./outbox.js";
 import { Places } from "./places.js";
-import { awayScreen, consentScreen, endScreen, guidelinesScreen, messageScreen, workScreen } from "./screens.js";
+import {
+  awayScreen,
+  consentScreen,
+  endScreen,
+  guidelinesScreen,
+  messageScreen,
+  welcomeScreen,
+  withdrawnScreen,
+  workScreen,
+} from "./screens.js";
 import { Shelf } from "./shelf.js";
 import { StatusBar } from "./status_bar.js";
 import { Trail } from "./trail.js";
@@ -18,16 +27,19 @@ const MAY_CORRECT = ["working", "waiting", "finished", "resting"];
 const remarks = ({ saved: { flagged, note } }) => ({ answers: {}, flagged, note });
 
 // Decides what is on screen. An item that shows is never swapped for another by the server's word:
-// the next key press would land on something that the person has not read.
+// the next key press would land on something that the person has not read. One that is withdrawn
+// gives way to a notice.
 export class Desk {
   constructor(data) {
     this.mode = data.mode;
     this.api = new Api(data);
     this.outbox = new Outbox(this.api, (results) => this.acknowledged(results));
-    this.deck = new Deck(this.api, this.outbox, () => this.dealt());
+    const showing = () => [this.current, this.earlier].filter(Boolean).map(({ card }) => card.token);
+    this.deck = new Deck(this.api, this.outbox, () => this.dealt(), showing);
     this.trail = new Trail(this.api, this.outbox);
     this.drafts = new Shelf(data, "draft");
     this.corrections = new Shelf(data, "correction");
+    this.seen = new Shelf(data, "seen");
     this.history = new History(this, (card) => new Answering(this, card, { revisiting: true }));
     this.places = new Places(this.api, () => this.render());
     this.clock = new Clock();
@@ -47,6 +59,7 @@ export class Desk {
   }
 
   close() {
+    this.answering?.reportTurns({ keepalive: true });
     const unsent = this.outbox.pending().map(({ token }) => token);
     const drafted = this.deck.cards.map(({ token }) => token).filter((token) => this.drafts.get(token));
     this.deck.release([...unsent, ...drafted]);
@@ -80,6 +93,8 @@ export class Desk {
 
   // The item on screen stays though the server no longer deals it, so say if it has been answered.
   async dealt() {
+    if (this.starting && this.deck.state.stage !== "welcome") this.starting = this.helping = false;
+    this.dropWithdrawn();
     this.render();
     const { current, deck, trail } = this;
     if (!current || current.sent || current.answeredElsewhere || this.mode !== "label") return;
@@ -91,6 +106,18 @@ export class Desk {
     current.answeredElsewhere = true;
     current.view.update();
     this.render();
+  }
+
+  // The draft stays, since the researcher may put the item back.
+  dropWithdrawn() {
+    const { withdrawn = [] } = this.deck.state;
+    const isGone = (answering) => withdrawn.includes(answering?.card.token);
+    const close = () => this.overlay(null);
+    if (isGone(this.answering)) {
+      this.covering ??= ["withdrawn", () => withdrawnScreen(close), { enter: close, escape: close }];
+    }
+    if (isGone(this.current)) this.current = null;
+    if (isGone(this.earlier)) this.earlier = null;
   }
 
   pass({ card }) {
@@ -131,6 +158,7 @@ export class Desk {
 
   submit(answering, { skipped }) {
     const { card, draft } = answering;
+    if (skipped) answering.reportTurns(); // a skip holds no answers, and what was locked must stay so
     const answer = {
       ...draft.submission(),
       ...(skipped && { answers: {} }),
@@ -222,7 +250,7 @@ export class Desk {
   }
 
   // Each waits for the one before, so that Enter cannot overtake a box that was just ticked.
-  accept(fields) {
+  accept(fields, accepted) {
     this.accepting = Promise.resolve(this.accepting).then(async () => {
       try {
         await this.api.post("accept", fields);
@@ -230,6 +258,7 @@ export class Desk {
         this.deck.problem = refusal;
         return this.render();
       }
+      accepted?.();
       if (fields.preferences) this.close(); // what is held may be what they have just ruled out
       this.deck.resume();
     });
@@ -243,7 +272,7 @@ export class Desk {
       this.resuming = false;
       this.history.resume();
     }
-    if (!this.current && !lockedOut && !this.helping && deck.cards.length) {
+    if (!this.current && !lockedOut && !this.helping && !this.newToDisputes && deck.cards.length) {
       const card = deck.cards.find(({ token }) => this.drafts.get(token)) ?? deck.cards[0];
       this.current = new Answering(this, card, { revisiting: false });
     }
@@ -279,6 +308,8 @@ export class Desk {
       return ["signed_out", () => messageScreen("You cannot continue", lockedOut.message + kept), {}];
     }
     if (this.away) return ["away", () => awayScreen(() => this.open()), { enter: () => this.open() }];
+    const isNew = state.stage === "welcome" || this.newToDisputes;
+    if (this.helping && isNew) return this.guidelines("help", "Guidelines", "Start", () => this.start());
     if (this.helping) return this.guidelines("help", "Guidelines", "Back to work", () => this.toggleHelp());
     if (this.covering) return this.covering;
     if (answering) return [answering, () => answering.view.element, answering.actions];
@@ -286,15 +317,37 @@ export class Desk {
       const agree = () => this.accept({ consent: true, consent_version: briefing.consent_version });
       return [`consent:${briefing.consent_version}`, () => consentScreen(briefing, agree), { agree }];
     }
-    if (state.stage === "welcome") {
-      const title = state.returning ? "The guidelines have changed" : "Before you start";
-      const start = () => this.accept({ guidelines: briefing.version });
-      return this.guidelines(`welcome:${briefing.version}`, title, "Start", start);
-    }
+    if (isNew) return this.welcome();
     if (!deck.settled || WITH_ITEMS.includes(state.stage)) {
       return ["loading", () => messageScreen("One moment…", "Saving your answers and fetching items."), {}];
     }
     return this.ending();
+  }
+
+  // Someone who has only labelled so far has passed the study's own first screen.
+  get newToDisputes() {
+    const { briefing, state } = this.deck;
+    const isDue = ["working", "welcome"].includes(state.stage) && briefing?.new_to_disputes;
+    return Boolean(isDue) && !this.seen.get("welcome");
+  }
+
+  welcome() {
+    const { briefing, state } = this.deck;
+    const [screen, start] = [`welcome:${briefing.version}`, () => this.start()];
+    if (state.returning && !this.newToDisputes) {
+      return this.guidelines(screen, "The guidelines have changed", "Start", start);
+    }
+    const onPreferences = (preferences) => this.accept({ preferences });
+    const actions = { mode: this.mode, onPreferences, help: () => this.toggleHelp(), start };
+    return [screen, () => welcomeScreen(briefing, state.preferences, actions), { enter: start }];
+  }
+
+  start() {
+    const { briefing } = this.deck;
+    this.accept({ guidelines: briefing.version }, () => {
+      if (this.mode === "adjudicate") this.seen.set("welcome", true);
+      this.starting = true;
+    });
   }
 
   ending() {
@@ -317,7 +370,8 @@ export class Desk {
   guidelines(screen, title, action, proceed) {
     const { briefing, state } = this.deck;
     const onPreferences = (preferences) => this.accept({ preferences });
-    const build = () => guidelinesScreen(briefing, state.preferences, { title, action, onPreferences, proceed });
-    return [screen, build, { enter: proceed, ...(this.helping ? { escape: proceed } : { help: () => {} }) }];
+    const details = { mode: this.mode, title, action, onPreferences, proceed };
+    const keys = this.helping ? { escape: () => this.toggleHelp() } : { help: () => {} };
+    return [screen, () => guidelinesScreen(briefing, state.preferences, details), { enter: proceed, ...keys }];
   }
 }

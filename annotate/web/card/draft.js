@@ -1,14 +1,17 @@
+import { withNumbers } from "./controls/options.js";
 import { controlFor } from "./controls/registry.js";
 
 // One person's answers to one item so far, and the question that they are on.
 export class Draft {
   constructor(card, questions, kept) {
     this.card = card;
+    const asked = new Map(questions.map((each) => [each.name, { ...each, options: withNumbers(each.options) }]));
     this.slots = card.slots.map((slot) => {
-      const whole = { ...questions.find(({ name }) => name === slot.question), ...slot };
+      const whole = { ...asked.get(slot.question), ...slot };
       const control = controlFor(whole.type);
       return { ...whole, control, options: control.options(whole) };
     });
+    this.byId = new Map(this.slots.map((slot) => [slot.id, slot]));
     this.steps = [...new Set(this.slots.map((slot) => slot.step))];
     const answered = card.saved && !card.saved.skipped;
     const start = { answers: {}, flagged: false, note: "", ...structuredClone(card.saved ?? {}) };
@@ -44,7 +47,7 @@ export class Draft {
 
   isAsked(slot) {
     if (!slot.when || slot.always) return true;
-    const parent = this.slots.find(({ id }) => id === slot.parent);
+    const parent = this.byId.get(slot.parent);
     return Boolean(parent) && this.isAsked(parent) && slot.when.is.includes(this.answers[parent.id]);
   }
 

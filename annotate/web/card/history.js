@@ -8,6 +8,7 @@ import { changesFrom } from "./correction.js";
 /**
  * @typedef {object} Desk
  * @property {Trail} trail
+ * @property {{ claim(): void }} deck
  * @property {{ ids(): string[], delete(token: string): void }} corrections
  * @property {Answering | null} [earlier]
  * @property {Answering | null} [answering]
@@ -81,6 +82,8 @@ export class History {
     const { token, saved } = earlier.card;
     // Out of reach of the server, the save itself takes care of what has changed meanwhile.
     await this.trail.sync(this.trail.around(token)).catch(() => {});
+    // A claim's reply says whether it was withdrawn.
+    if (!this.trail.order.includes(token)) this.desk.deck.claim();
     const card = this.trail.cards.get(token);
     const differs = card?.saved && saved && !isSame(card.saved, saved);
     const replace = differs && this.desk.earlier === earlier && !earlier.sent;

@@ -73,7 +73,8 @@ export class Places {
     }
     for (const place of this.all) if (!this.isHere(place)) this.forward(place);
     const listed = this.all.filter((place) => this.isHere(place) || !place.archived);
-    const rows = listed.sort((a, b) => +isReady(b) - +isReady(a)).map((place) => this.row(place));
+    const studies = new Set([...listed].sort((a, b) => +isReady(b) - +isReady(a)).map(({ study }) => study));
+    const rows = [...studies].map((name) => this.row(listed.filter(({ study }) => study === name)));
     // Rebuilding would take the focus from someone who is choosing.
     if (h("ul", {}, rows).innerHTML !== this.element.innerHTML) this.element.replaceChildren(...rows);
     this.onChange();
@@ -89,33 +90,28 @@ export class Places {
     if (outbox.pending().length) outbox.send();
   }
 
-  /** @param {Place} place */
-  row(place) {
-    const { study, title, mode, done, left, skipped, obstacle } = place;
-    const number = `${left.toLocaleString("en")}${place.left_is_more ? "+" : ""}`;
-    const waiting = mode === "adjudicate" ? `${number} dispute${left === 1 ? "" : "s"}` : `${number} left`;
-    const about = [
-      mode === "adjudicate" ? "Adjudication" : title,
-      done && `${done.toLocaleString("en")} done`,
-    ];
-    return h(
-      "li",
-      {},
-      h(
-        "a",
-        { href: place.address, "aria-current": this.isHere(place) && "page" },
-        h(
-          "span",
-          { class: "what" },
-          h("b", {}, study),
-          h("span", { class: "quiet" }, about.filter(Boolean).join(" · ")),
-        ),
-        h(
-          "span",
-          { class: "count", "data-ready": isReady(place) },
-          OBSTACLES[obstacle] ?? (left ? waiting : skipped ? `${skipped} skipped` : "Nothing left"),
-        ),
-      ),
-    );
+  /** @param {Place[]} places One study's labelling, and its adjudication for someone who does both. */
+  row(places) {
+    const labelling = /** @type {Place} */ (places.find(({ mode }) => mode === "label") ?? places[0]);
+    const { study, title, done } = labelling;
+    const about = [title, done && `${done.toLocaleString("en")} done`].filter(Boolean).join(" · ");
+    const what = h("span", { class: "what" }, h("b", {}, study), h("span", { class: "quiet" }, about));
+    const link = (/** @type {Place} */ place, /** @type {Node | string} */ label) =>
+      h("a", { href: place.address, "aria-current": this.isHere(place) && "page" }, label, count(place));
+    if (places.length === 1) return h("li", {}, link(labelling, what));
+    const links = places.map((place) => link(place, place.mode === "label" ? "Label" : "Adjudicate"));
+    return h("li", { class: "both" }, what, links);
   }
+}
+
+/** @param {Place} place */
+function count(place) {
+  const { mode, left, skipped, obstacle } = place;
+  const number = `${left.toLocaleString("en")}${place.left_is_more ? "+" : ""}`;
+  const waiting = mode === "adjudicate" ? `${number} dispute${left === 1 ? "" : "s"}` : `${number} left`;
+  return h(
+    "span",
+    { class: "count", "data-ready": isReady(place) },
+    OBSTACLES[obstacle] ?? (left ? waiting : skipped ? `${skipped} skipped` : "Nothing left"),
+  );
 }

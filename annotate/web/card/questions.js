@@ -30,8 +30,14 @@ export function questionRow(draft, slot, actions, limits) {
     verdict,
   );
 
+  let drawnLocked;
   function update(expected) {
+    // A long log has hundreds of locked rows, which a key press should not have to draw again.
+    const locked = draft.isLocked(slot) && `${draft.isShown(slot)} ${Boolean(expected)} ${draft.answers[slot.id]}`;
+    if (locked && locked === drawnLocked) return;
+    drawnLocked = locked;
     element.hidden = !draft.isShown(slot);
+    element.toggleAttribute("data-locked", Boolean(locked));
     element.toggleAttribute("data-current", slot === draft.cursor && !expected);
     control.update(draft.isLocked(slot) || Boolean(expected), expected ?? {});
     if (expected?.[slot.id] === undefined) return;

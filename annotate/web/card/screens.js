@@ -1,6 +1,6 @@
 import { button, formatted, h, kbd } from "./dom.js";
 import { KEY_HELP } from "./keys.js";
-import { optionName } from "./controls/options.js";
+import { optionName, withNumbers } from "./controls/options.js";
 
 const PROLIFIC_COMPLETE = "https://app.prolific.com/submissions/complete?cc=";
 
@@ -23,13 +23,52 @@ export function consentScreen(briefing, agree) {
   );
 }
 
-// The first visit, changed guidelines, and help all show this.
-export function guidelinesScreen(briefing, preferences, { title, action, onPreferences, proceed }) {
+const FIRST_KEYS = [
+  ["0–9", "answer"],
+  ["Enter", "submit"],
+  ["B", "go back"],
+  ["S", "skip"],
+];
+
+function aboutDisputes() {
+  const points = [
+    "You see the item, the questions in dispute, and how many people gave each answer, but not who.",
+    "Answer by the guidelines, whatever the votes. Your answer becomes the item's final (gold) label.",
+    "Skip one that you cannot decide. It stays open for another adjudicator, or for you later.",
+  ];
+  return [
+    h("p", {}, "A dispute is a question on which people's answers did not settle the label. You decide it."),
+    h("ul", { class: "points" }, points.map((point) => h("li", {}, point))),
+  ];
+}
+
+const contentWarning = (briefing) => h("p", { class: "warning" }, h("b", {}, "Content warning. "), briefing.warning);
+
+// The first visit: what the work is, and what to settle before any item shows.
+export function welcomeScreen(briefing, preferences, { mode, onPreferences, help, start }) {
+  const opening = formatted(briefing.guidelines_html).querySelector(":scope > p");
+  opening?.classList.add("opening");
+  const body = h(
+    "div",
+    { class: "welcome" },
+    h("h2", {}, mode === "adjudicate" ? "You settle disputes" : "Before you start"),
+    mode === "adjudicate" ? aboutDisputes() : opening,
+    h("div", {}, button("Read the guidelines", "?", help), h("span", { class: "quiet" }, "They stay at hand as you work.")),
+    contentWarning(briefing),
+    h("div", {}, h("h3", {}, "Your comfort"), preferenceBoxes(briefing.domains, preferences, onPreferences)),
+    h("p", { class: "keys-only quiet first-keys" }, FIRST_KEYS.map(([key, use]) => h("span", {}, h("kbd", {}, key), ` ${use}`))),
+  );
+  return page("Welcome", body, signOut(), button("Start", "Enter", start, { class: "primary" }));
+}
+
+// Help, and guidelines that have changed.
+export function guidelinesScreen(briefing, preferences, { mode, title, action, onPreferences, proceed }) {
   const main = h(
     "div",
     {},
     h("h2", {}, title),
-    h("p", { class: "warning" }, h("b", {}, "Content warning. "), briefing.warning),
+    contentWarning(briefing),
+    mode === "adjudicate" && [h("h3", {}, "Settling disputes"), aboutDisputes(), h("h3", {}, "What annotators were told")],
     formatted(briefing.guidelines_html),
     briefing.questions.filter(({ options }) => options.length).map(optionTable),
   );
@@ -37,7 +76,7 @@ export function guidelinesScreen(briefing, preferences, { title, action, onPrefe
   const aside = h(
     "div",
     {},
-    h("h3", {}, "What you see"),
+    h("h3", {}, "Your comfort"),
     preferenceBoxes(briefing.domains, preferences, onPreferences),
     h("div", { class: "keys-only" }, h("h3", {}, "Keys"), h("dl", { class: "keys" }, keys)),
   );
@@ -46,7 +85,7 @@ export function guidelinesScreen(briefing, preferences, { title, action, onPrefe
 }
 
 function optionTable(question) {
-  const rows = question.options.map((option) => [
+  const rows = withNumbers(question.options).map((option) => [
     h("dt", {}, optionName(option)),
     h("dd", {}, option.description, option.example && h("div", { class: "example" }, option.example)),
   ]);
@@ -119,6 +158,14 @@ export function endScreen({ stage, completion_code: code, skipped = [], ...state
       mayGoBack && button("Review your answers", "L", list),
       signOut(),
     ),
+  );
+}
+
+export function withdrawnScreen(proceed) {
+  return messageScreen(
+    "That item was withdrawn",
+    "The researcher has taken it out of the study, so it needs no answer. Your other answers are kept.",
+    button("Continue", "Enter", proceed, { class: "primary" }),
   );
 }
 

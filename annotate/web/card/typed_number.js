@@ -30,8 +30,9 @@ export class TypedNumber {
     const find = (/** @type {string} */ digits) => slot.options.find(({ key }) => key === digits);
     const hasNumbers = slot.options.some(({ key }) => key && key.length > 1);
     const follows = begun?.slot === slot && at - begun.at < PAUSE_MS;
-    // By itself 0 is None, which would clear what is marked.
-    const goesOn = follows && (find(begun.digits + digit) || digit === "0");
+    // By itself 0 is None, which would clear what is marked. So would any digit where one option counts.
+    const goesOn =
+      follows && (find(begun.digits + digit) || digit === "0" || slot.control.role === "radiogroup");
     if (goesOn) draft.write(slot, begun.before);
     const digits = goesOn ? begun.digits + digit : digit;
     const before = draft.answers[slot.id] ?? "";

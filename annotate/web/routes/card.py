@@ -51,6 +51,7 @@ class CardRequest(BaseModel):
 class Claim(CardRequest):
     tab: str = Field(default="", pattern=r"^\w{0,64}$")
     have: list[str] = Field(default=[], max_length=5000)
+    showing: list[str] = Field(default=[], max_length=10)
     version: int = 0
     """The task version that the card has. The briefing is sent again only when this is old."""
 
@@ -105,11 +106,12 @@ def _briefing(study: OpenStudy) -> dict[str, Any]:
 
 
 def _claim(study: OpenStudy, request: Claim) -> dict[str, Any]:
-    reply = claiming.claim(study, request.mode, request.tab, request.have)
+    reply = claiming.claim(study, request.mode, request.tab, request.have, request.showing)
     if request.mode == "label" and reply["stage"] == "finished" and not reply["completion_code"]:
         reply["more_may_come"] = not study.archived and is_under_way(study)
     if request.version != study.task_version or reply["stage"] == "consent":
-        reply["briefing"] = _briefing(study)
+        is_new = request.mode == "adjudicate" and not claiming.has_adjudicated(study)
+        reply["briefing"] = _briefing(study) | {"new_to_disputes": is_new}
     return reply
 
 

@@ -6,4 +6,6 @@ export default {
   ...several,
   // The task does not say how many entries an item has.
   roomy: false,
+  options: (slot) =>
+    several.options({ ...slot, options: slot.options.map((entry) => ({ ...entry, numbered: true })) }),
 };

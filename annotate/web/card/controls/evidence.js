@@ -1,6 +1,6 @@
 /** @import { Context, Control, Option, Slot } from "./types.d.ts" */
 import { h } from "../dom.js";
-import { isSettled, optionHints, optionList, shownAsPicked } from "./options.js";
+import { isSettled, optionHints, optionList, shownAsPicked, votesLabel } from "./options.js";
 import several from "./several.js";
 
 /** @typedef {Option & { block: string, start: number, end: number }} Sentence */
@@ -22,7 +22,7 @@ function markable(text, sentences, votes) {
   const element = h("div", { class: "verbatim sentences", dir: "auto" });
   const spans = sentences.map(({ value, start, end }, index) => {
     const count = votes?.[value];
-    const shown = { "data-number": value, "data-votes": count && `${count} vote${count > 1 ? "s" : ""}` };
+    const shown = { "data-number": value, "data-votes": count && votesLabel(count) };
     const span = h("span", { class: "sentence", ...shown }, characters.slice(start, end).join(""));
     element.append(characters.slice(sentences[index - 1]?.end ?? 0, start).join(""), span);
     return span;

@@ -5,12 +5,27 @@ export const NONE = "none";
 export const SEPARATOR = "|";
 
 /**
- * A code such as A2 is worth showing; a value that only respells its label is not.
+ * A code such as A2 or a scale's number is worth showing; a value that only respells its label is not.
  * @param {Option} option
  */
-export function optionName({ value, label }) {
-  return label && /^[A-Z]\d$/.test(value) ? `${value} ${label}` : label || value;
+export function optionName({ value, label, numbered }) {
+  return label && (numbered || /^[A-Z]\d$/.test(value)) ? `${value} ${label}` : label || value;
 }
+
+/**
+ * Mark the options of a scale, but for those whose label starts with their number anyway.
+ * @template {Option} T
+ * @param {T[]} options
+ * @returns {T[]}
+ */
+export function withNumbers(options) {
+  if (!options.every(({ value }) => Number.isFinite(Number(value)))) return options;
+  const says = (/** @type {T} */ { value, label }) => !label || Number.parseFloat(label) === Number(value);
+  return options.map((option) => ({ ...option, numbered: !says(option) }));
+}
+
+/** @param {number} votes */
+export const votesLabel = (votes) => `${votes} vote${votes > 1 ? "s" : ""}`;
 
 /**
  * A digit is the value on a numeric scale, and the option's position elsewhere.
@@ -51,20 +66,25 @@ export const isSettled = ({ tied }, value) => Boolean(tied && value !== NONE && 
 /**
  * @param {Context} context
  * @param {"radio" | "checkbox"} type
+ * @param {Option[]} [options] Those to list, where it is not all of the slot's.
  * @returns {Widget}
  */
-export function optionList({ draft, slot, actions }, type) {
-  const rows = slot.options.map((option) => {
+export function optionList({ draft, slot, actions }, type, options = slot.options) {
+  const rows = options.map((option) => {
     const onclick = () => actions.pick(slot, option.value);
     const input = h("input", { type, name: slot.id, value: option.value, onclick });
     const votes = slot.tied && option.value === NONE ? undefined : slot.votes?.[option.value];
+    // A key is hidden on a phone, but a number that is also the key must stay.
+    const keyIsNumber = option.numbered && option.key === option.value;
     const label = h(
       "label",
       { class: "option" },
       input,
-      option.key && !isSettled(slot, option.value) && kbd(option.key),
-      h("span", { class: "name" }, optionName(option)),
-      typeof votes === "number" && h("span", { class: "votes" }, `${votes} vote${votes > 1 ? "s" : ""}`),
+      keyIsNumber
+        ? h("span", { class: "number" }, option.value)
+        : option.key && !isSettled(slot, option.value) && kbd(option.key),
+      h("span", { class: "name" }, keyIsNumber ? option.label : optionName(option)),
+      typeof votes === "number" && h("span", { class: "votes" }, votesLabel(votes)),
       option.description && h("span", { class: "meaning" }, option.description),
     );
     return { input, label };

@@ -10,6 +10,8 @@ export interface Option {
   description?: string;
   /** The digit that picks it. In a set it may be several digits. */
   key?: string | null;
+  /** Its value is a number that guidelines may go by, so it shows beside the label. */
+  numbered?: boolean;
 }
 
 export interface Block {
@@ -18,6 +20,17 @@ export interface Block {
   text: string;
   role: string;
   step: number;
+  /** Of an agent's step, where a question can point at one. */
+  number?: number;
+  /** Of a call or a result. */
+  tool?: string;
+  /** Of a call: each name and value, or null if they are no JSON object. */
+  arguments?: [string, string][] | null;
+  /** Of a result: the block of its call, if the log has one. */
+  call?: string | null;
+  error?: boolean;
+  /** Of a list: the slot whose options are its entries. */
+  offered_by?: string;
 }
 
 export interface Condition {
@@ -36,6 +49,7 @@ export interface Question {
   when?: Condition | null;
   preselect?: Condition | null;
   prefill?: boolean;
+  points_at?: "user_turn" | "step";
   /** Of a set in dispute: the entries that an adjudicator decides. The votes have settled the others. */
   tied?: string[];
   /** Beside `tied`: the entries that are settled as picked. */
@@ -99,6 +113,10 @@ export interface Control {
   pick(slot: Slot, picked: string[], value: string): { answer: string; done: boolean };
   /** The answer that a slot starts with when its step opens. */
   suggest?(draft: Draft, slot: Slot): string | undefined;
+  /** The option that ← (-1) or → (1) picks. Without one, those keys only move the focus. */
+  beside?(slot: Slot, picked: string[], by: number): string | undefined;
+  /** The block to bring into view, where that is not the one that the question is asked about. */
+  subject?(draft: Draft, slot: Slot): string | undefined;
   /** Whether it takes the full width. */
   isLong(slot: Slot): boolean;
   /** Shown below the questions while the cursor is on this one. */
