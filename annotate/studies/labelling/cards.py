@@ -1,6 +1,5 @@
 """Everything that a rater's browser is told about an item. Nothing else may be added to it."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +11,7 @@ from annotate.store.tables.studies import ItemText, Lease
 from annotate.studies.gold.forms import with_every_answer
 from annotate.studies.labelling.desk import Desk
 from annotate.studies.labelling.disputes import decided_answers, dispute_view
+from annotate.studies.labelling.leases import Held
 from annotate.studies.labelling.remainder import brought_along
 from annotate.studies.labelling.views import block_views, slot_views
 from annotate.studies.submissions import current_submission, values_of
@@ -25,7 +25,9 @@ _CONTENTS = Prepared(
 )
 
 
-def build_cards(desk: Desk, leases: Sequence[Lease], *, answered: bool = False) -> list[Card]:
+def build_cards(
+    desk: Desk, leases: Sequence[Lease | Held], *, answered: bool = False
+) -> list[Card]:
     """With `answered`, each card comes filled in with what was saved from it."""
     if not leases:
         return []
@@ -36,7 +38,7 @@ def build_cards(desk: Desk, leases: Sequence[Lease], *, answered: bool = False) 
     earlier = brought_along(desk, ids) if desk.mode == "label" else {}
     cards = []
     for lease in leases:
-        form = desk.form(lease.item_id, json.loads(contents[lease.item_id]))
+        form = desk.stored_form(lease.item_id, contents[lease.item_id])
         look_up = answered or desk.mode == "adjudicate"
         saved = current_submission(desk.session, lease.item_id, author.id) if look_up else None
         card: Card = {"token": lease.token, "sequence": saved.sequence if saved else 0}

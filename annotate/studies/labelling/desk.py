@@ -1,9 +1,11 @@
 """One person at work on one study, inside one transaction."""
 
+import json
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from sqlmodel import Session, select
@@ -19,10 +21,11 @@ from annotate.studies.people.identity import desk_name
 from annotate.studies.people.members import enrol
 from annotate.studies.settings import Preferences
 from annotate.studies.submissions import ensure_rater
-from annotate.tasks import Content, Form, build_form
+from annotate.tasks import Content, Form, Task, build_form
 
 Mode = Literal["label", "adjudicate"]
 ROLE_FOR: dict[Mode, Role] = {"label": "annotator", "adjudicate": "adjudicator"}
+_MOST_SHARED_CHARACTERS = 20_000
 
 _MEMBERSHIP = (
     select(Member, Rater)
@@ -55,6 +58,31 @@ class Desk:
         return build_form(
             self.study.task, content, f"{self.study.secret}/{self.rater.id}/{item_id}"
         )
+
+    def stored_form(self, item_id: int, stored: str) -> Form:
+        """From the content as JSON. An item goes to several people in a row, who can share one."""
+        task = self.study.task
+        if len(stored) > _MOST_SHARED_CHARACTERS or task.pair or any(s.shuffle for s in task.show):
+            return self.form(item_id, json.loads(stored))
+        return _shared_form(_ByIdentity(task), stored)
+
+
+@dataclass(frozen=True, eq=False)
+class _ByIdentity:
+    """Hashing a whole task would cost what sharing its forms saves."""
+
+    task: Task
+
+    def __hash__(self) -> int:
+        return id(self.task)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _ByIdentity) and other.task is self.task
+
+
+@lru_cache(maxsize=128)
+def _shared_form(key: _ByIdentity, stored: str) -> Form:
+    return build_form(key.task, json.loads(stored))
 
 
 @contextmanager

@@ -1,13 +1,15 @@
 """Hand items to a person for a while, and take them back."""
 
+import json
 import math
 import random
 import secrets
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
-from sqlalchemy import case, func, text, update
+from sqlalchemy import Text, case, cast, func, text, update
 from sqlmodel import col, select
 
 from annotate.store.sql.bulk import storable
@@ -49,7 +51,11 @@ _GRANT = Prepared(
 _RESERVE = Prepared(
     update(Lease).where(*_theirs, among(Lease.item_id, "items")).values(assigned=True, expires_at=0)
 )
-_LIVE = select(Lease).where(*_theirs, col(Lease.expires_at) > 0)
+_LIVE = Prepared(
+    select(Lease.item_id, Lease.token, cast(Lease.revealed, Text)).where(
+        *_theirs, col(Lease.expires_at) > 0
+    )
+)
 _COLLEAGUES = Prepared(
     select(func.count())
     .where(Member.study_id == given("study"), Member.role == given("role"))
@@ -57,10 +63,18 @@ _COLLEAGUES = Prepared(
 )
 
 
+class Held(NamedTuple):
+    """What a card needs of a `Lease`, at a fraction of the cost of loading one."""
+
+    item_id: int
+    token: str
+    revealed: dict[str, Any]
+
+
 @dataclass(frozen=True)
 class Hand:
     stage: Stage
-    leases: Sequence[Lease] = ()
+    leases: Sequence[Held] = ()
     left: int = 0
     """Items that still need this person, up to COUNT_LIMIT."""
 
@@ -133,7 +147,8 @@ def _draw(desk: Desk, queue: Queue, held: list[int], count: int) -> list[int]:
 
 def grant(desk: Desk, item_ids: Sequence[int]) -> list[Lease]:
     """Lease these items, in this order. An item keeps the token that it had before."""
-    return _leases(desk, _lease(desk, [*item_ids]))
+    tokens = [held.token for held in _leases(desk, _lease(desk, [*item_ids]))]
+    return [desk.session.exec(select(Lease).filter_by(token=token)).one() for token in tokens]
 
 
 def reserve(desk: Desk, item_ids: Sequence[int]) -> None:
@@ -155,9 +170,9 @@ def _lease(desk: Desk, items: list[int]) -> list[int]:
     return items
 
 
-def _leases(desk: Desk, items: list[int]) -> list[Lease]:
-    live = desk.session.exec(_LIVE, params=_whose(desk)) if items else ()
-    by_item = {lease.item_id: lease for lease in live}
+def _leases(desk: Desk, items: list[int]) -> list[Held]:
+    live = _LIVE.rows(desk.session, **_whose(desk)) if items else ()
+    by_item = {item: Held(item, token, json.loads(revealed)) for item, token, revealed in live}
     return [by_item[item] for item in items]
 
 

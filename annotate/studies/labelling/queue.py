@@ -1,5 +1,6 @@
 """Which items a person may be given next. Each query walks one index in order."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -27,6 +28,7 @@ from annotate.studies.labelling.remainder import IS_PARTIAL
 
 COUNT_LIMIT = 1000
 """Work left is counted this far, so that a claim costs the same in a study of any size."""
+SURVEY_SECONDS = 1.0
 # Someone who can no longer work keeps no place on the items that were assigned to them.
 _AT_WORK = select(Member.id).where(
     Member.rater_id == Lease.rater_id,
@@ -42,6 +44,9 @@ _MOVE_CURSOR = Prepared(
     .filter_by(id=given("member"))
     .values(cursor=given("start"), cursor_revision=given("revision"))
 )
+_answers = select(Submission.id).where(Submission.rater_id == given("rater"))
+_disputes = select(Lease.id).where(Lease.rater_id == given("rater"), Lease.mode == "adjudicate")
+_IS_NEWCOMER = Prepared(select(none(_answers) & none(_disputes)))
 _namesake = aliased(Person)
 # By name: whoever was invited to each study separately may well be one reader.
 _MEMBERSHIPS = Prepared(
@@ -59,6 +64,24 @@ class Shape:
     mode: Mode
     spoilers: int
     spoiled: int
+
+
+@dataclass
+class Survey:
+    """A long queue as it looks to anyone who has done nothing yet and rules nothing out.
+
+    A crowd that arrives at once shares one for a moment, instead of each counting the same items
+    and passing the same leases. It only says where to look: every place is still checked.
+    """
+
+    revision: int
+    until: float
+    places: int
+    first: float
+    first_free: float
+
+
+_surveys: dict[tuple[str, str], Survey] = {}
 
 
 @dataclass(frozen=True)
@@ -134,7 +157,7 @@ def queries_for(shape: Shape) -> Queries:
         answered=Prepared(_answered(shape, fitting)),
         pending=Prepared(select(*totals)),
         held=Prepared(held),
-        free=Prepared(free.limit(given("count"))),
+        free=Prepared(free.add_columns(col(Item.position)).limit(given("count"))),
         practice=Prepared(practice.limit(given("count"))),
     )
 
@@ -185,6 +208,8 @@ class Queue:
     def __init__(self, desk: Desk) -> None:
         self._desk = desk
         spoilers, spoiled = _related_raters(desk)
+        self._is_narrowed = bool(spoilers or spoiled or desk.preferences.avoid)
+        self._survey: Survey | None = None
         self._queries = queries_for(Shape(desk.mode, len(spoilers), len(spoiled)))
         self._values: dict[str, Any] = {
             "study": desk.study.id,
@@ -213,10 +238,23 @@ class Queue:
         # Read first: an item that reopens after this has raised the revision again.
         ((revision,),) = self._run(REVISION)
         self._values["start"] = member.cursor if member.cursor_revision == revision else 0.0
-        ((items, places, first),) = self._run(self._queries.pending)
+        items, places, first = self._count(revision)
         self._values["start"] = _END if first is None else first
         _MOVE_CURSOR.run(desk.session, member=member.id, revision=revision, **self._values)
         return items, places
+
+    def _count(self, revision: int) -> tuple[int, int, float | None]:
+        desk, key = self._desk, (self._desk.study.db.name, self._desk.study.secret)
+        is_newcomer = not (desk.member.done or self._is_narrowed) and self._run(_IS_NEWCOMER)[0][0]
+        known = _surveys.get(key) if is_newcomer else None
+        if known and known.revision == revision and time.monotonic() < known.until:
+            self._survey = known
+            return COUNT_LIMIT, known.places, known.first
+        ((items, places, first),) = self._run(self._queries.pending)
+        if is_newcomer and items == COUNT_LIMIT:
+            until = time.monotonic() + SURVEY_SECONDS
+            self._survey = _surveys[key] = Survey(revision, until, places, first, first)
+        return items, places, first
 
     def held(self, until: float) -> list[int]:
         """The items that still suit the person and are theirs beyond `until`, oldest first."""
@@ -224,7 +262,13 @@ class Queue:
 
     def take(self, held: Sequence[int], count: int) -> list[int]:
         """The first `count` items that have a place for one more person."""
-        return [item for (item,) in self._run(self._queries.free, held=[*held], count=count)]
+        survey, wanted = self._survey, {"held": [*held], "count": count}
+        found = self._run(self._queries.free, start=survey.first_free, **wanted) if survey else []
+        if len(found) < count:
+            found = self._run(self._queries.free, **wanted)
+        if survey and found and not held:
+            survey.first_free = found[0][1]
+        return [item for item, _ in found]
 
     def assigned(self) -> dict[int, bool]:
         """The items that a researcher gave them, and whether `pending` counts each."""
@@ -240,7 +284,7 @@ class Queue:
         return [item for (item,) in found]
 
     def _run(self, query: Prepared, **more: Any) -> list[Any]:
-        return query.rows(self._desk.session, **self._values, **more)
+        return query.rows(self._desk.session, **self._values | more)
 
 
 def _related_raters(desk: Desk) -> tuple[list[tuple[int, int]], list[tuple[int, int]]]:
