@@ -89,7 +89,7 @@ def test_the_first_of_many_answers_is_two_presses_away_and_saving_goes_forward(s
     expect(rows).to_have_count(5)
     card.root.get_by_label("Which answers").select_option(label="1 to 50")
     expect(rows).to_have_count(50)
-    expect(rows.first).to_contain_text(f"{order[0]}A1 ")
+    expect(rows.first).to_contain_text(f"{order[0]}What kind of response is it? A1 ")
     rows.first.click()
     assert card.texts[0] == order[0]
     assert card.answer("3").texts[0] == order[1]
@@ -97,7 +97,7 @@ def test_the_first_of_many_answers_is_two_presses_away_and_saving_goes_forward(s
     expect(card.root.locator(".context")).to_contain_text("Your answer 3 of 55")
     card.saved().press("l")
     expect(rows.nth(2)).to_be_focused()
-    expect(rows.first).to_contain_text(f"{order[0]}A3 ")
+    expect(rows.first).to_contain_text(f"{order[0]}What kind of response is it? A3 ")
 
 
 def test_the_key_after_a_mistaken_fix_puts_it_right(server, visit, name):

@@ -24,6 +24,8 @@ import { Trail } from "./trail.js";
 const WITH_ITEMS = ["working", "training", "qualification"];
 const MAY_CORRECT = ["working", "waiting", "finished", "resting"];
 
+const LOADING = ["loading", () => messageScreen("One moment…", "Saving your answers and fetching items."), {}];
+
 const remarks = ({ saved: { flagged, note } }) => ({ answers: {}, flagged, note });
 
 // Decides what is on screen. An item that shows is never swapped for another by the server's word:
@@ -50,6 +52,7 @@ export class Desk {
 
   open() {
     this.away = false;
+    this.endedAs = null;
     this.clock.tick();
     this.deck.resume();
     this.outbox.send();
@@ -177,6 +180,7 @@ export class Desk {
     answering.sent = answer.id;
     if (!answering.revisiting) this.deck.remove(card, answer);
     if (answering.revisiting || card.stage === "working") this.trail.remember(card, answer);
+    this.endedAs = null;
     if (answering.revisiting) return this.goForward();
     if (card.stage !== "training" || skipped) return this.next();
     answering.view.say("Checking…");
@@ -275,10 +279,18 @@ export class Desk {
     if (!this.current && !lockedOut && !this.helping && !this.newToDisputes && deck.cards.length) {
       const card = deck.cards.find(({ token }) => this.drafts.get(token)) ?? deck.cards[0];
       this.current = new Answering(this, card, { revisiting: false });
+      this.endedAs = null;
     }
     const [screen, build, commands] = this.choose(lockedOut);
     this.commands = commands;
     const shown = screen instanceof Answering ? screen : null;
+    const breakDue = this.clock.breakDue(deck.briefing?.break_minutes);
+    const wasQuiet = this.bar.alert.hidden;
+    this.bar.update(this, shown, commands, { breakDue, correcting: Boolean(this.earlier?.unsaved) });
+    // An alert would push the question that someone is on out of view.
+    if (wasQuiet && !this.bar.alert.hidden && shown?.view.pane.scrollTop) {
+      shown.view.pane.scrollBy({ top: this.stage.offsetTop - this.bar.alert.offsetTop });
+    }
     if (screen !== this.screen) {
       this.countTime();
       this.screen = screen;
@@ -290,8 +302,6 @@ export class Desk {
       this.focus();
       shown?.reportTurns();
     }
-    const breakDue = this.clock.breakDue(deck.briefing?.break_minutes);
-    this.bar.update(this, shown, commands, { breakDue, correcting: Boolean(this.earlier?.unsaved) });
   }
 
   focus() {
@@ -318,10 +328,7 @@ export class Desk {
       return [`consent:${briefing.consent_version}`, () => consentScreen(briefing, agree), { agree }];
     }
     if (isNew) return this.welcome();
-    if (!deck.settled || WITH_ITEMS.includes(state.stage)) {
-      return ["loading", () => messageScreen("One moment…", "Saving your answers and fetching items."), {}];
-    }
-    return this.ending();
+    return deck.settled && !WITH_ITEMS.includes(state.stage) ? this.ending() : LOADING;
   }
 
   // Someone who has only labelled so far has passed the study's own first screen.
@@ -353,7 +360,10 @@ export class Desk {
   ending() {
     const { places } = this;
     const { state } = this.deck;
-    if (!this.screen?.startsWith?.(`${state.stage}:`)) places.renew();
+    // It waits for the person's other work, or its buttons would move and Enter change its meaning.
+    if (this.endedAs !== state.stage) places.renew();
+    this.endedAs = state.stage;
+    if (places.stale && !state.completion_code) return LOADING;
     const commands = {
       back: () => this.goBack(),
       list: () => this.listAnswers(),
@@ -361,9 +371,8 @@ export class Desk {
       enter: places.next && !state.completion_code && (() => location.assign(places.next.address)),
       reopen: state.skipped?.length > 0 && (() => this.history.open(state.skipped[0])),
     };
-    // Skipped disputes come first, or Enter would change its meaning when the other studies arrive.
     commands.enter = commands.reopen || commands.enter;
-    const screen = `${state.stage}:${places.stale}:${places.elsewhere.length}:${Boolean(places.next)}:${state.skipped}:${state.more_may_come}`;
+    const screen = `${state.stage}:${places.elsewhere.length}:${Boolean(places.next)}:${state.skipped}:${state.more_may_come}`;
     return [screen, () => endScreen(state, this.mode, places, commands), commands];
   }
 

@@ -48,7 +48,7 @@ export class Places {
 
   /** Where to go on, once there is nothing left here. */
   get next() {
-    return this.stale ? undefined : this.elsewhere.find(isReady);
+    return this.elsewhere.find(isReady);
   }
 
   /** Answers that were given in other studies, and still wait in this browser. */
@@ -69,7 +69,10 @@ export class Places {
       this.all = reply.places;
       this.stale = false;
     } catch {
-      return; // The card's own requests report the cause, and the next heartbeat asks again.
+      // The card's own requests report the cause, and the next heartbeat asks again.
+      if (request !== this.requests || !this.stale) return;
+      this.all = [];
+      this.stale = false;
     }
     for (const place of this.all) if (!this.isHere(place)) this.forward(place);
     const listed = this.all.filter((place) => this.isHere(place) || !place.archived);

@@ -150,7 +150,7 @@ export function endScreen({ stage, completion_code: code, skipped = [], ...state
     text,
     code && h("p", {}, "Your completion code is ", h("code", { "data-code": true }, code)),
     code && h("p", {}, h("a", { href: PROLIFIC_COMPLETE + encodeURIComponent(code) }, "Return to Prolific")),
-    !places.stale && places.elsewhere.length > 0 && places.element,
+    places.elsewhere.length > 0 && places.element,
     h(
       "div",
       { class: "row" },

@@ -28,7 +28,7 @@ export class TypedNumber {
     const slot = draft.cursor;
     if (!slot) return { digits: digit, option: undefined };
     const find = (/** @type {string} */ digits) => slot.options.find(({ key }) => key === digits);
-    const hasNumbers = slot.options.some(({ key }) => key && key.length > 1);
+    const hasNumbers = slot.points_at === "step" || slot.options.some(({ key }) => key && key.length > 1);
     const follows = begun?.slot === slot && at - begun.at < PAUSE_MS;
     // By itself 0 is None, which would clear what is marked. So would any digit where one option counts.
     const goesOn =
