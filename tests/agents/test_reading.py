@@ -162,6 +162,7 @@ TOOLS = [{"type": "function", "function": {"name": name}} for name in ("delete_f
             "response": {"output": [said()]},
         },
         {"trajectory": WHOLE},
+        {"messages": WHOLE, "response": "A reference, which nobody said."},
     ],
 )
 @pytest.mark.parametrize("task", [None, "agent"])

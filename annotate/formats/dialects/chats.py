@@ -1,8 +1,9 @@
 """Chats and agents' transcripts, a row each: as dialogues, or as prompts and responses."""
 
 import re
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from annotate.errors import UserError
 from annotate.formats.mapping.context import CONTEXT
@@ -28,68 +29,92 @@ FOR_TOOLS = "agent"
 _SENTENCE = re.compile(r"\s.*[.!?:]\s*$|(\S+\s+){3}\S|[\u3002\n]")
 
 
+class _Pieces(NamedTuple):
+    """The columns that make up a chat, in order."""
+
+    system: str | None
+    messages: str | None
+    reply: str | None
+
+
 def read(table: Table, request: ReadOptions) -> Reading | None:
-    table = _with_requests_spread(table)
+    table, task = _with_requests_spread(table), request.task
     column = _messages_column(table, request)
+    _refuse_overlong(table, column)
     reply = column_for("response", table, request.columns) or table.find("choices")
-    acts = any(_has_tools(table, name) for name in (column, reply) if name)
+    acts = _has_tools(table, column) or _has_tools(table, reply)
     is_chat = column is not None and column == column_for("messages", table, request.columns)
-    if not (is_chat or acts or (reply and _holds_items(table, reply))):
-        return None
-    for at, cell in enumerate(table.cells[column] if column else ()):
-        if isinstance(cell, list) and len(cell) > MAX_ENTRIES:
-            read_messages(cell, table.place(at))  # It stops at the limit, and says which.
-    task = request.task
     shown = {each.field for each in task.show} if task else set()
-    if task and not is_chat and not (task.dialogue or "response" in shown):
+    can_show = not task or task.dialogue or "response" in shown
+    if not (is_chat or (can_show and (acts or _holds_items(table, reply)))):
         return None
-    wants_response = "response" in shown and not task.dialogue if task else reply and not acts
     is_plain = is_chat and not acts
-    has_own_texts = is_chat and reply and column_for("prompt", table, request.columns)
-    if wants_response and has_own_texts and (is_plain or "prompt" in request.columns.fields):
-        return None
-    # A plain prompt's system prompt stays a column, which a run of another model sends again.
-    system = (
-        None if wants_response and is_plain else _system_column(table, request, column, is_plain)
-    )
-    # Beside a plain dialogue, a response may be a reference answer, which raters must not see.
-    ends_it = wants_response or not is_plain or (task and task.is_about_calls)
-    reply = reply if ends_it and (wants_response or "response" not in shown) else None
-    if is_chat and not (wants_response or system or reply):
-        return Reading(FORM, table, FOR_TOOLS if acts else "clarification")
-    is_plain_reply = bool(wants_response and reply and not (acts or _holds_items(table, reply)))
-    reply = None if is_plain_reply else reply
-    chats = [_entries(table, at, system, column, reply) for at in range(len(table))]
-    cells = table.without([system, column, reply]).cells
-    if not wants_response:
-        field = task.dialogue.field if task and task.dialogue else "messages"
-        cells |= {field: as_cells(chats)}
-        fields = {**request.columns.fields, field: field}
-        own = replace(request.columns, fields=_without(fields, system, column, reply))
-        return Reading(
-            FORM, replace(table, cells=cells), FOR_TOOLS if acts else "clarification", columns=own
+    pieces = _Pieces(_system_column(table, request, column, is_plain), column, reply)
+    if "response" in shown and not task.dialogue if task else reply and not acts:
+        has_own_texts = is_chat and reply and column_for("prompt", table, request.columns)
+        if has_own_texts and (is_plain or "prompt" in request.columns.fields):
+            return None
+        # A plain prompt's system prompt stays a column, which a run of another model sends again.
+        return _as_responses(
+            table, request, pieces._replace(system=None) if is_plain else pieces, acts
         )
+    may_end_it = "response" not in shown and (not is_plain or (task and task.is_about_calls))
+    if not (may_end_it and _ends_the_chats(table, request, pieces)):
+        pieces = pieces._replace(reply=None)
+    made_for = FOR_TOOLS if acts else "clarification"
+    if is_chat and not (pieces.system or pieces.reply):
+        return Reading(FORM, table, made_for)
+    field = task.dialogue.field if task and task.dialogue else "messages"
+    chats = [_entries(table, at, pieces) for at in range(len(table))]
+    return _reading(table, request, pieces, {field: chats}, made_for)
+
+
+def _as_responses(table: Table, request: ReadOptions, pieces: _Pieces, acts: bool) -> Reading:
+    keeps_reply = pieces.reply and not (acts or _holds_items(table, pieces.reply))
+    pieces = pieces._replace(reply=None) if keeps_reply else pieces
     prompts, responses = [], []
-    for position, chat in enumerate(chats):
-        messages = read_messages(chat, table.place(position))
-        texts = (as_prompt(messages), "") if is_plain_reply else prompt_and_response(messages)
+    for at in range(len(table)):
+        messages = read_messages(_entries(table, at, pieces), table.place(at))
+        texts = (as_prompt(messages), "") if keeps_reply else prompt_and_response(messages)
         if texts is None:
             raise UserError(
-                f"{table.place(position)}: the last message is not the assistant's, "
+                f"{table.place(at)}: the last message is not the assistant's, "
                 "so there is no response to rate."
             )
         prompts.append(texts[0])
         responses.append(texts[1])
-    cells = table.without([system, column, reply, table.find("prompt")]).cells
-    cells |= {"prompt": as_cells(prompts)}
-    cells |= {} if is_plain_reply else {"response": as_cells(responses)}
-    own = replace(request.columns, fields=_without(request.columns.fields, system, column, reply))
-    return Reading(FORM, replace(table, cells=cells), "response", columns=own)
+    made = {"prompt": prompts} | ({} if keeps_reply else {"response": responses})
+    return _reading(table.without([table.find("prompt")]), request, pieces, made, "response")
 
 
-def _without(fields: dict[str, str], *used: str | None) -> dict[str, str]:
-    """The columns that went into the chat are gone, and so are their names."""
-    return {field: name for field, name in fields.items() if name not in used and name != field}
+def _reading(
+    table: Table, request: ReadOptions, used: _Pieces, made: Mapping[str, list[Any]], task: str
+) -> Reading:
+    """With the columns that were `made` in place of those that went into them."""
+    cells = table.without(used).cells | {name: as_cells(each) for name, each in made.items()}
+    fields = {field: name for field, name in request.columns.fields.items() if name not in used}
+    columns = replace(request.columns, fields=fields)
+    return Reading(FORM, replace(table, cells=cells), task, columns=columns)
+
+
+def _refuse_overlong(table: Table, column: str | None) -> None:
+    """Before anything else walks through every message."""
+    for at, cell in enumerate(table.cells[column] if column else ()):
+        if isinstance(cell, list) and len(cell) > MAX_ENTRIES and is_item(cell[0]):
+            read_messages(cell, table.place(at))
+
+
+def _ends_the_chats(table: Table, request: ReadOptions, pieces: _Pieces) -> bool:
+    """A text beside a finished chat, like any `answer`, may be a reference that nobody said."""
+    if pieces.reply is None:
+        return False
+    if "response" in request.columns.fields or _holds_items(table, pieces.reply):
+        return True
+    chats = (_entries(table, at, pieces._replace(reply=None)) for at in range(len(table)))
+    ends = [
+        read_messages(chat, table.place(at))[-1]["role"] for at, chat in enumerate(chats) if chat
+    ]
+    return pieces.reply != table.find("answer") and 2 * ends.count("assistant") < len(ends)
 
 
 def _with_requests_spread(table: Table) -> Table:
@@ -141,14 +166,14 @@ def _system_column(
     return column if is_prompt or not cells else None
 
 
-def _entries(table: Table, at: int, *columns: str | None) -> list[Row] | None:
+def _entries(table: Table, at: int, pieces: _Pieces) -> list[Row] | None:
     place = table.place(at)
-    system, asked, reply = (table.cells[name][at] if name else None for name in columns)
+    system, asked, reply = (table.cells[name][at] if name else None for name in pieces)
     if is_blank(asked) and is_blank(reply):
         return None
     listed = _parsed(asked)
-    is_text = isinstance(listed, str) and not _may_be_list(listed)
-    entries = _as_entries(listed) if is_text else objects(listed, str(columns[1]), place)
+    is_text = isinstance(listed, str) and not re.match(r"\s*\[\s*[{\]]", listed)
+    entries = _as_entries(listed) if is_text else objects(listed, str(pieces.messages), place)
     # Read alone first, so that a fault is given the number that its message has in the file.
     steps = read_messages(entries, place)
     if not is_blank(system):
@@ -199,10 +224,19 @@ def _replied(cell: Any) -> list[Any]:
     return entries if any(map(is_item, entries)) else []
 
 
-def _holds_items(table: Table, column: str) -> bool:
-    return any(_replied(_parsed(cell)) for cell in table.cells[column])
+def _listed(table: Table, column: str | None) -> Iterator[list[Any]]:
+    """The messages in each cell. Plain text, which most columns hold, is passed over quickly."""
+    cells = table.cells[column].tolist() if column else ()
+    return (
+        _replied(_parsed(cell))
+        for cell in cells
+        if cell is not None and (not isinstance(cell, str) or cell.startswith(("[", "{", " ")))
+    )
+
+
+def _holds_items(table: Table, column: str | None) -> bool:
+    return any(_listed(table, column))
 
 
 def _has_tools(table: Table, column: str | None) -> bool:
-    cells = table.cells[column] if column else ()
-    return any(uses_tools(_replied(_parsed(cell))) for cell in cells)
+    return any(map(uses_tools, _listed(table, column)))

@@ -168,6 +168,12 @@ def _is_dialogue(value: Any) -> bool:
     )
 
 
+def _is_transcript(key: str, entries: list[Row]) -> bool:
+    """Then the document that holds it is one record."""
+    acts = (entry.keys() & {"tool_calls", "call_id"} for entry in entries)
+    return _is_dialogue(entries) and (key in (*TRANSCRIPT_NAMES, "output") or any(acts))
+
+
 def _is_message(entry: Row) -> bool:
     return any(keys <= entry.keys() for keys in _MESSAGE_KEYS)
 
@@ -191,7 +197,7 @@ def _records(document: Any, named: bool = False) -> tuple[list[Any], Row]:
         not lists
         or (named and len(lists) > 1)
         or _RECORD_FIELDS & {squash(key) for key in document}
-        or any(_is_dialogue(document[key]) for key in lists if key in (*TRANSCRIPT_NAMES, "output"))
+        or any(_is_transcript(key, document[key]) for key in lists)
     ):
         return [document], {}
     if len(lists) > 1:
