@@ -37,6 +37,7 @@ CHANGES: dict[str, Callable[[Workspace, Path], object]] = {
     "Erase a person": lambda w, _: w.study(LARGE).erase("leaver"),
     "Withdraw an item": lambda w, _: w.study(LARGE).withdraw("r0"),
     "Exclude an annotator": lambda w, _: w.study(LARGE).set_excluded(job.ANNOTATORS[0]),
+    "Freeze a version": lambda w, _: w.study(LARGE).freeze("submitted"),
     "Import a judge's ratings": lambda w, f: w.add(f / "judge.csv", LARGE),
     "Draw a sample": lambda w, _: w.study(LARGE).sample(500),
     "Import a new study, with labels": lambda w, f: w.add(f / "labelled.csv", "new"),

@@ -1,12 +1,11 @@
 """Freeze a study under a name, and open it as it was then."""
 
-import hashlib
-import json
 import secrets
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from importlib import metadata
@@ -29,6 +28,7 @@ from annotate.store.tables.upkeep import Erasure
 from annotate.store.tables.versions import FrozenPiece, FrozenVersion
 from annotate.store.upkeep.frozen import (
     FrozenDatabase,
+    Piece,
     copy_study,
     pieces_of,
     private_file,
@@ -39,27 +39,13 @@ from annotate.studies.datasets import load_dataset
 from annotate.studies.events import check_reason, record
 from annotate.studies.people.members import check_name
 from annotate.studies.tallies import catch_up
+from annotate.studies.version_digest import digest_of
 from annotate.wording import listing
 
 Figures = list[dict[str, Any]]
 KEPT_OPEN = 2
 ABANDONED_AFTER_SECONDS = 3600
 IS_WHOLE = ~col(FrozenVersion.name).startswith(UNFINISHED)
-_DIGESTED = (
-    "SELECT task_version, settings FROM study",
-    "SELECT definition FROM task_version ORDER BY version",
-    "SELECT key, cluster, model, meta, reference, purpose, wave, origin, probability, queued, "
-    "withdrawn FROM item ORDER BY id",
-    "SELECT content, hidden FROM item_text ORDER BY item_id",
-    "SELECT id, kind, excluded, details FROM rater WHERE EXISTS "
-    "(SELECT 1 FROM submission WHERE rater_id = rater.id) ORDER BY id",
-    "SELECT item_id, rater_id, question, part, value FROM rating ORDER BY 1, 2, 3, 4",
-    "SELECT probabilities, votes FROM submission WHERE probabilities != '[]' OR votes != '[]' "
-    "ORDER BY id",
-    "SELECT design FROM sample ORDER BY id",
-    "SELECT item_id, rater_id, action, answers, gold_method FROM second_look ORDER BY id",
-)
-"""What figures depend on. Names, notes and the history are not among it."""
 
 _open: OrderedDict[tuple[str, str], "_Unpacked"] = OrderedDict()
 _opening = threading.Lock()
@@ -90,21 +76,9 @@ def freeze(
         erasures = _erasures(session)
     with private_file("version.db") as path:
         copy_study(study.db, study.id, path)
-        with closing(Database(path, scratch=True)) as db:
-            frozen = reopen_study(db, COMMAND_LINE, study.id)
-            catch_up(frozen)
-            dataset = load_dataset(frozen)
-            version = FrozenVersion(
-                study_id=study.id,
-                name=f"{UNFINISHED}{secrets.token_hex(8)}",
-                digest=digest or _digest(db),
-                release=_release(),
-                counts=_counts(dataset),
-                figures=figures(dataset),
-                packing=secrets.token_hex(16),
-            )
+        version, pieces = _packed(path, study.id, figures, digest)
         try:
-            _store(study, version, path)
+            _store(study, version, pieces)
             with study.write() as session:
                 _check_free(session, study, name)
                 if _erasures(session) != erasures:
@@ -120,16 +94,37 @@ def freeze(
     return version
 
 
-def _store(study: OpenStudy, version: FrozenVersion, path: Path) -> None:
+def _packed(
+    path: Path, study_id: int, figures: Callable[[Dataset], Figures], digest: str | None
+) -> tuple[FrozenVersion, Iterator[Piece]]:
+    with closing(Database(path, scratch=True)) as db:
+        frozen = reopen_study(db, COMMAND_LINE, study_id)
+        catch_up(frozen)
+        db.close()  # That empties the log into the file, which is only read from here on.
+        with ThreadPoolExecutor(1) as beside:
+            pieces = beside.submit(pieces_of, path)
+            digested = beside.submit(lambda: digest or digest_of(path))
+            dataset = load_dataset(frozen)
+            version = FrozenVersion(
+                study_id=study_id,
+                name=f"{UNFINISHED}{secrets.token_hex(8)}",
+                release=_release(),
+                counts=_counts(dataset),
+                figures=figures(dataset),
+                digest=digested.result(),
+                packing=secrets.token_hex(16),
+            )
+            return version, pieces.result()
+
+
+def _store(study: OpenStudy, version: FrozenVersion, pieces: Iterator[Piece]) -> None:
     """In slices, between which saves have their turn."""
-    pieces = pieces_of(path)
-    first = next(pieces)  # That compresses all of it, before any lock is taken.
     with study.db.long_write(in_slices=True) as session:
         abandoned = col(FrozenVersion.created_at) < time.time() - ABANDONED_AFTER_SECONDS
         remove_versions(session, ~IS_WHOLE, abandoned)
         session.add(version)
         session.flush()
-        for number, data in (first, *pieces):
+        for number, data in pieces:
             session.add(FrozenPiece(version_id=version.id, number=number, data=data))
             session.flush()
             give_way(session)
@@ -261,15 +256,3 @@ def _counts(dataset: Dataset) -> Mapping[str, Any]:
         "labels": int((answers["kind"] == "human").sum()),
         "judges": answers["rater"][by_judges].nunique(),
     }
-
-
-def _digest(db: Database) -> str:
-    found = hashlib.sha256()
-    with db.read() as session:
-        cursor = session.connection().connection.cursor()
-        for query in _DIGESTED:
-            cursor.execute(query)
-            while rows := cursor.fetchmany(2000):
-                found.update(json.dumps(rows).encode())
-            found.update(b"\n")
-    return found.hexdigest()[:12]

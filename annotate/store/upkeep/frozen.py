@@ -32,6 +32,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
+Piece = tuple[int, bytes]
 PIECE_BYTES = 2**20
 _LEFT_OUT = {"credential", "run", "run_unit", "run_call", "frozen_version", "frozen_piece"}
 
@@ -123,8 +124,8 @@ def _copy_within_sqlite(db: Database, source: Path, chosen: Chosen, path: Path) 
         live.execute("COMMIT")
 
 
-def pieces_of(path: Path) -> Iterator[tuple[int, bytes]]:
-    """A closed database, compressed and numbered."""
+def pieces_of(path: Path) -> Iterator[Piece]:
+    """Compress a database that has no log. The pieces are read as they are asked for."""
     options = {
         zstd.CompressionParameter.compression_level: 1,
         zstd.CompressionParameter.checksum_flag: 1,
@@ -132,6 +133,10 @@ def pieces_of(path: Path) -> Iterator[tuple[int, bytes]]:
     packed = path.with_suffix(".zst")
     with path.open("rb") as plain, zstd.open(packed, "wb", options=options) as target:
         shutil.copyfileobj(plain, target, PIECE_BYTES)
+    return _numbered(packed)
+
+
+def _numbered(packed: Path) -> Iterator[Piece]:
     with packed.open("rb") as file:
         yield from enumerate(iter(lambda: file.read(PIECE_BYTES), b""))
 

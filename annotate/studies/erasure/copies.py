@@ -15,7 +15,7 @@ from annotate.store.tables.studies import Rater
 from annotate.store.tables.upkeep import Erasure
 from annotate.store.tables.versions import FrozenPiece, FrozenVersion
 from annotate.store.upkeep.backups import upgraded_copy
-from annotate.store.upkeep.frozen import pieces_of, remove_unpacked, unpacked
+from annotate.store.upkeep.frozen import Piece, pieces_of, remove_unpacked, unpacked
 from annotate.store.upkeep.scrub import IDENTITIES, ask_for_whole_scrub, scrub
 from annotate.studies.erasure.forgetting import erased_in, forget, lineages, marked
 from annotate.studies.versions import IS_WHOLE, remove_versions
@@ -78,7 +78,7 @@ def _rewritten(db: Database, version_id: int, erasure: Erasure, live: Collection
     return True
 
 
-def _replace_pieces(session: Session, old: FrozenVersion, pieces: list[tuple[int, bytes]]) -> bool:
+def _replace_pieces(session: Session, old: FrozenVersion, pieces: list[Piece]) -> bool:
     unchanged = update(FrozenVersion).filter_by(id=old.id, packing=old.packing)
     if not session.connection().execute(unchanged.values(packing=secrets.token_hex(16))).rowcount:
         return False
