@@ -14,7 +14,7 @@ from annotate.studies.access import (
     roles_by_study,
     studies_of,
 )
-from annotate.studies.datasets import load_dataset
+from annotate.studies.datasets import Kept, load_dataset
 from annotate.studies.events import revision
 from annotate.studies.labelling.desk import Mode, desk_id
 from annotate.studies.lifecycle import archived_names
@@ -29,6 +29,7 @@ __all__ = [
     "CacheKey",
     "Database",
     "Dataset",
+    "Kept",
     "Mode",
     "OpenStudy",
     "Role",

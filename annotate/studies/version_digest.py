@@ -9,7 +9,7 @@ ITEMS_AT_ONCE = 2000
 _OF_THE_STUDY = {
     "task_version, settings": "study",
     "definition": "task_version ORDER BY version",
-    "id, kind, excluded, details": "rater WHERE id IN (SELECT rater_id FROM submission) ORDER BY id",
+    "id, kind, excluded, details": "rater WHERE id IN (SELECT rater_id FROM rating) ORDER BY id",
     "design": "sample ORDER BY id",
     "item_id, rater_id, action, answers, gold_method": "second_look ORDER BY id",
 }
