@@ -57,6 +57,8 @@ def read(table: Table, request: ReadOptions) -> Reading | None:
             columns = replace(columns, question=MET)
     table, columns = _with_texts(table, columns, request)
     table = _with_ids(table, columns, repeats=results is not None)
+    if label_columns and not (request.task or columns.lists) and _can_be_sets(table, columns):
+        columns = replace(columns, lists="sets")
     task: Task | str = TASK
     if column_for("response", table, columns) is None and not request.task:
         task = _unanswered()
@@ -255,6 +257,15 @@ def _with_ticks(table: Table, label_columns: list[str]) -> tuple[Table, bool]:
         texts = [as_text(cell).strip() for cell in given]
         is_set |= any(_TICKS.fullmatch(text) and not text.isdigit() for text in texts)
     return replace(table, cells=cells), is_set
+
+
+def _can_be_sets(table: Table, columns: Columns) -> bool:
+    """Not where a rater has two rows for one item, which `lists` would join into one answer."""
+    if (rater := column_for("rater", table, columns)) is None:
+        return True
+    item = id_columns(table, columns) or map(table.find, ("prompt", "messages", "response"))
+    names = (rater, column_for("model", table, columns), *item)
+    return len(set(zip(*map(table.texts, names), strict=True))) == len(table)
 
 
 def _unanswered() -> Task:

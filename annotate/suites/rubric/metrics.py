@@ -202,14 +202,14 @@ def _by_tag(entries: Sequence[Entry], of_item: list[str]) -> Mapping[str, list[t
 def _clipped_figure(figure: MetricFigure) -> MetricFigure:
     estimate, measured = _clipped(figure.estimate), figure.measured
     # Otherwise a comparison keeps the whole interval, whose cut end would pass for precision.
-    if measured and estimate.value != figure.estimate.value:
+    if measured and (figure.estimate.value or 0) < 0:
         measured = replace(measured, estimate=estimate, shares=None)
     return replace(figure, estimate=estimate, measured=measured)
 
 
 def _clipped(estimate: Estimate) -> Estimate:
     value, low, high = (
-        None if end is None else min(max(end, 0.0), 1.0)
+        None if end is None else round(min(max(end, 0.0), 1.0), 14)
         for end in (estimate.value, estimate.low, estimate.high)
     )
     ends = estimate.if_adjudicated
