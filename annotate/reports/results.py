@@ -103,7 +103,7 @@ def tables(results: Results, judges_abreast: int, *, explain: bool = False) -> I
         (partial(breakdown_table, results, name, by), [metric])
         for name, metric in results.metrics.items()
         for by in results.dimensions(name)
-        if not metric.section
+        if not metric.section or by == metric.always_by != results.by
     ]
     for make, metrics in makers:
         made = (make(sources_with(judges)) for judges in abreast(results, judges_abreast))
@@ -140,7 +140,7 @@ def _breakdowns(results: Results) -> Iterator[Section]:
         made = (
             breakdown_table(results, name, by, sources_with(judges))
             for by in results.dimensions(name)
-            if by != results.by
+            if by not in (results.by, results.metrics[name].always_by)
             for judges in abreast(results, 1)
         )
         if filled := [table for table in made if table.rows]:

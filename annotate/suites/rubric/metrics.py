@@ -34,6 +34,7 @@ SCORE = Metric(
     rate=False,
     by=(TAG, "domain", "task_type"),
     headline=True,
+    always_by=TAG,
 )
 _NO_CRITERIA = "The items' criteria and points are not known. Import the items with their text."
 _NO_POINTS = "No item has a criterion with positive points, so none has a score."
