@@ -20,7 +20,8 @@ CellType = Literal["text", "integer", "number", "boolean", "list", "dialogue", "
 XLSX_ROWS = 1_048_575
 XLSX_COLUMNS = 16_384
 XLSX_CELL_CHARACTERS = 32_767
-_BATCH_ROWS = 5_000
+_BATCH_ROWS = 10_000
+_JSON = json.JSONEncoder(ensure_ascii=False)
 # Where xlsx's escapes (`_x000D_`) would overlap, or be applied twice.
 _CODE, _CONTROL = "_x[0-9A-Fa-f]{4}", r"[\0-\x08\x0b-\x1f]"
 _GARBLED_IN_XLSX = re.compile(
@@ -35,6 +36,8 @@ class Sheet:
     """Read once. Any cell can be None."""
     count: int
     warnings: list[str] = field(default_factory=list)
+    by_column: Callable[[], Sequence[Any]] | None = None
+    """The same cells as a list or an array for each column, which Parquet takes far quicker."""
 
 
 Writer = Callable[[Sheet, BinaryIO], None]
@@ -64,7 +67,7 @@ def _write_json(sheet: Sheet, file: BinaryIO) -> None:
 def _flat(cell: Any) -> str:
     if isinstance(cell, str):
         return cell
-    return "" if cell is None else json.dumps(cell, ensure_ascii=False)
+    return "" if cell is None else _JSON.encode(cell)
 
 
 def _write_delimited(separator: str, sheet: Sheet, file: BinaryIO) -> None:
@@ -94,18 +97,28 @@ def _write_parquet(sheet: Sheet, file: BinaryIO) -> None:
         "dialogue": pa.list_(pa.struct({"role": pa.string(), "content": pa.string()})),
     }
     schema = pa.schema({name: types.get(kind, pa.string()) for name, kind in sheet.columns.items()})
-    rows = iter(sheet.rows)
     with pq.ParquetWriter(file, schema, compression="zstd") as writer:
-        while batch := list(islice(rows, _BATCH_ROWS)):
+        for batch in _batches(sheet):
             columns = [
                 [cell if cell is None else _flat(cell) for cell in cells]
                 if kind == "json"
                 else cells
-                for kind, cells in zip(
-                    sheet.columns.values(), zip(*batch, strict=True), strict=True
-                )
+                for kind, cells in zip(sheet.columns.values(), batch, strict=True)
             ]
-            writer.write_table(pa.table(columns, schema=schema))
+            arrays = map(partial(pa.array, from_pandas=True), columns, schema.types)
+            writer.write_table(pa.table([*arrays], schema=schema))
+
+
+def _batches(sheet: Sheet) -> Iterator[Iterable[Any]]:
+    """Each has some rows, column by column."""
+    if sheet.by_column:
+        columns = sheet.by_column()
+        for start in range(0, sheet.count, _BATCH_ROWS):
+            yield [cells[start : start + _BATCH_ROWS] for cells in columns]
+    else:
+        rows = iter(sheet.rows)
+        while batch := list(islice(rows, _BATCH_ROWS)):
+            yield zip(*batch, strict=True)
 
 
 class _Exact(float):

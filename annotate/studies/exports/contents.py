@@ -7,32 +7,42 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sqlmodel import Session, select
+from sqlalchemy import Text, cast
+from sqlmodel import Session, col, select
 
 from annotate.formats.mapping.fields import switches
 from annotate.formats.names import TEXT_PREFIX, squash
-from annotate.formats.writing.export_columns import COLUMNS
+from annotate.formats.writing.export_columns import COLUMNS, OF_ITEM
 from annotate.formats.writing.writers import XLSX_CELL_CHARACTERS, CellType, Sheet
 from annotate.registry import figure_columns
 from annotate.stats.columns import DESIGN_COLUMNS, coded
 from annotate.stats.core.lookup import among
 from annotate.stats.dataset import Dataset
+from annotate.stats.estimate import Flags
 from annotate.stats.gold import derive_gold, partly_of
 from annotate.stats.gold.votes import Partly
 from annotate.stats.sampling.balance import MOST_VALUES
 from annotate.stats.sampling.population import Design
-from annotate.store.tables.studies import IS_IN_USE, IS_OF_THE_STUDY, Item, Study
+from annotate.store.tables.studies import (
+    IS_IN_USE,
+    IS_MEASURED,
+    IS_OF_THE_STUDY,
+    Item,
+    ItemText,
+    Study,
+)
 from annotate.studies.access import OpenStudy, Role, opened
 from annotate.studies.certifying import FinalLabels, final_labels
 from annotate.studies.datasets import load_dataset
 from annotate.studies.items.browsing import StoredItem, iter_items
 from annotate.studies.pseudonyms import Disguise, disguise_of, unused
 from annotate.studies.texts import texts_of
-from annotate.tasks import Task, builtin_names, load_task
+from annotate.tasks import Content, Task, builtin_names, load_task
 from annotate.wording import listing
 
 _FIELD_TYPES: dict[str, CellType] = {
@@ -162,8 +172,23 @@ class Contents:
 
     @cached_property
     def _stored(self) -> list[StoredItem]:
-        wanted = set(self._loaded.items.index.tolist())
-        return [item for item in iter_items(self.study) if item.key in wanted]
+        """As `iter_items` gives them, but with each column's JSON parsed at once."""
+        plain = (
+            *(Item.id, Item.key, Item.source_id, Item.model, Item.cluster, Item.purpose),
+            *(Item.probability, Item.answers, Item.wanted, Item.disputed),
+        )
+        nested = (cast(column, Text) for column in (Item.meta, ItemText.content, ItemText.hidden))
+        columns: Any = (*plain, *nested, Item.withdrawn, Item.text_revision)
+        query = select(*columns).where(ItemText.item_id == Item.id, Item.study_id == self.study.id)
+        query = query.where(IS_MEASURED).order_by(col(Item.id)).execution_options(yield_per=5000)
+        found: list[StoredItem] = []
+        with self.study.read() as session:
+            for rows in session.connection().execute(query).partitions():
+                cells: list[Any] = [*zip(*rows, strict=True)]
+                for at in range(len(plain), len(plain) + 3):
+                    cells[at] = json.loads(f"[{','.join(cells[at])}]")
+                found += map(StoredItem, *cells)
+        return found
 
     @cached_property
     def _withdrawn(self) -> list[StoredItem]:
@@ -189,9 +214,9 @@ class Contents:
     def own_columns(self) -> dict[str, Any]:
         """Each column of the items' metadata and hidden values, with its first value."""
         found: dict[str, Any] = {}
-        for item in self._stored:
-            for name, value in (*item.metadata.items(), *item.hidden.items()):
-                found.setdefault(name, value)
+        for item in reversed(self._stored):
+            found.update(item.hidden)
+            found.update(item.metadata)
         return dict(sorted(found.items()))
 
     def passed_on(self, cells: dict[str, Any], key: str | None = None) -> dict[str, Any]:
@@ -202,8 +227,8 @@ class Contents:
                 kept[name] = value
             elif self._is_published(name):
                 is_plain = self.real_names or self._is_kept(name)
-                shown = value if is_plain else self.disguise.cell(value)
-                kept[unused(self._heading(name), kept)] = shown
+                cell = value if is_plain else self.disguise.cell(value)
+                kept[unused(self._heading(name), kept)] = cell
             elif name in self._groups and key in self._groups[name]:
                 kept[str(self.numbered[name].name)] = self._groups[name][key]
         return kept
@@ -238,29 +263,46 @@ class Contents:
     @cached_property
     def items(self) -> dict[str, StoredItem]:
         """By key, with `r2` before `r10`, so that the order of import leaves no trace."""
-        items = [*map(self._as_published, self._stored)]
+        is_plain = self.own_columns.keys() <= self.used_columns
+        items = [*(self._stored if is_plain else map(self._as_published, self._stored))]
         items.sort(key=lambda i: (_NUMBER.sub(lambda digits: digits[0].zfill(20), i.key), i.key))
         return {item.key: item for item in items}
 
     @cached_property
     def item_cells(self) -> dict[str, tuple[Any, ...]]:
         """The columns OF_ITEM."""
-        sampled = dict(zip(self.dataset.items.index, self.dataset.items["sampled"], strict=True))
-        task = self.study.task.name
+        task, sampled = self.study.task.name, self._sampled.tolist()
         return {
-            key: (i.source_id, i.model, i.cluster, i.probability, bool(sampled[key]), task)
-            for key, i in self.items.items()
+            key: (i.source_id, i.model, i.cluster, i.probability, is_sampled, task)
+            for (key, i), is_sampled in zip(self.items.items(), sampled, strict=True)
         }
+
+    @cached_property
+    def item_frame(self) -> pd.DataFrame:
+        """The same, as a table."""
+        own = {name: [*map(attrgetter(name), self.items.values())] for name in OF_ITEM[:4]}
+        frame = pd.DataFrame(own).astype(
+            dict.fromkeys(OF_ITEM[:3], "str") | {"probability": "float"}
+        )
+        return frame.assign(sampled=self._sampled, task=self.study.task.name)
+
+    @cached_property
+    def keys(self) -> pd.Index:
+        return pd.Index(list(self.items), dtype="str")
+
+    @cached_property
+    def _sampled(self) -> Flags:
+        return self._loaded.items["sampled"].reindex(self.keys).to_numpy(dtype=bool)
 
     @cached_property
     def fields(self) -> dict[str, CellType]:
         task = self.study.task
-        shown = {shown.field: _FIELD_TYPES[shown.type] for shown in task.show}
-        for field in [name for name, kind in shown.items() if kind in ("list", "dialogue")]:
+        types = {each.field: _FIELD_TYPES[each.type] for each in task.show}
+        for field in [name for name, kind in types.items() if kind in ("list", "dialogue")]:
             entries = (e for item in self._stored for e in item.content.get(field) or ())
             if not all(isinstance(e, str) or e.keys() == {"role", "content"} for e in entries):
-                shown[field] = "json"
-        return shown | dict.fromkeys(switches(task), "boolean")
+                types[field] = "json"
+        return types | dict.fromkeys(switches(task), "boolean")
 
     def text_columns(self) -> dict[str, CellType]:
         own = {squash(name) for name in COLUMNS}
@@ -271,15 +313,12 @@ class Contents:
 
     def text_cells(self, key: str) -> list[Any]:
         content = self.items[key].content
-        return [
-            bool(content[field]) if kind == "boolean" and field in content else content.get(field)
-            for field, kind in self.fields.items()
-        ]
+        return [shown(content, field, kind) for field, kind in self.fields.items()]
 
     def ordered(self, rows: pd.DataFrame) -> pd.DataFrame:
         """By item, question, part and rater."""
         ranks = {
-            "item": pd.Index(list(self.items), dtype="str"),
+            "item": self.keys,
             "question": pd.Index(list(self.study.task.by_name), dtype="str"),
         }
 
@@ -291,18 +330,25 @@ class Contents:
         return rows.sort_values(by, key=rank, ignore_index=True)
 
     def sheet(
-        self, columns: dict[str, CellType], rows: Iterable[Sequence[Any]], count: int
+        self,
+        columns: dict[str, CellType],
+        rows: Iterable[Sequence[Any]],
+        count: int,
+        by_column: Callable[[], list[Any]] | None = None,
     ) -> Sheet:
         """Adds the task's definition, unless it is built in, so that the file imports by itself."""
         definition = _definition(self.task)
         if definition is None:
-            return Sheet(columns, rows, count)
+            return Sheet(columns, rows, count, by_column=by_column)
 
         def with_definition() -> Iterator[Sequence[Any]]:
             for index, row in enumerate(rows):
                 yield (*row, None if index else definition)
 
-        return Sheet(columns | {"task_definition": "text"}, with_definition(), count)
+        sheet = Sheet(columns | {"task_definition": "text"}, with_definition(), count)
+        if by_column:
+            sheet.by_column = lambda: [*by_column(), [definition, *[None] * (count - 1)]]
+        return sheet
 
 
 def _uneven_columns(dataset: Dataset) -> set[str]:
@@ -315,6 +361,10 @@ def _uneven_columns(dataset: Dataset) -> set[str]:
         found |= {gap.column for gap in population.gaps}
         found |= {one.trait.name for one in population.imbalances if one.trait}
     return found
+
+
+def shown(content: Content, field: str, kind: CellType) -> Any:
+    return bool(content[field]) if kind == "boolean" and field in content else content.get(field)
 
 
 def typed(names: Iterable[str]) -> dict[str, CellType]:

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -130,7 +131,7 @@ class _Recording:
         made = (*_OF_THE_ITEM, "meta", "hidden", "content")
         stored = [name for name in TABLES["items"] if name not in made]
         cells = self._cells(Item, stored, Item.study_id == contents.study.id, IS_OF_THE_STUDY)
-        cells |= {name: [getattr(item, name) for item in items] for name in _OF_THE_ITEM}
+        cells |= {name: [*map(attrgetter(name), items)] for name in _OF_THE_ITEM}
         plain = {field for field, kind in contents.fields.items() if kind == "text"}
         cells["content"] = [
             None

@@ -22,7 +22,7 @@ from annotate.formats.writing.export_columns import (
 from annotate.formats.writing.writers import CellType, Sheet
 from annotate.stats.dataset import PROBABILITY_TYPES, Dataset
 from annotate.store.tables.studies import Item, Rater, Submission
-from annotate.studies.exports.contents import Contents, plain_rows, typed
+from annotate.studies.exports.contents import Contents, plain_rows, shown, typed
 from annotate.tasks import NONE, build_form
 from annotate.tasks.marks import evidence_slots, marked_block, sentences_of
 
@@ -54,8 +54,9 @@ def _with_confidence(dataset: Dataset) -> pd.DataFrame:
     stated: dict[tuple[str, ...], dict[str, float]] = defaultdict(dict)
     for *answer, value, chance in plain_rows(dataset.probabilities[[*PROBABILITY_TYPES]]):
         stated[tuple(answer)][value] = chance
-    judged = dataset.ratings[dataset.ratings["kind"] == "judge"].dropna(subset="value")
-    answers = judged[["item", "part", "question", "rater", "value"]] if stated else judged[:0]
+    rated = dataset.ratings if stated else dataset.ratings[:0]
+    judged = rated[rated["kind"] == "judge"].dropna(subset="value")
+    answers = judged[["item", "part", "question", "rater", "value"]]
     own: dict[Any, float] = {}
     whole: dict[Any, str] = {}
     for at, (item, part, question, rater, value) in zip(
@@ -82,8 +83,13 @@ def _long(contents: Contents, frame: pd.DataFrame, names: tuple[str, ...]) -> Sh
                 about += contents.text_cells(key) if contents.with_text else []
             yield row + about
 
+    def by_column() -> list[Any]:
+        places = contents.keys.get_indexer(pd.Index(frame["item"]))
+        own = [frame[name].array for name in names[: -len(OF_ITEM)]]
+        return [*own, *(cells.array.take(places) for _, cells in contents.item_frame.items())]
+
     text = contents.text_columns() if contents.with_text else {}
-    return contents.sheet(typed(names) | text, rows(), len(frame))
+    return contents.sheet(typed(names) | text, rows(), len(frame), None if text else by_column)
 
 
 def items(contents: Contents) -> Sheet:
@@ -91,8 +97,16 @@ def items(contents: Contents) -> Sheet:
         (key, *contents.item_cells[key], *contents.text_cells(key), item.metadata, item.hidden)
         for key, item in contents.items.items()
     )
+
+    def by_column() -> list[Any]:
+        own = [*contents.items.values()]
+        texts = ([shown(item.content, *field) for item in own] for field in contents.fields.items())
+        about = (cells.array for _, cells in contents.item_frame.items())
+        hidden = [item.hidden or "{}" for item in own]
+        return [contents.keys.array, *about, *texts, [item.metadata for item in own], hidden]
+
     columns = typed(ITEMS) | contents.text_columns() | typed(["metadata", "hidden"])
-    return contents.sheet(columns, rows, len(contents.items))
+    return contents.sheet(columns, rows, len(contents.items), by_column)
 
 
 def gold_wide(contents: Contents) -> Sheet:

@@ -7,6 +7,7 @@ from sqlmodel import select
 from annotate.formats.reading import NO_STUDY, Known
 from annotate.formats.records import Batch
 from annotate.formats.releases import ReleaseBatch
+from annotate.garbage import collection_paused
 from annotate.store import Database
 from annotate.store.tables.studies import Item, Rater
 from annotate.studies.access import Actor
@@ -41,6 +42,7 @@ def study_names(db: Database, actor: Actor, name: str) -> Known:
         return Known(dict(raters.all()), frozenset(models))
 
 
+@collection_paused()
 def import_batch(
     db: Database,
     actor: Actor,

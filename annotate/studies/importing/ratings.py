@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any, cast
 
 import pandas as pd
@@ -10,6 +11,7 @@ from sqlalchemy import func, update
 from sqlmodel import Session, col, select
 
 from annotate.options import option
+from annotate.stats.core.lookup import among
 from annotate.stats.dataset import ADJUDICATION
 from annotate.store.sql.bulk import insert_encoded, insert_rows, json_text, storable
 from annotate.store.tables.people import Member
@@ -99,7 +101,7 @@ def plan_ratings(
 
     `set_aside` are the ids of items whose stored ratings the same import sets aside.
     """
-    ratings = ratings[ratings["item"].isin([*ids, *new])]
+    ratings = ratings[among(ratings["item"], pd.Index([*ids, *new], dtype="str").unique())]
     keys = {item_id: key for key, item_id in ids.items()}
     behind = {alias: name for name, alias in pseudonyms_in(session, study.id).items()}
     members = set(session.exec(select(Member.rater_id).filter_by(study_id=study.id)))
@@ -111,9 +113,9 @@ def plan_ratings(
         if name in plans:
             raise other_kind(name, plans[name].kind, kind)
         first: dict[str, Answers] = defaultdict(dict)
-        cells = rows[["item", "question", "part", "value", "raw"]].astype(object)
-        for key, question, part, value, raw in cells.where(cells.notna(), None).to_numpy().tolist():
-            first[key][question, part] = (_storable(value), _storable(raw))
+        places, cells = _pairs(rows["question"], rows["part"]), _pairs(rows["value"], rows["raw"])
+        for key, place, cell in zip(rows["item"].tolist(), places, cells, strict=True):
+            first[key][place] = cell
         again: dict[str, Answers] = {}
         had: dict[str, Answers] = {}
         if rater:
@@ -123,14 +125,8 @@ def plan_ratings(
             had = {keys[i]: {} if i in set_aside else stored[i] for i in stored if i in keys}
             again = _merged(study.task, rater, had, first, result, replace)
         result.ratings += sum(map(len, first.values()))
-        submissions = [
-            (
-                key,
-                json_text([(*place, value) for place, (value, _) in answers.items()]),
-                int(_counts(kind, needed, answers)),
-            )
-            for key, answers in first.items()
-        ]
+        encoded = cache(partial(_encoded, kind, needed))
+        submissions = [(key, *encoded(*answers.items())) for key, answers in first.items()]
         rater_id = rater.id if rater else None
         plans[name] = RaterPlan(
             name=name,
@@ -146,6 +142,22 @@ def plan_ratings(
             submissions=submissions,
         )
     return [*plans.values()]
+
+
+def _pairs(first: "pd.Series[Any]", second: "pd.Series[Any]") -> list[tuple[Any, Any]]:
+    """Each row's two cells, ready for the database. Few differ, so equal ones share a tuple."""
+    (left, lefts), (right, rights) = (pd.factorize(column) for column in (first, second))
+    texts = [[None, *map(_storable, own.tolist())] for own in (lefts, rights)]
+    codes, both = pd.factorize((left + 1) * len(texts[1]) + right + 1)
+    places = (divmod(code, len(texts[1])) for code in both.tolist())
+    pairs = [(texts[0][one], texts[1][other]) for one, other in places]
+    return [*map(pairs.__getitem__, codes.tolist())]
+
+
+def _encoded(kind: str, needed: set[str], *answers: Any) -> tuple[str, int]:
+    """A submission's `answers` and `counts`, from the entries of its `Answers`."""
+    text = json_text([(*place, value) for place, (value, _) in answers])
+    return text, int(_counts(kind, needed, (place for place, _ in answers)))
 
 
 def _values(answers: Answers) -> set[tuple[str, str, str | None]]:

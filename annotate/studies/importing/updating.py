@@ -101,10 +101,20 @@ def compare_items(
     update: Update | None,
 ) -> Changes:
     """`records` are by the id of the stored item. A missing text is filled in, update or not."""
-    rated = set(batch.ratings["item"].unique())
+    rated = set(batch.ratings["item"].unique().tolist())
     changes = Changes(update.reason if update else "")
     labelled_blind, other_text, other_facts = [], [], []
-    for row in _rows(session, list(records)):
+    # A judge's scores come with ids alone, and then no stored text need be read.
+    needs_texts = any(
+        question.per is not None or question.depends_on_item
+        for question in map(study.task.by_name.__getitem__, batch.ratings["question"].unique())
+    )
+    compared = [
+        item
+        for item, record in records.items()
+        if needs_texts or record.content or record.metadata or record.hidden or record.cluster
+    ]
+    for row in _rows(session, compared):
         record = records[row.id]
         if row.cluster and "cluster" not in batch.fields:
             record = replace(
