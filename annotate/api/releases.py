@@ -18,6 +18,7 @@ from annotate.api.analysis import Labels, metric_tables
 from annotate.api.feedback import Silent
 from annotate.api.figures import NAMING, ROUNDING, Figure, figures_of, moved
 from annotate.api.results import Result
+from annotate.api.reuse import add_for_reuse
 from annotate.api.summary import Summary
 from annotate.errors import UserError
 from annotate.formats import Columns
@@ -57,6 +58,7 @@ class _Figure(BaseModel):
 def complete(draft: Draft) -> None:
     """Add all that the layers below cannot make."""
     _add_results(draft)
+    add_for_reuse(draft, draft.audit)
 
 
 def _add_results(draft: Draft) -> None:
