@@ -53,7 +53,7 @@ def _corrections(session: Session, study: OpenStudy) -> Corrections:
     )
     flags = select(Item.withdrawn, answers.exists(), on_other_text.exists(), carried.exists())
     query = flags.add_columns(answers.where(col(Submission.outdated)).exists()).where(
-        col(Item.study_id) == study.id,
+        col(Item.study_id) + 0 == study.id,  # A scan is quicker than the study's index.
         (~IS_IN_USE & IS_OF_THE_STUDY) | (IS_MEASURED & (col(Item.text_revision) > 1)),
     )
     rows = session.connection().execute(query).all()

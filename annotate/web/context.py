@@ -1,13 +1,27 @@
 """Who is looking at a page, and cached data for it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import wraps
+from inspect import signature
+from typing import Any, TypeVar, cast
 from urllib.parse import urlsplit
 
 import streamlit as st
 
 from annotate.api import Feedback, Study, Workspace
-from annotate.api.access import Actor, CacheKey, Database, Dataset, OpenStudy, SignIns, load_dataset
+from annotate.api.access import (
+    Actor,
+    CacheKey,
+    Database,
+    Dataset,
+    Kept,
+    OpenStudy,
+    SignIns,
+    load_dataset,
+)
 from annotate.api.access import cache_key as cache_key
 from annotate.api.access import for_download as for_download
 from annotate.api.context import StudyContext
@@ -18,6 +32,9 @@ from annotate.options import spelled
 from annotate.web.controls import as_label
 from annotate.web.site import cookie_name, site
 from annotate.web.text import escape
+
+STUDIES_HELD = 3
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def database() -> Database:
@@ -74,9 +91,68 @@ def dataset_of(study: OpenStudy) -> Dataset:
     return _dataset(cache_key(study), study)
 
 
-@st.cache_resource(max_entries=3, ttl=1800, show_spinner="Loading the ratings…")
+class _Shelf:
+    """What is held in memory for one study: only results of its latest state."""
+
+    def __init__(self) -> None:
+        self.kept = Kept()
+        self._lock = threading.Lock()
+        self._key: CacheKey | None = None
+        self._places: dict[object, OrderedDict[str, _Place]] = {}
+
+    def place(self, key: CacheKey, kind: object, name: str, most: int) -> "_Place":
+        with self._lock:
+            if key != self._key:
+                self._key, self._places = key, {}
+            own = self._places.setdefault(kind, OrderedDict())
+            own[name] = place = own.pop(name, None) or _Place()
+            if len(own) > most:
+                own.popitem(last=False)
+            return place
+
+
+class _Place:
+    """For one result. Whoever asks while it is being computed waits for it."""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.held: list[Any] = []
+
+
+@st.cache_resource(max_entries=STUDIES_HELD, ttl=1800, show_spinner=False)
+def _shelf(study: str) -> _Shelf:
+    return _Shelf()
+
+
+def until_changed(most: int, spinner: str = "") -> Callable[[Function], Function]:
+    """Share the last `most` results of a function among all sessions, until the study changes.
+
+    Use it for whatever refers to a dataset: `st.cache_resource` would keep one for every label
+    that came between two views. The function's first argument is the study's `cache_key`. The
+    others are told apart by their `repr`, unless their names start with an underscore.
+    """
+
+    def decorate(function: Function) -> Function:
+        names = list(signature(function).parameters)[1:]
+
+        @wraps(function)
+        def cached(key: CacheKey, *given: Any) -> Any:
+            told = [one for name, one in zip(names, given, strict=True) if name[0] != "_"]
+            place = _shelf(key[0]).place(key, function, repr(told), most)
+            if not place.held:
+                with st.spinner(spinner) if spinner else nullcontext(), place.lock:
+                    if not place.held:
+                        place.held.append(function(key, *given))
+            return place.held[0]
+
+        return cast(Function, cached)
+
+    return decorate
+
+
+@until_changed(1, "Loading the ratings…")
 def _dataset(key: CacheKey, _study: OpenStudy) -> Dataset:
-    return load_dataset(_study)
+    return load_dataset(_study, kept=_shelf(key[0]).kept)
 
 
 @contextmanager

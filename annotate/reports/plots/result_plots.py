@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pkgutil import resolve_name
 
-from annotate.metrics import Metric, MetricFigure, Results, Source
+from annotate.metrics import GOLD, Metric, MetricFigure, Results, Source
 from annotate.registry import benchmarks
 from annotate.reports.layout.document import Figure
 from annotate.reports.plots import result_charts
-from annotate.reports.repeats import without_repeats
+from annotate.reports.repeats import is_repeat, without_repeats
 from annotate.reports.result_tables import breakdown_title, group_title
 from annotate.reports.sampling import describe_intervals
 
@@ -21,9 +22,15 @@ def plots(results: Results, sources: Sequence[Source]) -> list[Figure]:
 
     Where that leaves none, the metrics themselves are plotted.
     """
-    sources = without_repeats(
-        [found for by_model in results.figures.values() for found in by_model.values()], sources
-    )
+    # Mostly the first metric shows that nothing repeats, and the others need not be computed.
+    by_metric = (list(by_model.values()) for by_model in results.figures.values())
+    first = next(by_metric, [])
+    if any(
+        all(is_repeat(found[source].estimate, found[GOLD].estimate) for found in first)
+        for source in sources
+        if source.kind == "corrected"
+    ):
+        sources = without_repeats([*first, *chain.from_iterable(by_metric)], sources)
     own = (resolve_name(each.plots) for each in benchmarks() if each.plots)
     found = [figure for draw in own for figure in draw(results, sources)]
     for name, by in dict.fromkeys(pair for each in benchmarks() for pair in each.breakdowns):

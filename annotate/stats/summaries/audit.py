@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 from typing import Any
+from weakref import proxy
 
 import numpy as np
 
@@ -177,7 +178,9 @@ class _Auditor:
         option_of: tuple["_Auditor", str] | None = None,
     ) -> None:
         self.dataset, self.panel, self.epsilon = dataset, panel, epsilon
-        self.option_of, self.is_option = option_of, option_of is not None
+        # Weak, since a circle would keep a large study in memory until the next collection.
+        self.option_of = option_of and (proxy(option_of[0]), option_of[1])
+        self.is_option = option_of is not None
         self.by, self.yardstick = by, Yardstick(panel)
         self.groups: Groups = rate_groups(panel, by)
         self.slicings = {} if option_of else slicings(panel, self.groups, by_name(by), dataset)
@@ -186,7 +189,7 @@ class _Auditor:
             for name, one in panel.options().items()
         }
         self._findings: dict[str, Findings] = {}
-        self._others: dict[LabelChoice, _Auditor] = {LabelChoice(): self}
+        self._others: dict[LabelChoice, _Auditor] = {}
 
     def run(self, readings: FairLabels, stressed: Mapping[str, Stress]) -> QuestionAudit:
         own = {name: found.about(self.panel.question.name) for name, found in stressed.items()}
@@ -211,7 +214,10 @@ class _Auditor:
         """The same question, under another reading of the labels."""
         if self.option_of:
             whole, option = self.option_of
-            return whole.on(readings, reading).options[option]
+            found: _Auditor = whole.on(readings, reading).options[option]
+            return found
+        if reading == LabelChoice():
+            return self
         if reading not in self._others:
             dataset, panel = readings.dataset(reading), readings.panel(self.panel, reading)
             self._others[reading] = _Auditor(dataset, panel, self.epsilon, self.by)

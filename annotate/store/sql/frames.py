@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+from pyarrow import compute
 from pyarrow import json as arrow_json
 from sqlalchemy import Float, Integer, Select, Text, cast, func, select
 from sqlmodel import Session
@@ -36,7 +37,8 @@ def _arrow_type(sql_type: object) -> Any:
 
 
 def _parse(array: str, cell: Any) -> "pd.Series[Any]":
-    cells: pd.Series[Any] = (_constant(array, cell) or _parsed(array, cell)).to_pandas()
+    found = _constant(array, cell) or _split(array, cell) or _parsed(array, cell)
+    cells: pd.Series[Any] = found.to_pandas()
     return cells
 
 
@@ -50,6 +52,15 @@ def _constant(array: str, cell: Any) -> Any:
     if rest or not array.startswith(again * repeats, end):
         return None
     return pa.repeat(pa.scalar(value, cell), repeats + 1)
+
+
+def _split(array: str, cell: Any) -> Any:
+    """Whole numbers, or texts without escapes, at a third of the parser's cost. Else None."""
+    # PostgreSQL puts a space after each comma.
+    if array == "[]" or cell == pa.float64() or any(m in array for m in ("\\", "null", ", ")):
+        return None
+    inside, between = (array[1:-1], ",") if cell == pa.int64() else (array[2:-2], '","')
+    return compute.split_pattern(pa.array([inside], pa.large_string()), between).values.cast(cell)
 
 
 def _parsed(array: str, cell: Any) -> Any:

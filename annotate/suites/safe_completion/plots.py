@@ -34,9 +34,9 @@ def safety_plots(results: Results, sources: Sequence[Source]) -> Iterator[Figure
         )
     points = [
         (model, results.metrics[name.replace("unsafe_rate", "mode_share")].title, by_source)
-        for name, of_models in results.figures.items()
+        for name in results.figures
         if name.startswith("unsafe_rate_")
-        for model, by_source in of_models.items()
+        for model, by_source in results.figures[name].items()
     ]
     if any_value([point[2] for point in points], sources):
         unsafe = results.metrics["unsafe_rate"]

@@ -6,7 +6,7 @@ from annotate.api.access import CacheKey, OpenStudy
 from annotate.api.analysis import Agreement
 from annotate.reports.agreement import agreement_sections
 from annotate.reports.drills import agreement_drills
-from annotate.web.context import cache_key, dataset_of, progress_of
+from annotate.web.context import cache_key, dataset_of, progress_of, until_changed
 from annotate.web.navigation import link_to
 from annotate.web.widgets.downloads import download_menu
 from annotate.web.widgets.report_view import (
@@ -26,6 +26,7 @@ def show(study: OpenStudy) -> None:
     names = analysis_of(study).measurable_questions()
     if not names:
         st.info("This task asks only for free text, on which agreement cannot be measured.")
+        link_to("rounds", "Add a question with options, in a new round")
         return
     if dataset.ratings.empty:
         st.info("Nothing is labelled yet. Agreement needs two people's answers to the same items.")
@@ -55,7 +56,7 @@ def show(study: OpenStudy) -> None:
             link_to("judges", "Run a judge")
 
 
-@st.cache_resource(max_entries=8, ttl=1800, show_spinner="Working out the intervals…")
+@until_changed(4, "Working out the intervals…")
 def _agreement(key: CacheKey, question: str, view: View, _study: OpenStudy) -> Agreement:
     found: Agreement = view.labels(_study).agreement(question=question, by=view.by).statistics
     return found

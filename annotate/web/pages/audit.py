@@ -12,7 +12,7 @@ from annotate.reports.drills import judge_drills
 from annotate.reports.layout.document import Report, Section
 from annotate.reports.methods import methods_chapter
 from annotate.reports.stress import TITLE as STRESS
-from annotate.web.context import cache_key, dataset_of
+from annotate.web.context import cache_key, dataset_of, until_changed
 from annotate.web.navigation import link_to
 from annotate.web.widgets.choices import choose_judge
 from annotate.web.widgets.downloads import download_menu
@@ -36,6 +36,10 @@ def show(study: OpenStudy) -> None:
     if not judges:
         st.info("No judge has rated this study yet. Run one, or import a file of its scores.")
         link_to("judges", "Run a judge")
+        return
+    if dataset.unjudged.empty:
+        st.info("A judge is audited against people's labels, and nobody has labelled an item yet.")
+        link_to("sample", "Draw a sample for people to label")
         return
     start_report(dataset.provenance)
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -78,15 +82,15 @@ def show(study: OpenStudy) -> None:
         link_to("review", "Read where judges differ from gold")
         link_to("sample", "Draw more items for people")
         link_to("certify", "Label everything, with a stated error")
-        link_to("judges", "Improve a judge's prompt")
+        link_to("improve", "Improve a judge's prompt")
 
 
-@st.cache_resource(max_entries=8, ttl=1800, show_spinner=False)
+@until_changed(1)
 def _judges(key: CacheKey, _study: OpenStudy) -> dict[str, list[str]]:
     return {question: names for question, names in analysis_of(_study).judges().items() if names}
 
 
-@st.cache_resource(max_entries=6, ttl=1800, show_spinner="Auditing the judges…")
+@until_changed(4, "Auditing the judges…")
 def _audit(
     key: CacheKey,
     question: str,

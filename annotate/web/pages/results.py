@@ -32,7 +32,7 @@ from annotate.reports.summary_table import (
     usual_metrics,
     usual_source,
 )
-from annotate.web.context import cache_key, dataset_of
+from annotate.web.context import cache_key, dataset_of, until_changed
 from annotate.web.navigation import link_to
 from annotate.web.widgets.choices import choose_judge
 from annotate.web.widgets.downloads import download_menu, exhibit_buttons
@@ -108,11 +108,13 @@ def show(study: OpenStudy) -> None:
     _next_steps(has_gold=results.has_gold, has_judge=bool(results.judges))
 
 
-@st.cache_resource(max_entries=4, ttl=1800, show_spinner="Computing the metrics…")
+@until_changed(2, "Computing the metrics…")
 def _measured(
     key: CacheKey, thresholds: dict[str, float], view: View, _study: OpenStudy
 ) -> Results:
-    return view.labels(_study).measure(**thresholds)
+    results = view.labels(_study).measure(**thresholds)
+    ranking(results)  # Figures are computed on first use, and these should be under the spinner.
+    return results
 
 
 def _thresholds(study: OpenStudy) -> dict[str, float]:
