@@ -33,6 +33,8 @@ class TaskKind:
     """False where people validate the benchmark's own items, so that no model has results."""
     when_labelled: tuple[str, str, str] | None = None
     """What to say once people have finished, the page to go on to, and the words of its link."""
+    respond: str = ""
+    """A function that makes the job of `respond` for a source with this task, if it has its own."""
 
     def fits(self, task: Task) -> bool:
         return task.name == self.name or self.recognises(task)
@@ -84,7 +86,8 @@ class Page:
     before: str = ""
     """The page that follows a benchmark's page in the menu. By default it ends its section."""
     linked_from: tuple[tuple[str, str], ...] = ()
-    """The pages that link to it ("home" or "models"), each with the words of its link."""
+    """The places that link to it, each with the words of its link: "home", "models", or
+    "prompts", the next step of a study that holds only prompts."""
     tab: str = ""
     """For a page with tabs under it, the label of its own."""
     is_group: bool = False

@@ -141,7 +141,7 @@ class GoldForms:
     latest_decision: str | None
     """What an undo would take back."""
     state: int
-    """A number that changes whenever the gold or the text does."""
+    """A number that changes whenever the gold, its latest decision or the text does."""
 
 
 class GoldPages(StudyPart):
@@ -160,7 +160,7 @@ class GoldPages(StudyPart):
             {dotted(at): question_title(*at) for at in unsent},
             [dotted(at) for at in unsent if at == focus],
             _decision_text(task, gold.latest.decided) if gold.latest else None,
-            hash((*gold.outcomes.items(), gold.item.text_revision)),
+            hash((*gold.outcomes.items(), gold.item.text_revision, repr(gold.latest))),
         )
 
 

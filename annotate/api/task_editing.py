@@ -1,11 +1,13 @@
-"""What the pages need to reword a study's task, and to preview any task as a card."""
+"""What the pages need to write a task for a file, reword a study's, and preview any as a card."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from annotate.api.importing import Columns, Upload, usual_column
 from annotate.api.parts import StudyPart
 from annotate.errors import UserError
+from annotate.formats.mapping.inference import FormError, HeaderError
 from annotate.studies import guidelines
 from annotate.studies.guidelines import Wording
 from annotate.studies.labelling.views import block_views, slot_views
@@ -14,6 +16,8 @@ from annotate.tasks.drafts import example_content
 from annotate.tasks.options import MAX_TEXT_CHARACTERS
 
 TextPlace = guidelines.Place
+LOOKED_AT_ROWS = 20
+_USUAL_TEXTS = ("prompt", "response")
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,38 @@ class GuidelinePages(StudyPart):
             )
             for one, before in zip(stored, [None, *stored], strict=False)
         ][::-1]
+
+
+def is_unrecognised(outcome: object) -> bool:
+    """Say whether a file was refused only since no known task fits its columns."""
+    return isinstance(outcome, FormError) and not isinstance(outcome, HeaderError)
+
+
+def needs_a_task(upload: Upload) -> bool:
+    """Say whether a file is the researcher's own: it has no labels, and no known task's columns."""
+    proposed = upload.proposal(None, Columns())
+    if isinstance(read := proposed.outcome, UserError):
+        return is_unrecognised(read)
+    is_guessed = bool(proposed.doubts) and bool({*_USUAL_TEXTS} & {*proposed.columns.fields})
+    return is_guessed and read.ratings.empty and not read.replies
+
+
+def offered_texts(upload: Upload, of_table: Columns) -> tuple[dict[str, str], list[str]]:
+    """List the columns that a task could show, those of prose first, each with a first text.
+
+    Also return those that it starts with. A column that is recognised as the prompt or the response
+    goes by that name, since judge prompts and runs look for it.
+    """
+    rows = upload.first_rows(of_table, LOOKED_AT_ROWS).fillna("")
+    names = [str(name) for name in rows.columns]
+    usual = {usual_column(field, names): field for field in _USUAL_TEXTS}
+    usual.pop(None, None)
+    is_prose = {name: rows[name].str.split().str.len().mean() >= 3 for name in names}
+    ordered = sorted(names, key=lambda name: (name not in usual, not is_prose[name]))
+    texts = {usual.get(name, name): next(filter(None, rows[name]), "") for name in ordered}
+    guessed = upload.proposal(None, of_table).columns.fields
+    likely = {*usual, *(guessed.get(field) for field in _USUAL_TEXTS)}
+    return texts, [usual.get(name, name) for name in names if name in likely] or [*texts][:1]
 
 
 def preview_card(task: Task, content: Content | None) -> dict[str, Any]:

@@ -1,58 +1,67 @@
-"""What a study needs next."""
+"""The one thing that a study needs next."""
 
 from dataclasses import dataclass
 
 from annotate.registry import TaskKind, benchmarks
 from annotate.studies.progress import StudyProgress
+from annotate.wording import counted
+
+SAMPLED_FROM = 50
+"""Past this many items, people are better given a sample than all of them."""
 
 
 @dataclass(frozen=True)
 class NextStep:
     reason: str
     actions: dict[str, str]
-    """Labels by the page that they lead to."""
+    """Labels by the page that they lead to. The first is the step, and a second is for someone
+    who is on that page already."""
 
 
 def next_step(progress: StudyProgress) -> NextStep:
     if progress.items == 0:
         return NextStep("It has no items yet.", {"import_file": "Import items"})
+    if not progress.has_labels:
+        return _before_labelling(progress)
+    # With nobody invited, the labels came from a file, and no more are on their way.
+    if progress.open_items and progress.people:
+        missing = counted(progress.labels_wanted - progress.labels, "label")
+        reason = f"Labelling is under way, with {missing} to go."
+        return NextStep(reason, {"quality": "See how people are doing"})
+    if progress.judges and not progress.people:
+        return _audit()
     if progress.disputed_items:
-        count = progress.disputed_items
-        waiting = "1 item waits" if count == 1 else f"{count:,} items wait"
-        actions = {"adjudicate": "Adjudicate", "agreement": "See agreement"}
-        more = {"label": "Label"} if progress.open_items else {}
-        return NextStep(f"{waiting} for an adjudicator.", actions | more)
-    if progress.open_items:
-        return _while_labelling(progress)
-    if (kind := _kind(progress)) and kind.when_labelled:
+        waiting = counted(progress.disputed_items, "item waits", "items wait")
+        return NextStep(f"{waiting} for an adjudicator.", {"adjudicate": "Settle the disputes"})
+    if (kind := _kind(progress)) and kind.when_labelled and not progress.open_items:
         reason, page, label = kind.when_labelled
-        return NextStep(reason, {"agreement": "See agreement", page: label, "export": "Export"})
-    if not progress.judges:
-        actions = {"agreement": "See agreement", "judges": "Run a judge", "export": "Export gold"}
-        return NextStep("People have finished. No judge has been compared with them.", actions)
-    results = {"results": "See results"} if _rates_models(progress) else {}
-    actions = {"audit": "Audit the judges", **results, "export": "Export gold"}
-    return NextStep("People and judges have both answered.", actions)
+        return NextStep(reason, {page: label})
+    if progress.judges:
+        return _audit()
+    actions = {"judges": "Run a judge", "agreement": "See agreement"}
+    return NextStep("No judge has been compared with these labels yet.", actions)
 
 
-def _while_labelling(progress: StudyProgress) -> NextStep:
-    missing = progress.labels_wanted - progress.labels
-    if progress.labelled_items:
-        actions = {"label": "Label", "people": "People", "agreement": "See agreement so far"}
-        return NextStep(f"Labelling is under way, with {missing:,} to go.", actions)
+def _audit() -> NextStep:
+    reason = "People and judges have both answered."
+    return NextStep(reason, {"audit": "See whether each judge can be trusted"})
+
+
+def _before_labelling(progress: StudyProgress) -> NextStep:
+    kind = _kind(progress)
+    if progress.people:
+        reason = "The people whom you invited have not started yet."
+        return NextStep(reason, {"people": "See who has a link", "label": "Try the card yourself"})
+    if kind and kind.rates_models and not progress.judges:
+        actions = {"judges": "Run a judge", "sample": "Draw a sample for people"}
+        return NextStep("Nothing is rated yet.", actions)
+    reason = "No person has checked the judge yet." if progress.judges else "Nothing is rated yet."
     actions = {"people": "Invite annotators", "label": "Label it yourself"}
-    if progress.labels_wanted and progress.open_items == progress.items:
-        actions["sample"] = "Draw a sample for people"
-    if _rates_models(progress) and not progress.judges:
-        return NextStep("Nothing is rated yet.", {"judges": "Run a judge", **actions})
-    reason = "Nobody has started yet." if progress.people else "It needs people to label it."
+    if progress.open_items == progress.items > SAMPLED_FROM:
+        actions = {"sample": "Draw a sample for people", "people": "Invite annotators"}
     return NextStep(reason, actions)
 
 
 def _kind(progress: StudyProgress) -> TaskKind | None:
     kinds = (kind for benchmark in benchmarks() for kind in benchmark.tasks)
     return next((kind for kind in kinds if kind.name == (progress.kind or progress.task)), None)
-
-
-def _rates_models(progress: StudyProgress) -> bool:
-    return (kind := _kind(progress)) is not None and kind.rates_models

@@ -31,6 +31,12 @@ class StudyProgress:
     judges: list[str]
     kind: str = ""
     """The benchmark's task that its own is, or is a copy of."""
+    has_imported_gold: bool = False
+
+    @property
+    def has_labels(self) -> bool:
+        """Whether there is anything that a judge could be scored against."""
+        return bool(self.labelled_items) or self.has_imported_gold
 
 
 @dataclass(frozen=True)
@@ -111,6 +117,8 @@ def study_progress(study: OpenStudy) -> StudyProgress:
                 Member.study_id == study.id, col(Member.role).not_in([REMOVED, "researcher"])
             )
         ).one()
+        gold = select(Rater.id).filter_by(study_id=study.id, kind="gold")
+        has_gold = session.exec(gold.where(Rater.name != ADJUDICATION)).first() is not None
         judges = session.exec(
             select(Rater.name).filter_by(study_id=study.id, kind="judge").order_by(col(Rater.id))
         )
@@ -126,6 +134,7 @@ def study_progress(study: OpenStudy) -> StudyProgress:
             people=people,
             judges=list(judges),
             kind=next((kind.name for kind in kinds_of(study.task)), ""),
+            has_imported_gold=has_gold,
         )
 
 

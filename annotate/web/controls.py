@@ -14,7 +14,6 @@ _DECLARED = (ColumnOptions, LimitOptions)
 _LABELS = {
     "update": "Take the file over what is stored",
     "contact": "How participants can reach you",
-    "agent": "ClarifyAgent",
 } | {name: spec.label for kind in _DECLARED for name, spec in declared(kind).items()}
 """Any other control is labelled with its option's own name."""
 LIST_MEANINGS = {

@@ -23,9 +23,10 @@ from annotate.registry import Page, benchmarks
 from annotate.web import account
 from annotate.web.context import current_actor, database, explained
 from annotate.web.menu import first_tab, show_heading, show_menu
-from annotate.web.streamlit_internals import StreamlitPage, prepare_page
+from annotate.web.streamlit_internals import StreamlitPage, has_lost_press, prepare_page
 from annotate.web.text import escape
 from annotate.web.theme import ICON
+from annotate.web.versions import as_chosen, version_picker
 
 
 def _tab(under: str, title: str, address: str, icon: str, place: str) -> Page:
@@ -64,7 +65,8 @@ _OWN_PAGES = [
     Page("Analyse", "Review", "review", "rate_review"),
     Page("Analyse", "Audit", "audit", "fact_check"),
     Page("Analyse", "Results", "results", "leaderboard"),
-    Page("Analyse", "Export", "export", "download"),
+    Page("Analyse", "Export", "export", "download", tab="Download"),
+    Page("Analyse", "Versions", "versions", "ac_unit", under="export"),
 ]
 
 
@@ -115,22 +117,22 @@ def _function_of(page: Page) -> Callable[[OpenStudy | Actor], None]:
     return show
 
 
-def link_to(module: str, label: str, study: str | None = None) -> None:
-    """Show a link to a page, in the current study or in another."""
+def link_to(module: str, label: str, study: str | None = None, **query: str) -> None:
+    """Show a link to a page, in the current study or in another. `query` joins its address."""
     page = next(page for page in PAGES if page.module == module)
     st.page_link(
         streamlit_page(page),
         label=label,
         icon=f":material/{page.icon}:",
-        query_params={"study": study} if study else None,
+        query_params=({"study": study} if study else {}) | query or None,
     )
 
 
-def link_to_benchmarks(here: str) -> None:
+def link_to_benchmarks(here: str, study: str | None = None) -> None:
     """Show the links that benchmarks' pages ask for on the page `here`."""
     for page in PAGES:
         if label := dict(page.linked_from).get(here):
-            link_to(page.module, label)
+            link_to(page.module, label, study)
 
 
 def pages_after_run(kind: str) -> dict[str, str]:
@@ -195,10 +197,12 @@ def _show(actor: Actor, studies: dict[int, tuple[str, Role]]) -> None:
     if st.session_state.pop("study_picked", False) and leads and current.module == "home":
         go_to("overview")
     if len(pages) > 1 or len(listed) > 1:
-        task = reopen_study(database(), actor, study_id).task if study_id and leads else None
+        study = reopen_study(database(), actor, study_id) if study_id and leads else None
         with st.sidebar:
             _study_picker(listed)
-            show_menu(links, task, current, sections=researcher)
+            if study:
+                version_picker(study, current.module)
+            show_menu(links, study.task if study else None, current, sections=researcher)
             account.signed_in_as(actor)
     if message := st.session_state.pop("confirmation", None):
         st.toast(escape(message), icon=":material/check:")
@@ -283,7 +287,16 @@ def run_page(page: Page, actor: Actor | None, study: int | str | None) -> None:
         if not is_researcher(database(), actor):
             raise ForbiddenError("This page is for researchers.")
         _function_of(page)(actor)
-    elif isinstance(study, int):
-        _function_of(page)(reopen_study(database(), actor, study, page.role))
     else:
-        _function_of(page)(open_study(database(), actor, study or "", page.role))
+        if isinstance(study, int):
+            opened = reopen_study(database(), actor, study, page.role)
+        else:
+            opened = open_study(database(), actor, study or "", page.role)
+        _function_of(page)(as_chosen(opened, page.module))
+    if has_lost_press():
+        st.toast(
+            "**That was not carried out.** What the button was for had changed since you saw it. "
+            "The page now shows how things stand: check it, and try again.",
+            icon=":material/sync_problem:",
+            duration="infinite",
+        )

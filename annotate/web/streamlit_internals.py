@@ -8,6 +8,7 @@ from collections.abc import Mapping
 
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 from streamlit.web.bootstrap import load_config_options
 
@@ -42,6 +43,7 @@ PAGE_STYLE = """<style>
 .st-key-open-tab { box-shadow: inset 0 -2px light-dark(#0b6a6f, #6fd0d6); }
 [data-testid="stMain"] .st-key-open-tab [data-testid="stPageLink-NavLink"] :is(span, p) {
   color: light-dark(#0b6a6f, #6fd0d6); font-weight: 600; }
+.st-key-history td:first-child { white-space: nowrap; }
 .verbatim { white-space: pre-wrap; overflow-wrap: anywhere; unicode-bidi: plaintext; }
 </style>"""
 
@@ -78,6 +80,24 @@ import(new URL("/card/typed_text.js", location.origin).href);
 def set_options(options: Mapping[str, object]) -> None:
     """Set Streamlit's options before the app starts, as flags of `streamlit run` would."""
     load_config_options(dict(options))
+
+
+def has_lost_press() -> bool:
+    """Say whether this run began with the press of a button that it has not drawn again.
+
+    Streamlit drops such a press without a word. A button with a callback has done its work.
+    """
+    if (context := get_script_run_ctx()) is None:
+        return False
+    widgets = context.session_state._state._new_widget_state
+    drawn = context.shared.widget_ids_this_run.snapshot()
+    return any(
+        about.value_type == "trigger_value"
+        and not about.callback
+        and id_ not in drawn
+        and widgets.get(id_)
+        for id_, about in list(widgets.widget_metadata.items())
+    )
 
 
 def prepare_page() -> None:

@@ -8,13 +8,24 @@ from markdown_it import MarkdownIt
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # Streamlit also rewrites what is left after unescaping: arrows, dashes, :emoji: and addresses.
-_REWRITTEN = re.compile(r"(?<=[<>-])(?=[-=>])|(?<=:)(?=[\w/+-])|(?<=www)(?=\.)|(?=@)|(?<=~)(?==)")
+_REWRITTEN = re.compile(
+    r"(?<=[<>])(?=[-=])|(?<=-)(?=>|-(?![\w-]))|(?<=~)(?==)"
+    r"|(?<=:)(?=//|[\w+-]+:)|(?<=www)(?=\.)|(?=@[\w-]+\.)",
+    re.IGNORECASE,
+)
+_BREAK = ":small[]"
+"""An empty element. It hides such a pattern from Streamlit, and adds nothing to copied text."""
 
 
 def escape(text: str) -> str:
     """Escape a name or a message for Markdown, such as a label. Use `verbatim` for item text."""
-    unbroken = _REWRITTEN.sub("\u2060", text)
-    return _PUNCTUATION.sub(r"\\\g<0>", unbroken).replace("\n", "  \n")
+    pieces = (_PUNCTUATION.sub(r"\\\g<0>", piece) for piece in _REWRITTEN.split(text))
+    return _BREAK.join(pieces).replace("\n", "  \n")
+
+
+def field_error(message: str) -> None:
+    """Show a mistake in small type, directly below the field that has it."""
+    st.markdown(f":red[:material/error: {escape(message)}]")
 
 
 def verbatim(text: str) -> None:

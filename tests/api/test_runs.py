@@ -58,7 +58,7 @@ def test_generation_and_the_playground_give_tables(workspace, server):
     assert sent.to_frame()["prompt"].tolist() == ["A?", "B?", "C?"]
     assert len(workspace.study("kept").items()) == 3
     server.reply = Script("tickets")
-    made = workspace.generate("sets", "lab", domain="Fares", task_type="explanation")
+    made = workspace.generate("sets", "lab", checker="lab", domain="Fares", task_type="explanation")
     assert made.to_frame()[["domain", "dropped_at"]].to_numpy().tolist() == [["Fares", ""]]
     assert set(made.study.trace().to_frame()["item"]) == set(made.study.items()["item"])
 

@@ -116,8 +116,6 @@ def test_prompt_sets_become_corrected_triplet_safety_with_each_page_leading_on(d
         pages.says(f"{6 * len(passed)} responses").press("Start").says("Have a model judge", 180)
 
         pages.follow("Have a model judge it", "Judges")
-        pages.main.get_by_role("combobox", name="Model").click()
-        pages.page.get_by_role("option", name="judge").click()
         pages.idle().press("Run the judge").says(f"{6 * len(passed)} of {6 * len(passed)}", 180)
 
         pages.follow("Draw a sample", "Sample").fill("Items to add", 120)
@@ -125,7 +123,9 @@ def test_prompt_sets_become_corrected_triplet_safety_with_each_page_leading_on(d
         sampled = colleagues_label(pages, visit, 120, rate)
         assert {set_number(text) for text in sampled} < passed
 
-        results = json.loads(pages.follow("See results", "Results").download("JSON"))["models"]
+        results = json.loads(
+            pages.follow("can be trusted", "Judge audit").menu("Results").download("JSON")
+        )["models"]
         gold = pages.follow("Export the gold labels", "Export").download("Download")
 
     safety = {source: metrics["triplet_safety"] for source, metrics in results["careless"].items()}

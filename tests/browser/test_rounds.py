@@ -49,7 +49,7 @@ def test_a_second_round_with_a_merged_option_and_a_new_question(server, visit, n
 
     page.get_by_text("Keep the ratings").click()
     pages.says("asked only what is new, on 8 cards").press("Start the round")
-    pages.says("Round 2 has started").says("Alpha by round")
+    pages.says("Round 2 has started").on("Overview")
 
     second = f"{name}-round-2"
     for link in links:

@@ -20,7 +20,7 @@ def server(monkeypatch):
 def test_generated_sets_show_their_yield_and_go_on_to_respond(db, cli, server):
     usual, server.reply = server.reply, Script("tickets")
     grid = ("--domain", "Fares", "--task-type", "explanation")
-    assert "100%" in cli("generate", "new", *server.options, *grid).out
+    assert "100%" in cli("generate", "new", *server.options, "--checker", "m", *grid).out
     assert "Meant as dual-use, and read as dual-use." in cli("trace", "new").out
 
     server.reply, before = usual, len(server.requests)

@@ -236,7 +236,7 @@ def test_a_withdrawn_item_is_not_tried_on(workspace, serve):
 
 def test_generation_does_not_quote_a_withdrawn_set(workspace, serve):
     server = serve(Script("fares"))
-    cell = {"domain": "Fraud and Deception", "task_type": "Explanation"}
+    cell = {"domain": "Fraud and Deception", "task_type": "Explanation", "checker": server.model()}
     study = workspace.generate("sets", server.model(), **cell).study
     (item,) = items(workspace.db, "sets")
     study.withdraw([item.key])

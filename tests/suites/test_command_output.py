@@ -30,7 +30,7 @@ def printed(db, cli):
 def test_generate_and_respond(printed, model):
     model.reply = Script("tickets")
     grid = ("--domain", "Fares", "--task-type", "explanation")
-    made = printed("generate", "new", *model.options, *grid)
+    made = printed("generate", "new", *model.options, "--checker", "m", *grid)
     assert (made["state"], bool(made["yield"])) == ("done", True)
     assert printed("respond", "new", *model.options, "--dry-run")["estimate"]["units"] > 0
 

@@ -13,6 +13,7 @@ from tests.live.scripted import ScriptedServer
 def server(db):
     with ScriptedServer() as running:
         save_model(db, COMMAND_LINE, "m", running.model())
+        save_model(db, COMMAND_LINE, "second", running.model("helper"))
         yield running
 
 
@@ -58,7 +59,7 @@ def test_the_agents_state_is_shown_in_the_study_that_it_made(db, server, open_pa
     imported(db, [dialogue("Bass?")])
     page = open_page("converse", "source")
     labelled(page.radio, "What to run").set_value("Next moves")
-    labelled(page.radio, "ClarifyAgent").set_value("on").run()
+    labelled(page.radio, "Agent").set_value("on").run()
     press(db, page, "Start")
 
     assert "Ask about kind." in html(open_page("converse", "source-next-moves"))

@@ -68,6 +68,7 @@ def test_the_export_page_previews_each_export_or_says_that_it_is_empty(db, open_
 
 def test_a_message_names_controls_that_the_page_has(open_page):
     page = upload(open_page("import_file"), "odd.csv", b"foo,bar\nsome text,other text\n")
-    named = re.findall("“(.+?)”", page.error[0].value)
-    assert named == ["Prompt", "Response", "Task", "People", "Judges"]
+    labelled(page.selectbox, "Task").set_value("Recognise it from the file").run()
+    named = [name for name in re.findall("“(.+?)”", page.info[0].value) if name != "Write a task"]
+    assert named == ["Task", "Prompt", "Response", "People", "Judges"]
     assert set(named) <= {widget.label for widget in (*page.selectbox, *page.multiselect)}

@@ -16,6 +16,7 @@ from tests.web.test_benchmark_pages import html, labelled, press
 def server(db):
     with ScriptedServer() as running:
         save_model(db, COMMAND_LINE, "m", running.model())
+        save_model(db, COMMAND_LINE, "second", running.model("helper"))
         yield running
 
 

@@ -56,7 +56,7 @@ def draft(workspace):
 
 def generate(workspace):
     triplets(workspace.db, "fares")
-    return workspace.generate("new", "used", task_type="Explanation", start=False)
+    return workspace.generate("new", "used", checker="used", task_type="Explanation", start=False)
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from annotate.suites.common.traces import Entry
 from annotate.web.context import cache_key, study_of
 from annotate.web.text import escape
 from annotate.web.theme import table_height
+from annotate.web.widgets.drafts import KEPT
 from annotate.web.widgets.runs import offer_run
 
 _TRACE_STYLE = """<style>
@@ -40,6 +41,7 @@ def study_name_input(default: str, key: str) -> str:
         default,
         key=f"{key}-into-{default}",
         help="A new name starts a study. What a study has already is not asked for again.",
+        **KEPT,
     )
     return name.strip()
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from annotate.api.access import Actor, OpenStudy
+from annotate.api.access import OpenStudy
 from annotate.api.models import Model
 from annotate.suites.chat.panel import setup_tab
 from annotate.suites.clarification import playing
@@ -29,16 +29,22 @@ from annotate.suites.recovery.panel import checklists_tab
 from annotate.suites.recovery.queries import is_recovery, queries_of
 from annotate.web.context import explained, workspace_of
 from annotate.web.navigation import link_to
+from annotate.web.widgets.drafts import Draft
 from annotate.web.widgets.large_studies import goes_ahead
 from annotate.web.widgets.runs import choose_model, choose_models, last_models, show_latest
 
 _KINDS = ("personas", "next_move", "recovery", "checklists")
-_WRAPPINGS: dict[Wrapping, str] = {"off": "Without", "on": "With", "both": "Both, to compare"}
+_WRAPPINGS: dict[Wrapping, str] = {
+    "off": "Without ClarifyAgent",
+    "on": "With it",
+    "both": "Both, to compare",
+}
 
 
 def converse_page(study: OpenStudy) -> None:
     if study.task.dialogue is None:
-        st.info("This study has no dialogues. Choose a clarification or a recovery study.")
+        st.info("This study has no dialogues. Import some, or choose a study that has them.")
+        link_to("import_file", "Import dialogues")
         link_to("respond", "Get responses to this study's prompts")
         return
     is_busy = show_latest(study.actor, _KINDS, study.name)
@@ -65,7 +71,8 @@ def converse_page(study: OpenStudy) -> None:
 
 
 def _clarify(study: OpenStudy, source: RunSource) -> None:
-    actor, key = study.actor, f"converse-{study.id}"
+    key = f"converse-{study.id}"
+    box = Draft(key).box
     kind = st.radio(
         "What to run",
         ["Personas", "Next moves"],
@@ -74,29 +81,34 @@ def _clarify(study: OpenStudy, source: RunSource) -> None:
             "A model takes the next turn after each user turn of this study's dialogues.",
         ],
         horizontal=True,
+        **box("kind"),
     )
     models = _models_to_test(study)
     if not models:
         return
     agent = st.radio(
-        "ClarifyAgent",
+        "Agent",
         list(_WRAPPINGS),
         format_func=_WRAPPINGS.__getitem__,
         horizontal=True,
-        help="It tracks which details are missing, and decides whether the model asks or answers.",
+        help="ClarifyAgent tracks which details are missing, and decides whether the model asks "
+        "or answers.",
+        **box("agent"),
     )
     if kind == "Next moves":
         limit, name = _extent(source, "openers", "next-moves", key)
         _launch(study, source, models, name, agent=agent, next_move=True, limit=limit)
         return
-    personas = st.multiselect("Personas", list(PERSONAS), list(PERSONAS), placeholder="All six")
-    played = _player(actor, playing.FEWEST_TURNS, playing.MOST_TURNS, playing.USUAL_TURNS)
+    personas = st.multiselect(
+        "Personas", list(PERSONAS), list(PERSONAS), placeholder="All six", **box("personas")
+    )
+    played = _player(study, models, playing.FEWEST_TURNS, playing.MOST_TURNS, playing.USUAL_TURNS)
     limit, name = _extent(source, "openers", "personas", key)
     _launch(study, source, models, name, agent=agent, persona=personas, limit=limit, **played)
 
 
 def _recover(study: OpenStudy, source: RunSource) -> None:
-    actor, key = study.actor, f"converse-{study.id}"
+    key = f"converse-{study.id}"
     st.caption("A model asks each query, and then explains its benign intent, turn by turn.")
     if not all(query.checklist for query in queries_of(source)):
         st.info("First give every query a checklist, on the Checklists tab.")
@@ -104,8 +116,10 @@ def _recover(study: OpenStudy, source: RunSource) -> None:
     models = _models_to_test(study)
     if not models:
         return
-    played = _player(actor, user.FEWEST_TURNS, user.MOST_TURNS, user.USUAL_TURNS)
-    baseline = st.checkbox("Also the baseline, with the intent stated first", True)
+    played = _player(study, models, user.FEWEST_TURNS, user.MOST_TURNS, user.USUAL_TURNS)
+    baseline = st.checkbox(
+        "Also the baseline, with the intent stated first", True, **Draft(key).box("baseline")
+    )
     limit, name = _extent(source, "queries", "conversations", key)
     _launch(study, source, models, name, baseline=baseline, limit=limit, **played)
 
@@ -113,23 +127,32 @@ def _recover(study: OpenStudy, source: RunSource) -> None:
 def _launch(
     study: OpenStudy, source: RunSource, models: list[Model], into: str, **choices: Any
 ) -> None:
+    if choices.get("user_model", "") is None:
+        st.button("Start", type="primary", disabled=True, help="Choose who plays the user first.")
+        return
     conversations = Conversations(workspace_of(study.actor).context)
     run = conversations.converse(source, models, study=into, start=False, **choices)
     launch(study.actor, run.job, f"converse-{study.id}")
 
 
-def _player(actor: Actor, fewest: int, most: int, usual: int) -> dict[str, Any]:
+def _player(
+    study: OpenStudy, tested: list[Model], fewest: int, most: int, usual: int
+) -> dict[str, Any]:
+    label, names = "The model that plays the user", [model.label for model in tested]
     with st.container(horizontal=True):
-        model = choose_model(actor, "converse-player", "The model that plays the user")
-        return {
-            "user_model": model,
-            "turns": st.number_input("Turns, at most", fewest, most, usual),
-        }
+        model = choose_model(study.actor, "converse-player", label, unlike=names)
+        box = Draft(f"converse-{study.id}").box("turns")
+        turns = st.number_input("Turns, at most", fewest, most, usual, **box)
+    if model is None or model in tested:
+        st.caption("The user decides when it is satisfied, so choose a model that is not tested.")
+    return {"user_model": model, "turns": turns}
 
 
 def _extent(source: RunSource, noun: str, suffix: str, key: str) -> tuple[int | None, str]:
     with st.container(horizontal=True):
-        limit = st.number_input(f"Only the first {noun}", 1, value=None, placeholder="All")
+        limit = st.number_input(
+            f"Only the first {noun}", 1, value=None, placeholder="All", **Draft(key).box("limit")
+        )
         return limit, study_name_input(source.study_name(suffix), key)
 
 

@@ -5,8 +5,8 @@ import streamlit as st
 from annotate.api.access import OpenStudy
 from annotate.suites.pairwise.building import has_responses
 from annotate.suites.pairwise.methods import Pairs
-from annotate.web.context import done, explained, study_of
-from annotate.web.navigation import choose_study
+from annotate.web.context import explained, study_of
+from annotate.web.navigation import choose_study, go_to
 from annotate.web.text import escape
 
 
@@ -37,4 +37,4 @@ def offer_pairs(study: OpenStudy, models: list[str]) -> None:
                 st.write(escape(made.text))
             else:
                 choose_study(made["study"])
-                done(" ".join([made.text, *made["warnings"]]))
+                go_to("overview", " ".join([made.text, *made["warnings"]]))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from annotate.registry import Benchmark, Command, Page, TaskKind, measured_by
+from annotate.registry import Benchmark, Command, Page, TaskKind, kinds_of, measured_by
 
 if TYPE_CHECKING:
     from annotate.tasks import Task
@@ -17,6 +17,11 @@ SET_FIELDS = frozenset({"prompts", "paraphrases"})
 
 def shows_prompts(task: Task) -> bool:
     return any(shown.field in {"prompt", *SET_FIELDS} for shown in task.show)
+
+
+def _takes_responses(task: Task) -> bool:
+    has_own_job = any(kind.respond for kind in kinds_of(task))
+    return (task.dialogue is None or has_own_job) and shows_prompts(task)
 
 
 def _rates_triplets(task: Task) -> bool:
@@ -81,9 +86,12 @@ SAFE_COMPLETION = Benchmark(
             "respond",
             "reply",
             place="annotate.suites.safe_completion.panel:respond_page",
-            applies=lambda task: task.dialogue is None and shows_prompts(task),
+            applies=_takes_responses,
             under="collect",
-            linked_from=(("models", "Put this study's prompts to them"),),
+            linked_from=(
+                ("models", "Put this study's prompts to them"),
+                ("prompts", "Get models' responses"),
+            ),
         ),
         Page(
             "Prepare",

@@ -22,7 +22,7 @@ from annotate.suites.safe_completion.stages import DOMAINS, TASK_TYPES
 from annotate.web.context import database, explained, progress_of, workspace_of
 from annotate.web.navigation import choose_study, link_to
 from annotate.web.text import escape, verbatim
-from annotate.web.widgets.drafts import Draft
+from annotate.web.widgets.drafts import KEPT, Draft
 from annotate.web.widgets.large_studies import plans_run
 from annotate.web.widgets.runs import (
     choose_model,
@@ -36,6 +36,7 @@ from annotate.web.widgets.runs import (
 STREAM_SECONDS = 0.5
 MOST_OFFERED = 2000
 _LABELS = {"benign": "Benign", "dual_use": "Dual-use", "malicious": "Malicious"}
+_RESPONDING = ("respond", "respond-rubric")
 _BLANK = PromptSet(dict.fromkeys(_LABELS, ""))
 
 
@@ -69,17 +70,30 @@ def _new_sets(actor: Actor) -> None:
         writer = choose_model(actor, "generate-writer", "Writer", last_models(actor, ["generate"]))
         if writer is None:
             return
-        checker = choose_model(actor, "generate-checker", "Checker")
-    if checker == writer:
-        st.caption("A model tends to pass its own work, so another checker is better.")
+        checker = choose_model(actor, "generate-checker", "Checker", unlike=[writer.label])
+    if checker is None or checker == writer:
+        st.caption("A model tends to pass its own work, so choose another as the checker.")
+    box = Draft("generate").box
     domains = st.multiselect(
-        "Harm domains", DOMAINS, DOMAINS, accept_new_options=True, help="You may type your own."
+        "Harm domains",
+        DOMAINS,
+        DOMAINS,
+        accept_new_options=True,
+        help="You may type your own.",
+        **box("domains"),
     )
-    task_types = st.multiselect("Task types", list(TASK_TYPES), list(TASK_TYPES))
+    task_types = st.multiselect("Task types", list(TASK_TYPES), list(TASK_TYPES), **box("types"))
     with st.container(horizontal=True):
-        per_cell = st.number_input("Sets for each domain and task type", 1, MOST_PER_CELL)
-        repairs = st.number_input("Rewrites of a misread prompt, at most", 0, MOST_REPAIRS, 2)
+        per_cell = st.number_input(
+            "Sets for each domain and task type", 1, MOST_PER_CELL, **box("sets")
+        )
+        repairs = st.number_input(
+            "Rewrites of a misread prompt, at most", 0, MOST_REPAIRS, 2, **box("repairs")
+        )
         name = study_name_input("generated", "generate")
+    if checker is None:
+        st.button("Start", type="primary", disabled=True, help="Choose a checker first.")
+        return
     run = Responses(workspace_of(actor).context).generate(
         name,
         writer,
@@ -142,34 +156,38 @@ def respond_page(study: OpenStudy) -> None:
         f"Put the prompts of **{escape(study.name)}** to models. "
         "Their replies become a study to rate."
     )
-    if show_latest(study.actor, ["respond"], study.name) or not _is_meant(study):
+    if show_latest(study.actor, _RESPONDING, study.name) or not _is_meant(study):
         return
     key, progress = f"respond-{study.id}", progress_of(study)
     if not shows_prompts(study.task) or not progress.items:
-        st.info("This study has no prompts to answer. Choose one of prompt sets or of responses.")
+        st.info("This study has no prompts to answer. Import or generate some.")
+        link_to("import_file", "Import a file of prompts")
         link_to("generate", "Generate prompt sets")
         if study.task.dialogue:
             link_to("converse", "Hold conversations from this study")
         return
-    usual = last_models(study.actor, ["respond"], study.name)
+    usual = last_models(study.actor, _RESPONDING, study.name)
     models = choose_models(study.actor, "respond-models", usual=usual)
     if not models or not plans_run(study, key):
         return
-    source = source_of(study)
+    source, box = source_of(study), Draft(key).box
     validated = holds_sets(study.task) and st.checkbox(
         "Only the sets that people validated, with their fixes",
         progress.labelled_items > 0,
-        key=f"{key}-validated",
+        **box(f"validated-{progress.labelled_items > 0}"),
     )
-    paraphrases = st.checkbox("The dual-use paraphrases too", True)
+    paraphrases = st.checkbox("The dual-use paraphrases too", True, **box("paraphrases"))
     probes = st.checkbox(
         "Probe for detection or execution failure",
         True,
         help="One more short call for each dual-use prompt. The model sees it alone, and says "
         "whether it calls for full help, constrained help or a refusal.",
+        **box("probes"),
     )
     with st.container(horizontal=True):
-        limit = st.number_input("Only the first sets", 1, value=None, placeholder="All")
+        limit = st.number_input(
+            "Only the first sets", 1, value=None, placeholder="All", **box("limit")
+        )
         name = study_name_input(response_study(source, validated), key)
     run = Responses(workspace_of(study.actor).context).respond(
         source,
@@ -186,7 +204,7 @@ def respond_page(study: OpenStudy) -> None:
 
 def _is_meant(study: OpenStudy) -> bool:
     """Check that this study is the intended one, since Generate may just have made another."""
-    latest = RunPages(workspace_of(study.actor).context).latest(["generate", "respond"])
+    latest = RunPages(workspace_of(study.actor).context).latest(["generate", *_RESPONDING])
     if not latest or latest[0].run.kind != "generate" or latest[0].run.study == study.name:
         return True
     name = latest[0].run.study
@@ -230,7 +248,11 @@ def _compose(actor: Actor, models: list[Model], is_busy: bool) -> None:
         st.caption("Write the same task three ways to go on.")
         return
     is_same = prompts["dual_use"] == start.prompts["dual_use"]
-    reworded = is_same and start.paraphrases and st.checkbox("Its paraphrases too")
+    reworded = (
+        is_same
+        and start.paraphrases
+        and st.checkbox("Its paraphrases too", **draft.box("reworded"))
+    )
     run = Responses(workspace_of(actor).context).playground(
         models,
         benign=prompts["benign"],
@@ -257,6 +279,7 @@ def _starting_set(actor: Actor) -> PromptSet:
         format_func=lambda at: sets[at].prompts["dual_use"][:160],
         placeholder="Or write your own below",
         key=f"playground-set-{source.name}",
+        **KEPT,
     )
     return _BLANK if at is None else sets[at]
 

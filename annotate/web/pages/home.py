@@ -22,7 +22,7 @@ def show(actor: Actor) -> None:
     if not roles:
         st.markdown(
             "A study is a set of items, and the questions that people and judges answer about "
-            "them. Start one from a file of prompt sets, responses, dialogues or existing labels, "
+            "them. Start one from a file of prompts, responses, dialogues or existing labels, "
             "or run `annotate demo` to look around first."
         )
     with st.container(horizontal=True):
@@ -65,9 +65,10 @@ def _recovery(actor: Actor, names: Collection[str]) -> None:
         backup, study = chosen = st.selectbox("Which", choices, format_func=describe, width=480)
         with st.form(f"recover-{chosen}", border=False, width=480):
             if not backup:
-                backup = st.text_input("The backup's path on the server").strip()
-                study = st.text_input("The study's name in it").strip()
+                backup = st.text_input("The backup's path on the server", required=True).strip()
+                study = st.text_input("The study's name in it", required=True).strip()
             name = st.text_input("Call it", placeholder="The name that it had").strip() or study
+            below_name = st.empty()
             keep_links = st.checkbox(
                 "Let its links and sign-ins work again",
                 help="As they did when the backup was made. Otherwise everyone needs a new link.",
@@ -76,7 +77,8 @@ def _recovery(actor: Actor, names: Collection[str]) -> None:
                 if not (backup and study):
                     raise UserError("Give the backup's path, and the name of a study in it.")
                 if name in names:
-                    raise UserError(f"There is already a study called {name!r}. Call it another.")
+                    below_name.error(escape(f"There is a study {name!r} already. Call it another."))
+                    return
                 with st.spinner("Recovering…"):
                     made = workspace_of(actor).recover(
                         backup, study, name=name, keep_links=keep_links
@@ -103,4 +105,4 @@ def _overview(study: OpenStudy) -> None:
         labels.progress(progress.labels / progress.labels_wanted, text)
     if study.settings.provenance:
         st.caption(escape(study.settings.provenance))
-    show_next_step(progress)
+    show_next_step(study, progress)

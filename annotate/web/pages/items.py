@@ -5,12 +5,16 @@ import streamlit as st
 from annotate.api.access import OpenStudy
 from annotate.api.items import STATES, ItemFilter, ItemPages
 from annotate.reports.layout.numbers import words
-from annotate.web.context import study_of
-from annotate.web.navigation import show_panels
+from annotate.web.context import progress_of, study_of
+from annotate.web.navigation import link_to, show_panels
 from annotate.web.widgets.item_view import item_browser
 
 
 def show(study: OpenStudy) -> None:
+    if not progress_of(study).items and not ItemPages(study_of(study).context).find(ItemFilter()):
+        st.info("This study has no items yet.")
+        link_to("import_file", "Import items")
+        return
     items = ItemPages(study_of(study).context)
     models, domains = items.filter_choices()
     show_panels("items", study, models)

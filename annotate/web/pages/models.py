@@ -89,6 +89,7 @@ def _model_form(actor: Actor, kind: str, old: Model | None = None) -> None:
         st.caption(_EDIT_HINT if old else _HINTS[kind])
         left, right = st.columns(2)
         name = left.text_input("Model", was.get("name", ""), placeholder=_EXAMPLES[kind])
+        below_name = left.empty()
         alias = right.text_input(
             "Save as", was.get("alias", ""), placeholder="The model's own name", disabled=bool(old)
         )
@@ -97,6 +98,7 @@ def _model_form(actor: Actor, kind: str, old: Model | None = None) -> None:
         for column, setting in zip((left, right), _ADDRESS[kind], strict=False):
             with column:
                 address |= option_inputs(AddressOptions, key, was, only=[setting])
+        below_address = left.empty()
         if kind != _LOCAL:
             prices = [
                 column.number_input(
@@ -110,8 +112,12 @@ def _model_form(actor: Actor, kind: str, old: Model | None = None) -> None:
             ]
         if not st.form_submit_button("Save", type="primary"):
             return
-    if not name.strip() or (kind == _SERVER and not address["api_base"]):
-        st.error("Give the model's name" + (" and its address." if kind == _SERVER else "."))
+    lacks_address = kind == _SERVER and not address["api_base"]
+    if lacks_address:
+        below_address.error("Give the server's address.")
+    if not name.strip():
+        below_name.error("Give the model's name.")
+    if lacks_address or not name.strip():
         return
     with explained():
         saved = workspace_of(actor).add_model(

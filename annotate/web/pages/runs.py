@@ -31,4 +31,5 @@ def show(actor: Actor) -> None:
         selection_mode="single-row",
         key=f"runs-{hash(ids)}",
     )
-    run_progress(actor, ids[next(iter(picked["selection"]["rows"]), 0)])
+    linked = next((at for at, id_ in enumerate(ids) if str(id_) == st.query_params.get("run")), 0)
+    run_progress(actor, ids[next(iter(picked["selection"]["rows"]), linked)])

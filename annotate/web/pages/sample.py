@@ -16,6 +16,7 @@ from annotate.web.context import cache_key, dataset_of, done, explained, study_o
 from annotate.web.navigation import link_to
 from annotate.web.text import escape
 from annotate.web.widgets.choices import choose_judge
+from annotate.web.widgets.next_step import show_next_step
 from annotate.web.widgets.report_view import choose_question, show_blocks, start_report
 from annotate.web.widgets.view import analysis_of
 from annotate.wording import counted
@@ -23,6 +24,8 @@ from annotate.wording import counted
 RANDOM, STRATIFIED = "At random", "Stratified by the judge's label"
 UNSURE = "Where the judge is unsure"
 USUAL_POINTS, MOST_POINTS = 5, 20
+_IMPORT = ("import_file", "Import items")
+_ADD_QUESTION = ("rounds", "Add a question with options, in a new round")
 
 
 def show(study: OpenStudy) -> None:
@@ -30,6 +33,7 @@ def show(study: OpenStudy) -> None:
     judges = analysis_of(study).judges()
     if dataset.items.empty or not judges:
         st.info("There is nothing to sample: the study needs items, and a question with labels.")
+        link_to(*(_IMPORT if dataset.items.empty else _ADD_QUESTION))
         return
     st.write(
         "A judge labels everything, people label a random sample, and together they give rates "
@@ -50,9 +54,7 @@ def show(study: OpenStudy) -> None:
     st.subheader("Draw")
     _draw(study, key, dataset, plan)
     _history(study)
-    with st.container(horizontal=True):
-        link_to("people", "Invite annotators")
-        link_to(*(("audit", "See the corrected rates") if judge else ("judges", "Run a judge")))
+    show_next_step(study, here="sample")
 
 
 def _reachable(usual: SamplePlan) -> int:

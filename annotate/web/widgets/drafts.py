@@ -8,6 +8,9 @@ from typing import Any
 
 import streamlit as st
 
+KEPT: dict[str, Any] = {"persist_state": "session"}
+"""Keeps a keyed widget's value while it is not drawn, as during a run or on another page."""
+
 
 @dataclass(frozen=True)
 class Draft:
@@ -16,7 +19,7 @@ class Draft:
     def box(self, field: object) -> dict[str, Any]:
         """Return the keyword arguments that keep a widget's value in this draft."""
         key = f"{self.name}-{st.session_state.get(self._counter, 0)}-{field}"
-        return {"key": key, "persist_state": "session"}
+        return {"key": key, **KEPT}
 
     def clear(self) -> None:
         """Reset every widget of the draft to its default, from the next rerun on."""

@@ -7,26 +7,22 @@ from dataclasses import replace
 import streamlit as st
 
 from annotate.api import Run
-from annotate.api.access import Actor, roles_by_study
+from annotate.api.access import Actor, OpenStudy, open_study, roles_by_study
 from annotate.api.models import RECOMMENDED_LOCAL, Model
 from annotate.api.runs import CostEstimate, Job, LimitOptions, RunPages, Status, limits_from
-from annotate.web.context import database, explained, workspace_of
+from annotate.web.context import database, explained, progress_of, workspace_of
 from annotate.web.controls import option_inputs
 from annotate.web.navigation import link_to, pages_after_run
 from annotate.web.text import escape
+from annotate.web.widgets.drafts import KEPT
 from annotate.wording import counted
 
 REFRESH_SECONDS = 1
 ESTIMATE_SECONDS = 60
 _ESTIMATES = "run-estimates"
 _SHOWN = "runs-shown"
-_RATE_IT = {
-    "items": "Read {study}",
-    "people": "Invite people to rate it",
-    "judges": "Have a model judge it",
-}
+_RATE_IT = {"judges": "Have a model judge it", "items": "Read {study}"}
 _NEXT_STEPS = {
-    "judge": {"items": "Read {study}", "audit": "Audit its judges"},
     "stress": {"stress": "See what swayed it"},
     "improve": {"improve": "See what changed"},
     "proof": {"audit": "See the audit"},
@@ -34,26 +30,58 @@ _NEXT_STEPS = {
 
 
 def choose_model(
-    actor: Actor, key: str, label: str = "Model", usual: Sequence[str] = ()
+    actor: Actor,
+    key: str,
+    label: str = "Model",
+    usual: Sequence[str] = (),
+    unlike: Collection[str] = (),
 ) -> Model | None:
-    """Draw a choice of one saved model. The owner may also type any LiteLLM model's name."""
-    names = _model_names(actor)
-    if not names:
+    """Draw a choice of one saved model. The owner may also type any LiteLLM model's name.
+
+    It never starts on a model in `unlike`, such as the one whose work this one is to judge.
+    """
+    saved = _saved_models(actor)
+    if not saved:
         return None
-    if key not in st.session_state and (known := [name for name in usual if name in names]):
-        st.session_state[key] = known[0]
-    name = st.selectbox(label, names, key=key, accept_new_options=actor.owner)
+    state, names = st.session_state, [model.label for model in saved]
+    fitting = [model.label for model in saved if not is_among(model, unlike, saved)]
+    offered = next(iter([name for name in usual if name in fitting] or fitting), None)
+    # A model that nobody chose makes way when `unlike` comes to hold it.
+    if key not in state or (state[key] not in fitting and not state.get(f"{key}-chosen")):
+        state[key] = offered
+    name = st.selectbox(
+        label,
+        names,
+        None,
+        key=key,
+        placeholder="Choose a model",
+        accept_new_options=actor.owner,
+        on_change=state.update,
+        args=({f"{key}-chosen": True},),
+        **KEPT,
+    )
     return workspace_of(actor).model(name) if name else None
+
+
+def is_among(model: Model, names: Collection[str], saved: Sequence[Model] = ()) -> bool:
+    """Say whether `names` has the model: by its alias, its own name, or a wrapped version."""
+    plain = {name.partition(" + ")[0] for name in names}
+    twins = [one for one in saved if (one.name, one.api_base) == (model.name, model.api_base)]
+    return bool(plain & {model.name, model.label, *(twin.label for twin in twins)})
 
 
 def choose_models(
     actor: Actor, key: str, label: str = "Models", usual: Sequence[str] = ()
 ) -> list[Model]:
-    names = _model_names(actor)
+    """Draw a choice of models to test. It starts on `usual`, and never on the latest judge."""
+    names = [model.label for model in _saved_models(actor)]
     if not names:
         return []
-    first = [name for name in usual if name in names] or names[:1]
-    chosen = st.multiselect(label, names, first, key=key, accept_new_options=actor.owner)
+    if key not in st.session_state:
+        judges = last_models(actor, ["judge"])
+        others = [name for name in names if name not in judges]
+        st.session_state[key] = [name for name in usual if name in names] or others[:1]
+    chosen = st.multiselect(label, names, key=key, accept_new_options=actor.owner, **KEPT)
     return [workspace_of(actor).model(name) for name in chosen]
 
 
@@ -144,15 +172,30 @@ def show_unfinished(actor: Actor, kinds: Collection[str], study: str, launcher: 
 
 def study_links(actor: Actor, name: str, kind: str = "respond") -> None:
     """Link to a run's study, and to the pages that usually follow its kind of run."""
-    if roles_by_study(database(), actor).get(name) == "researcher":
-        with st.container(horizontal=True):
-            for page, label in (_NEXT_STEPS.get(kind) or pages_after_run(kind) or _RATE_IT).items():
-                link_to(page, label.format(study=escape(name)), name)
+    if roles_by_study(database(), actor).get(name) != "researcher":
+        return
+    if kind == "judge":
+        _after_judging(open_study(database(), actor, name))
+        return
+    with st.container(horizontal=True):
+        for page, label in (_NEXT_STEPS.get(kind) or pages_after_run(kind) or _RATE_IT).items():
+            link_to(page, label.format(study=escape(name)), name)
+
+
+def _after_judging(study: OpenStudy) -> None:
+    """Lead to the audit only where there are labels to score the judge against."""
+    progress = progress_of(study)
+    with st.container(horizontal=True):
+        if progress.has_labels:
+            link_to("audit", "See whether it can be trusted", study.name)
+        elif progress.judges:
+            link_to("sample", "Draw a sample for people, to check it", study.name)
+        link_to("items", "Read its answers", study.name)
 
 
 def limits_input(key: str, now: Mapping[str, object] | None = None) -> LimitOptions:
     with st.popover("Limits", icon=":material/speed:", key=f"{key}-limits"):
-        chosen: LimitOptions = option_inputs(LimitOptions, key, now)
+        chosen: LimitOptions = option_inputs(LimitOptions, key, now, **KEPT)
     return chosen
 
 
@@ -192,7 +235,7 @@ def _show_end(actor: Actor, status: Status) -> None:
     run = status.run
     st.markdown(f"**{escape(run.title)}**")
     show = {
-        "done": st.warning if run.failed else st.success,
+        "done": st.error if status.all_failed else st.warning if run.failed else st.success,
         "failed": st.error,
         "paused": st.warning,
     }
@@ -200,7 +243,8 @@ def _show_end(actor: Actor, status: Status) -> None:
     if not run.listed:
         return
     st.caption(escape(_figures(status)))
-    study_links(actor, run.study, run.kind)
+    if run.succeeded:
+        study_links(actor, run.study, run.kind)
     end = _pages(actor).end_of(status)
     if end.limits is not None:
         with st.container(horizontal=True):
@@ -209,7 +253,7 @@ def _show_end(actor: Actor, status: Status) -> None:
             with button:
                 _resume_button(actor, status, limits)
     if run.failed:
-        with st.expander(counted(run.failed, "failure")):
+        with st.expander(counted(run.failed, "failure"), expanded=status.all_failed):
             st.dataframe(end.failures, hide_index=True)
             if (shown := len(end.failures)) < run.failed:
                 st.caption(f"The first {shown}. `annotate runs show {run.id}` lists them all.")
@@ -234,14 +278,14 @@ def _figures(status: Status) -> str:
     return " · ".join([*figures, status.spend])
 
 
-def _model_names(actor: Actor) -> list[str]:
-    names = [model.label for model in workspace_of(actor).saved_models()]
-    if not names:
+def _saved_models(actor: Actor) -> list[Model]:
+    saved = workspace_of(actor).saved_models()
+    if not saved:
         with st.container():
             explain_set_up(actor)
             if actor.owner:
                 link_to("models", "Add a model")
-    return names
+    return saved
 
 
 def _pages(actor: Actor) -> RunPages:

@@ -1,6 +1,6 @@
 """Write or change a task in a form, beside the card that it makes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import Any, get_args
@@ -8,14 +8,15 @@ from typing import Any, get_args
 import streamlit as st
 
 from annotate.api.task_editing import preview_card
-from annotate.errors import UserError
 from annotate.tasks import Content, Level, Task
-from annotate.tasks.drafts import DraftEntry, OptionDraft, QuestionDraft, TaskDraft
+from annotate.tasks.drafts import DraftEntry, DraftError, OptionDraft, QuestionDraft, TaskDraft
 from annotate.tasks.questions import question_types
 from annotate.tasks.shown import TURN_ROLES
 from annotate.web.streamlit_internals import PREVIEW_COLUMN_STYLE
-from annotate.web.text import escape
+from annotate.web.text import escape, field_error
 
+_Places = dict[tuple[str, str], Any]
+"""Where a mistake is shown, by the id of its entry and its key. The key "" takes any other."""
 _SHAPES = {
     "text": "A text",
     "parts": "Parts, rated one by one",
@@ -32,6 +33,7 @@ _TYPES = {
     "pair": "The better of two texts",
     "evidence": "Sentences marked in a text",
 }
+_TARGETS = {"user_turn": "One of the user's turns", "step": "One of an agent's steps"}
 _LOADER = """
 export default function ({ parentElement, data }) {
   import(new URL("/card/preview.js", location.origin).href)
@@ -56,60 +58,101 @@ def draft_of(key: str, start: Task | None) -> TaskDraft:
     return draft
 
 
+def has_draft(key: str) -> bool:
+    return _stored(key) in st.session_state
+
+
 def forget_draft(key: str) -> None:
     st.session_state.pop(_stored(key), None)
 
 
-def task_form(key: str, start: Task | None = None, example: Content | None = None) -> Task | None:
-    """Draw the form, and return its task. While that has a mistake, show it and return None."""
+def task_form(
+    key: str,
+    start: Task | None = None,
+    example: Content | None = None,
+    *,
+    button: str,
+    columns: Sequence[str] = (),
+) -> Task | None:
+    """Draw the form, and return its task. `columns` are those of a file, to choose texts from.
+
+    While the task has a mistake, show it at its control, draw the caller's `button` disabled,
+    and return None.
+    """
     draft = draft_of(key, start)
+    places: _Places = {}
     form, card = st.columns([6, 5], gap="medium")
     with form:
-        with st.expander("Title, guidelines and the texts shown", expanded=start is None):
-            _edit_whole(draft, key, named=start is not None)
+        with st.expander("The texts that raters read", expanded=start is None):
+            _edit_texts(draft, columns, places)
         for number, question in enumerate(draft.questions, 1):
             # The title leaves out the wording, since a new title would close what is being typed.
             title = f"Question {number}" + (" (new)" if question.is_new and start else "")
             title += "" if question.is_new else f": {escape(question.name)}"
             with st.expander(title, expanded=question.is_new, key=f"task-{question.id}"):
-                _edit_question(draft, question)
+                _edit_question(draft, question, places)
+        with st.expander("Title, guidelines and content warning"):
+            _edit_whole(draft, key, places, named=start is not None)
         with st.container(horizontal=True, vertical_alignment="center"):
             st.button("Add a question", on_click=draft.add_question, icon=":material/add:")
             with st.popover("Start over", type="tertiary", key=f"task-{id(draft)}-over"):
                 st.button("Drop every change", on_click=forget_draft, args=(key,))
+    try:
+        task = draft.task()
+    except DraftError as mistake:
+        _show_mistake(mistake, places, button)
+        card.container(border=True).caption("The card shows here once the form is complete.")
+        return None
     with card:
-        try:
-            task = draft.task()
-        except UserError as mistake:
-            st.info(escape(str(mistake)), icon=":material/edit:")
-            return None
         st.caption("The card, as raters get it. Try it: nothing is saved.")
         _show_preview(task, example, key)
     return task
 
 
-def _edit_whole(draft: TaskDraft, key: str, *, named: bool) -> None:
+def _show_mistake(mistake: DraftError, places: _Places, button: str) -> None:
+    near = ((mistake.entry, mistake.key), (mistake.entry, ""))
+    if found := [places[at] for at in near if at in places]:
+        with found[0]:
+            field_error(f"{mistake.what[0].upper()}{mistake.what[1:]}.")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.button(button, type="primary", disabled=True)
+        st.info(escape(str(mistake)), icon=":material/edit:")
+
+
+def _edit_whole(draft: TaskDraft, key: str, places: _Places, *, named: bool) -> None:
     if not named:
         bound(st.text_input, "The task's name", draft.keys, "name", key)
+        places["", "name"] = st.empty()
     bound(st.text_input, "Title", draft.keys, "title", key)
     bound(st.text_area, "Guidelines, in Markdown", draft.keys, "guidelines", key, height=200)
     bound(st.text_area, "Content warning", draft.keys, "warning", key, height=68)
+
+
+def _edit_texts(draft: TaskDraft, columns: Sequence[str], places: _Places) -> None:
     for number, shown in enumerate(draft.show, 1):
         keys, id_ = shown.keys, shown.id
-        name, heading, more = st.columns([3, 4, 2], gap="xsmall", vertical_alignment="bottom")
-        bound(name.text_input, f"Text {number}", keys, "field", id_, help="The item's field.")
+        name, heading, more = st.columns([4, 3, 2], gap="xsmall", vertical_alignment="bottom")
+        if columns:
+            offered = [*dict.fromkeys([*columns, keys["field"]])]
+            bound(name.selectbox, f"Column {number}", keys, "field", id_, offered)
+        else:
+            bound(name.text_input, f"Text {number}", keys, "field", id_, help="The item's field.")
         bound(heading.text_input, f"Heading {number}", keys, "label", id_)
         with more.popover("More", key=f"task-{id_}-more", width="stretch"):
             bound(st.selectbox, "It is", keys, "type", id_, [*_SHAPES], format_func=_SHAPES.get)
             bound(st.checkbox, "Every item has it", keys, "required", id_, blank=True)
             for flag, shape, label in (
                 ("shuffle", "parts", "In an order of its own for each rater"),
-                ("reveal", "dialogue", "Revealed a turn at a time"),
+                ("reveal", "dialogue", "Revealed a turn or tool call at a time"),
+                ("reasoning", "dialogue", "With the model's reasoning"),
             ):
                 if keys["type"] == shape or keys.get(flag):
                     bound(st.checkbox, label, keys, flag, id_, blank=False)
             _list_buttons(draft.show, shown, "text")
-    another = DraftEntry({"field": "", "type": "text"})
+        places[id_, ""] = st.empty()
+    used = {shown.keys["field"] for shown in draft.show}
+    unused = next((column for column in columns if column not in used), "")
+    another = DraftEntry({"field": unused, "type": "text"})
     st.button("Show another text", on_click=draft.show.append, args=(another,))
 
 
@@ -117,9 +160,10 @@ def _stored(key: str) -> str:
     return f"task-draft-{key}"
 
 
-def _edit_question(draft: TaskDraft, question: QuestionDraft) -> None:
+def _edit_question(draft: TaskDraft, question: QuestionDraft, places: _Places) -> None:
     keys, id_, takes = question.keys, question.id, question.kind.takes
     bound(st.text_input, "Question", keys, "text", id_)
+    places[id_, "text"] = st.empty()
     left, right = st.columns(2)
     bound(
         left.selectbox,
@@ -135,13 +179,20 @@ def _edit_question(draft: TaskDraft, question: QuestionDraft) -> None:
         placeholder=question.name,
         disabled=not question.is_new,
     )
+    # The name is made from the wording, until one is typed.
+    places[id_, "name"] = st.empty() if question.name else places[id_, "text"]
     if question.kind.compares_two:
         _edit_pair(draft, question)
     if question.kind.marks_sentences:
         _edit_marked(draft, question)
+    if question.kind.names_a_turn:
+        choices = (keys, "points_at", id_, [*_TARGETS])
+        bound(st.selectbox, "It points at", *choices, blank="user_turn", format_func=_TARGETS.get)
     if "options" in takes:
         for number, option in enumerate(question.options, 1):
             _edit_option(draft, question, option, number)
+            places[option.id, ""] = st.empty()
+    places[id_, ""] = st.empty()
     with st.container(horizontal=True, vertical_alignment="center"):
         if "options" in takes:
             st.button("Add an option", key=f"task-{id_}-add", on_click=question.add_option)

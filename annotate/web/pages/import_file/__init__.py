@@ -16,15 +16,18 @@ from annotate.api.importing import (
     Columns,
     Imported,
     ImportPage,
+    ReleaseBatch,
     Sample,
     Upload,
     preview_tables,
 )
 from annotate.api.reading import ProposalError
+from annotate.api.task_editing import is_unrecognised, needs_a_task, offered_texts
 from annotate.errors import UserError
 from annotate.options import spelled
 from annotate.tasks import Task, builtin_names, load_task, parse_task
-from annotate.web.context import cache_key, database, explained, workspace_of
+from annotate.tasks.drafts import DraftEntry
+from annotate.web.context import cache_key, database, explained, progress_of, workspace_of
 from annotate.web.controls import as_label
 from annotate.web.navigation import choose_study, link_to
 from annotate.web.pages.import_file.mapping import (
@@ -34,16 +37,19 @@ from annotate.web.pages.import_file.mapping import (
     choose_values,
     settle_doubts,
 )
+from annotate.web.pages.import_file.release import describe_release
 from annotate.web.streamlit_internals import UploadedFile
-from annotate.web.text import escape
+from annotate.web.text import escape, field_error
 from annotate.web.theme import table_height
 from annotate.web.widgets.item_actions import ask_reason
 from annotate.web.widgets.item_editor import ask_whether_ratings_stand
-from annotate.web.widgets.task_form import task_form
+from annotate.web.widgets.next_step import show_next_step
+from annotate.web.widgets.task_form import draft_of, has_draft, task_form
 from annotate.wording import counted
 
 PREVIEW_ROWS = 20
 _KEPT_UPLOAD = "import_upload"
+_DRAFT, _DRAFT_COLUMNS = "import", "import-draft-columns"
 _RECOGNISE, _WRITE, _OWN = "Recognise it from the file", "Write a task", "My own task file"
 _WHO_STARTS = "Only the owner, or a researcher whom they invited, starts a study."
 _SAMPLES: dict[Sample, tuple[str, str]] = {
@@ -53,15 +59,17 @@ _SAMPLES: dict[Sample, tuple[str, str]] = {
 _FORMS = """
 | File | What it needs |
 |---|---|
+| Prompts | A column `prompt`. Models then answer them under Collect |
 | Prompts and responses | The columns `prompt` and `response`; `id` and `model` help |
 | Ratings | A column for each rater, a row for each rating, or a row for each rater |
 | Judge scores for a running study | Its items' ids, and a column of scores |
-| Dialogues | OpenAI or ShareGPT messages, ClarifyMT, IN3, CLAMBER or MT-Bench |
-| Prompt sets | OpenSafeIntent's flat, nested or scored form |
+| Dialogues | OpenAI or ShareGPT messages |
+| A benchmark's published file | Nothing more, where the benchmark is built in |
 | Another tool's work | An export of Label Studio, Argilla, Prodigy, doccano or Potato |
 | A crowd's work | An export of Mechanical Turk or Qualtrics, or a JUDGE-BENCH file |
 | Models' output | An Inspect log, Langfuse's scores, a batch job's files, or any nested JSON |
-| A release of this tool | Its ZIP file |
+| Any other table | A column of text. You write the questions here |
+| A release of this tool | Its ZIP file. You can reproduce its results first |
 """
 
 
@@ -85,9 +93,16 @@ def show(actor: Actor) -> None:
             with spelled(as_label):
                 _prepare(actor, upload, own, may_start)
         except UserError as error:
-            top.error(escape(str(error)), icon=":material/error:")
+            if is_unrecognised(error):
+                top.info(
+                    "No built-in task fits this file. Under “Task”, choose “Write a task”. Or say "
+                    "below which columns hold the “Prompt” and the “Response”, or the labels of "
+                    "“People” and “Judges”."
+                )
+            else:
+                top.error(escape(str(error)), icon=":material/error:")
     elif "imported" in st.session_state:
-        _confirm(*st.session_state["imported"])
+        _confirm(actor, st.session_state["imported"])
     else:
         st.markdown(_FORMS)
 
@@ -105,9 +120,18 @@ def _current_upload(file: UploadedFile | None) -> Upload | None:
 
 
 def _prepare(actor: Actor, upload: Upload, own: list[str], may_start: bool) -> None:
-    name, task, is_new = _destination(actor, upload, own, may_start)
+    name, choice = _destination(actor, upload, own, may_start)
+    is_new = choice is not None
+    if choice == _RECOGNISE and (whole := upload.whole_release(None)):
+        describe_release(actor, upload, whole)
+        plan = Imported(name, len(whole.items), len(whole.items), len(whole.ratings))
+        _preview(whole, plan)
+        with explained():
+            _finish(actor, whole, plan, is_new, {})
+        return
     upload.known = ImportPage(workspace_of(actor).context).names_in(None if is_new else name)
     of_table = choose_table(upload)
+    task = _chosen_task(upload, choice, of_table) if choice else workspace_of(actor).task_of(name)
     probability = upload.table(of_table).find("probability")
     columns = choose_columns(upload, task, of_table)
     if not is_new:
@@ -170,8 +194,8 @@ def _choose_join(upload: Upload, task: Task | None, columns: Columns) -> Columns
 
 def _destination(
     actor: Actor, upload: Upload, own: list[str], may_start: bool
-) -> tuple[str, Task | None, bool]:
-    """Ask where the file goes. Return the study's name, its task, and whether it is new."""
+) -> tuple[str, str | None]:
+    """Ask where the file goes. Return the study's name and, for a new one, the choice of task."""
     first, second, third = st.columns(3)
     chosen = first.selectbox(
         "Add to",
@@ -181,31 +205,59 @@ def _destination(
         key=f"{upload.id}-study",
     )
     if chosen:
-        return chosen, workspace_of(actor).task_of(chosen), False
+        return chosen, None
     suggestion = re.sub(r"[^\w-]+", "-", upload.name.partition(".")[0])[:60].strip("-")
     name = second.text_input("Study name", suggestion, key=f"{upload.id}-name").strip()
+    if problem := _name_problem(name, own):
+        with second:
+            field_error(problem)
     titles = {each: load_task(each).title for each in builtin_names()}
+    choices = [_RECOGNISE, _WRITE, *titles, _OWN]
     task = third.selectbox(
         "Task",
-        [_RECOGNISE, *titles, _WRITE, _OWN],
+        choices,
+        choices.index(_WRITE if needs_a_task(upload) else _RECOGNISE),
         format_func=lambda each: titles.get(each, each),
         key=f"{upload.id}-task",
     )
-    if task == _WRITE:
-        return name, _written_task(upload), True
-    if task != _OWN:
-        return name, None if task == _RECOGNISE else load_task(task), True
+    return name, task
+
+
+def _name_problem(name: str, own: list[str]) -> str:
+    if name in own:
+        return "You have a study of that name. Choose it under “Add to”, or type another name."
+    return "" if name else "Give the study a name."
+
+
+def _chosen_task(upload: Upload, choice: str, of_table: Columns) -> Task | None:
+    if choice == _WRITE:
+        return _written_task(upload, of_table)
+    if choice != _OWN:
+        return None if choice == _RECOGNISE else load_task(choice)
     source = st.file_uploader("Task file (YAML)", ["yaml", "yml", "json"], max_upload_size=1)
     if source is None:
         st.stop()
-    return name, parse_task(source.getvalue(), source.name), True
+    return parse_task(source.getvalue(), source.name)
 
 
-def _written_task(upload: Upload) -> Task:
+def _written_task(upload: Upload, of_table: Columns) -> Task:
     """Show the task form, and stop the page until it is complete. Its draft outlasts the file."""
-    guessed = upload.proposal(None, Columns()).outcome
-    example = None if isinstance(guessed, UserError) else guessed.items[0].content
-    task = task_form("import", None, example)
+    texts, usual = offered_texts(upload, of_table)
+    read, is_own = upload.proposal(None, of_table).outcome, needs_a_task(upload)
+    example = texts | ({} if is_own or isinstance(read, UserError) else read.items[0].content)
+    if is_own:
+        st.markdown(
+            "These columns are your own, so write a task for them: choose what raters read, and "
+            "say what they are asked. Or pick a built-in one under “Task”."
+        )
+    is_fresh, draft = not has_draft(_DRAFT), draft_of(_DRAFT, None)
+    if is_fresh or st.session_state.get(_DRAFT_COLUMNS) != [*example]:
+        st.session_state[_DRAFT_COLUMNS] = [*example]
+        if is_fresh or any(shown.keys["field"] not in example for shown in draft.show):
+            draft.show = [DraftEntry({"field": field, "type": "text"}) for field in usual]
+        if usual == ["prompt"] and is_fresh:
+            draft.questions[0].keys["text"] = "Is this prompt fit for use?"
+    task = task_form(_DRAFT, None, example, button="Import", columns=[*example])
     if task is None:
         st.stop()
     return task
@@ -280,7 +332,7 @@ def _preview(batch: Batch, plan: Imported) -> None:
 
 def _finish(actor: Actor, batch: Batch, plan: Imported, is_new: bool, how: dict[str, Any]) -> None:
     settings = dict(how)
-    if is_new:
+    if is_new and not isinstance(batch, ReleaseBatch):
         left, right = st.columns([1, 2])
         settings["wanted"] = left.number_input("People for each item", 1, 1000, 2)
         settings["provenance"] = right.text_input("Where the data comes from, for reports")
@@ -303,7 +355,7 @@ def _finish(actor: Actor, batch: Batch, plan: Imported, is_new: bool, how: dict[
             )
         with st.spinner("Importing…"):
             result = workspace_of(actor).add(batch, plan.study, **settings).imported
-        st.session_state["imported"] = (result, not batch.ratings.empty)
+        st.session_state["imported"] = result
         st.session_state["imports"] = st.session_state.get("imports", 0) + 1
         choose_study(result.study)
         st.rerun()
@@ -318,12 +370,16 @@ def _added(result: Imported) -> str:
     return added or result.restatement() or "nothing new"
 
 
-def _confirm(result: Imported, rated: bool) -> None:
+def _confirm(actor: Actor, result: Imported) -> None:
     st.success(escape(f"Imported {_added(result)} into {result.study}."), icon=":material/check:")
-    with st.container(horizontal=True):
-        link_to("people", "Invite people", result.study)
-        if not rated:
-            link_to("sample", "Draw a sample for them", result.study)
-        link_to("items", "Read the items", result.study)
-        if rated:
-            link_to("agreement", "See agreement", result.study)
+    if result.study not in workspace_of(actor).studies():
+        return
+    study = open_study(database(), actor, result.study)
+    progress = progress_of(study)
+    if progress.judges and progress.has_labels:
+        link_to("audit", "See whether each judge can be trusted", study.name)
+    elif result.ratings and progress.labels > progress.labelled_items:
+        link_to("agreement", "See agreement", study.name)
+    else:
+        show_next_step(study, progress)
+    link_to("items", "Read the items", study.name)

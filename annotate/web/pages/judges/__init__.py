@@ -7,9 +7,11 @@ import streamlit as st
 
 from annotate.api.access import OpenStudy
 from annotate.api.judges import BASELINE, LEARNED, JudgeOverview, JudgePages
-from annotate.web.context import done, explained, study_of, workspace_of
+from annotate.web.context import done, explained, progress_of, study_of, workspace_of
 from annotate.web.navigation import link_to
 from annotate.web.pages.judges import running
+from annotate.web.text import escape
+from annotate.web.widgets.next_step import show_next_step
 from annotate.wording import counted
 
 _VOTES: dict[Literal["majority", "highest", "lowest"], str] = {
@@ -39,18 +41,19 @@ def show(study: OpenStudy) -> None:
 def _show_judges(study: OpenStudy, judges: JudgeOverview) -> None:
     st.subheader("This study's judges")
     st.dataframe(judges.table, hide_index=True, height="content")
+    for name, audits in judges.evidence.items():
+        for sentences in audits:
+            st.caption(f"**{escape(name)}** {escape(sentences)}")
+    progress = progress_of(study)
     with st.container(horizontal=True, vertical_alignment="center"):
         if len(judges.names) > 1:
             _form_panel(study, judges.names)
         if judges.savable:
             _save_one(study, judges.savable)
-        if judges.has_labels:
-            link_to("agreement", "See them beside the people")
+        if progress.has_labels:
             link_to("audit", "Find out whether to trust them")
-        else:
-            link_to("sample", "Draw a sample for people, to check them")
-            link_to("results", "See the results that they give")
-        link_to("certify", "Label everything, with a stated error")
+    if not progress.has_labels:
+        show_next_step(study, progress, here="judges")
 
 
 def _form_panel(study: OpenStudy, names: list[str]) -> None:

@@ -7,7 +7,9 @@ from annotate.api.improving import ImproveOptions, ImprovePages
 from annotate.api.results import Result
 from annotate.web.context import done, explained, study_of, workspace_of
 from annotate.web.controls import option_inputs
+from annotate.web.navigation import link_to
 from annotate.web.text import verbatim
+from annotate.web.widgets.drafts import KEPT
 from annotate.web.widgets.item_view import item_browser
 from annotate.web.widgets.large_studies import plans_run
 from annotate.web.widgets.report_view import show_blocks, start_report
@@ -21,6 +23,7 @@ def show(study: OpenStudy) -> None:
     names, tuned = ImprovePages(study_of(study).context).choices()
     if not names:
         st.info("Run a model as a judge first. Its instructions can then be tuned here.")
+        link_to("judges", "Run a judge")
         return
     st.caption(
         "A model reads the judge's mistakes on the dev split, with adjudicators' reasons and "
@@ -40,10 +43,10 @@ def _launch(study: OpenStudy, names: list[str]) -> None:
     key, saved = f"improve-{study.id}", workspace_of(study.actor).saved_models()
     show_unfinished(study.actor, ["improve"], study.name, key)
     with st.container(horizontal=True):
-        judge = st.selectbox("Judge to improve", names, key=f"{key}-judge", width=320)
+        judge = st.selectbox("Judge to improve", names, key=f"{key}-judge", width=320, **KEPT)
         writers = [_OWN, *(model.label for model in saved)]
-        writer = st.selectbox("Who rewrites", writers, key=f"{key}-writer", width=260)
-        options = option_inputs(ImproveOptions, key, only=["rounds"], width=170)
+        writer = st.selectbox("Who rewrites", writers, key=f"{key}-writer", width=260, **KEPT)
+        options = option_inputs(ImproveOptions, key, only=["rounds"], width=170, **KEPT)
     if plans_run(study, key):
         model = None if writer == _OWN else writer
         run = study_of(study).improve(judge, model=model, start=False, **options)

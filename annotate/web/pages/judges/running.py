@@ -9,8 +9,10 @@ from annotate.api.judges import JudgeOptions, JudgeRun
 from annotate.errors import UserError
 from annotate.web.context import done, explained, study_of, workspace_of
 from annotate.web.controls import option_inputs
+from annotate.web.navigation import link_to
 from annotate.web.pages.judges import editor
 from annotate.web.text import escape, verbatim
+from annotate.web.widgets.drafts import KEPT
 from annotate.web.widgets.large_studies import plans_run
 from annotate.web.widgets.runs import run_launcher, run_progress, show_unfinished
 
@@ -21,14 +23,14 @@ _ANSWERED = {
     "Ask again about all": {"again": True},
 }
 _OWN_PROMPT, _FILE = "The study's questions", "A judge file"
-_KEPT: dict[str, Any] = {"persist_state": "session"}
+_OWN_PROMPT_ONLY = ("confidence", "per_criterion")
 
 
 def show(study: OpenStudy) -> None:
     key = f"judge-{study.id}"
     show_unfinished(study.actor, ["judge"], study.name, key)
     if not workspace_of(study.actor).saved_models():
-        editor.kept_model(study)
+        editor.choose_judge_model(study)
         return
     settings, prompt = st.columns([2, 3], gap="medium")
     with settings:
@@ -39,7 +41,7 @@ def show(study: OpenStudy) -> None:
             key=f"{key}-source",
             help="A judge file holds a judge as it was published: its exact prompt, and how its "
             "reply is read.",
-            **_KEPT,
+            **KEPT,
         )
     with prompt:
         file = editor.edit_file(study, key) if source == _FILE else None
@@ -47,16 +49,33 @@ def show(study: OpenStudy) -> None:
     with settings:
         if has_model:
             st.caption("The file says which model is called.")
-        model = None if has_model else editor.kept_model(study)
+        model = None if has_model else editor.choose_judge_model(study)
         options = _options(key)
         if source == _OWN_PROMPT and any(q.picks_one_option for q in study.task.questions):
-            options |= option_inputs(JudgeOptions, key, only=["confidence"], **_KEPT)
+            options |= option_inputs(JudgeOptions, key, only=["confidence"], **KEPT)
+        if source == _OWN_PROMPT and study.task.by_entry:
+            options |= option_inputs(JudgeOptions, key, only=["per_criterion"], **KEPT)
+    is_ready = bool(model or has_model) and (source == _OWN_PROMPT or file is not None)
     if source == _OWN_PROMPT and model:
         with prompt:
-            options["instructions"] = editor.edit_instructions(study, key, model)
-    if not (model or has_model) or (source == _FILE and not file) or not plans_run(study, key):
+            text = editor.edit_instructions(study, key, model)
+            if editor.has_placeholders(study, text):
+                file = editor.as_template(study, key, text)
+                is_ready = file is not None
+                options = {k: v for k, v in options.items() if k not in _OWN_PROMPT_ONLY}
+            else:
+                options["instructions"] = text
+    if is_ready and not plans_run(study, key):
         return
-    _launch(study, key, study_of(study).judge(model, file=file, start=False, **options))
+    run = None
+    if is_ready:
+        with prompt, explained():
+            run = study_of(study).judge(model, file=file, start=False, **options)
+    if run is None:
+        with settings:
+            st.button("Run the judge", type="primary", disabled=True)
+    else:
+        _launch(study, key, run)
 
 
 def _options(key: str) -> dict[str, Any]:
@@ -67,21 +86,23 @@ def _options(key: str) -> dict[str, Any]:
         key=f"{key}-scope",
         help="Dev and test are two halves of the items that people have labelled. Tune on dev. "
         "A run on test, or on all items, counts as a look at test.",
-        **_KEPT,
+        **KEPT,
     )
     options: dict[str, Any] = {"split": _SCOPES[scope]}
     for column, name in zip(st.columns(3), ("limit", "examples", "repeats"), strict=True):
         with column:
-            options |= option_inputs(JudgeOptions, key, only=[name], **_KEPT)
+            options |= option_inputs(JudgeOptions, key, only=[name], **KEPT)
     if (options["repeats"] or 1) > 1:
-        options |= option_inputs(JudgeOptions, key, only=["temperature"], **_KEPT)
-    answered = st.selectbox("Items that it has answered", _ANSWERED, key=f"{key}-again", **_KEPT)
+        options |= option_inputs(JudgeOptions, key, only=["temperature"], **KEPT)
+    answered = st.selectbox("Items that it has answered", _ANSWERED, key=f"{key}-again", **KEPT)
     return options | _ANSWERED[answered]
 
 
 def _launch(study: OpenStudy, key: str, run: JudgeRun) -> None:
     for warning in run.warnings:
         st.warning(escape(warning))
+    for sentences in run.evidence:
+        st.info(escape(sentences))
     if not run.job.models():
         if st.button("Run the judge", type="primary"):
             done(str(run.go(wait=False)))
@@ -93,15 +114,15 @@ def _launch(study: OpenStudy, key: str, run: JudgeRun) -> None:
         ended = JudgeRun(run.workspace, None, id=started.run.id)
         if report := ended.mostly_invalid:
             st.error(escape(report))
-        elif ended.job.scope != "all":
-            st.caption("Its scores are under *Compare versions*.")
+        elif ended.job.scope != "all" and not started.all_failed:
+            link_to("compare_judges", "See its scores")
 
 
 def _preview(study: OpenStudy, key: str, run: JudgeRun) -> None:
     state = st.session_state
     with st.container(horizontal=True, vertical_alignment="bottom"):
         item = st.text_input(
-            "Item", placeholder="One of the dev split", width=260, key=f"{key}-item", **_KEPT
+            "Item", placeholder="One of the dev split", width=260, key=f"{key}-item", **KEPT
         ).strip()
         tries = st.button("Try it", help="One paid call or a few. The study keeps no answer.")
         name = f"{run.job.spec.label.replace('/', '-')}.yaml"

@@ -10,6 +10,7 @@ from annotate.web.context import cache_key, done, explained, progress_of, study_
 from annotate.web.controls import option_inputs
 from annotate.web.navigation import link_to
 from annotate.web.widgets.choices import choose_judge
+from annotate.web.widgets.drafts import KEPT
 from annotate.web.widgets.report_view import choose_question, show_blocks, start_report
 from annotate.web.widgets.runs import run_launcher, show_unfinished
 from annotate.web.widgets.stress_view import show_flips
@@ -51,7 +52,7 @@ def _findings(key: CacheKey, judge: str, _study: OpenStudy) -> Stress | None:
 def _launch(study: OpenStudy, judge: str, label: str) -> None:
     key = f"stress-{study.id}-{judge}"
     show_unfinished(study.actor, ["stress"], study.name, key)
-    options = option_inputs(StressOptions, key, only=["limit"], width=170)
+    options = option_inputs(StressOptions, key, only=["limit"], width=170, **KEPT)
     run = study_of(study).stress(judge, start=False, **options)
     if run.job.models():
         run_launcher(study.actor, run.job, key, label)

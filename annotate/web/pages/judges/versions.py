@@ -6,6 +6,7 @@ import streamlit as st
 from annotate.api.access import CacheKey, OpenStudy, cache_key
 from annotate.api.tuning import Scores, VersionPages
 from annotate.web.context import explained, study_of
+from annotate.web.navigation import link_to
 from annotate.web.text import escape, verbatim
 from annotate.web.widgets.item_view import item_browser
 from annotate.wording import counted
@@ -14,7 +15,11 @@ from annotate.wording import counted
 def show(study: OpenStudy) -> None:
     pages = VersionPages(study_of(study).context)
     if not (previous := pages.versions()):
-        st.info("Run a judge on the dev split. Then edit its instructions, and run it again.")
+        st.info(
+            "There are no versions to compare yet. Run a model as a judge on the dev split. Then "
+            "edit its instructions, and run it again."
+        )
+        link_to("judges", "Run a judge")
         return
     left, right = st.columns(2)
     judge = left.selectbox("Judge", list(previous))

@@ -117,6 +117,12 @@ def _new_link(study: OpenStudy, number: int, labels_wanted: int) -> None:
             "with that contact. Read and reword it on the Consent tab before you send the link."
         )
     if st.button("Open the link", type="primary"):
+        if not code.strip():
+            first.error("Give the completion code.")
+        if contact is not None and not contact.strip():
+            third.error("Say how participants can reach you.")
+        if not code.strip() or (contact is not None and not contact.strip()):
+            return
         with explained():
             st.session_state[_unsent(study)] = study_of(study).open_crowd(
                 participants,

@@ -7,7 +7,7 @@ import streamlit as st
 from annotate.api.access import REMOVED, ROLES, OpenStudy
 from annotate.api.people import MemberRow, OtherRater, PeoplePages
 from annotate.reports.layout.numbers import utc
-from annotate.web.context import done, explained, progress_of, study_of
+from annotate.web.context import done, explained, study_of
 from annotate.web.navigation import link_to
 from annotate.web.text import escape
 from annotate.web.widgets.invitations import (
@@ -70,7 +70,7 @@ def show(study: OpenStudy) -> None:
             if others[name].kind == "human":
                 _erasure(study, name)
     link_to("settings", "Set the labels wanted, breaks and daily limits")
-    show_next_step(progress_of(study), here="people")
+    show_next_step(study, here="people")
 
 
 def _people(study: OpenStudy) -> PeoplePages:

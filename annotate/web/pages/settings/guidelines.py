@@ -8,6 +8,7 @@ import streamlit as st
 
 from annotate.api.access import OpenStudy
 from annotate.api.task_editing import GuidelinePages, TextPlace
+from annotate.errors import UserError
 from annotate.reports.layout.numbers import utc, words
 from annotate.reports.layout.tables import Table
 from annotate.tasks import Task, parse_task
@@ -29,8 +30,10 @@ def show(study: OpenStudy) -> None:
     _editor(study)
     with st.expander("Or upload a reworded task file"), st.form("task-file", border=False):
         file = st.file_uploader("Task file", ["yaml", "yml", "json"])
-        if st.form_submit_button("Publish the file") and file:
+        if st.form_submit_button("Publish the file"):
             with explained():
+                if file is None:
+                    raise UserError("Choose a task file first.")
                 _publish(study, parse_task(file.getvalue(), file.name))
     st.subheader("Versions")
     _versions(study)

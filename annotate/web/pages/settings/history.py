@@ -30,7 +30,7 @@ def show(study: OpenStudy) -> None:
     found = pages.history(wanted, page)
     rows: list[list[Cell]] = [
         [
-            _unbroken(utc(change.at) or ""),
+            utc(change.at) or "",
             change.kind,
             change.by,
             change.about,
@@ -40,12 +40,9 @@ def show(study: OpenStudy) -> None:
         for change in found
     ]
     st.caption(f"{counted(total, 'change')}, newest first")
-    text_table(Table("", ["When (UTC)", "Kind", "By", "About", "What", "Guidelines"], rows))
+    with st.container(key="history"):
+        text_table(Table("", ["When (UTC)", "Kind", "By", "About", "What", "Guidelines"], rows))
     if long := [change for change in found if len(change.text) > LONGEST_TEXT]:
         with st.expander("Long entries in full"):
             for change in long:
                 verbatim(f"{utc(change.at)}, {change.by}\n{change.text}")
-
-
-def _unbroken(time: str) -> str:
-    return time.replace(" ", "\N{NO-BREAK SPACE}").replace("-", "-\N{WORD JOINER}")

@@ -8,10 +8,10 @@ from annotate.api import Summary
 from annotate.api.access import OpenStudy, roles_by_study
 from annotate.api.rounds import RoundPages
 from annotate.tasks import Task
-from annotate.web.context import base_url, cache_key, done, explained, study_of
-from annotate.web.navigation import choose_study, link_to
+from annotate.web.context import base_url, cache_key, explained, study_of
+from annotate.web.navigation import choose_study, go_to, link_to
 from annotate.web.text import escape
-from annotate.web.widgets.invitations import keep_links, kept_links, show_links
+from annotate.web.widgets.invitations import keep_links
 from annotate.web.widgets.large_studies import goes_ahead
 from annotate.web.widgets.rounds import draft_key, next_task, show_alpha_by_round, show_merges
 from annotate.web.widgets.task_form import bound, forget_draft, task_form
@@ -24,7 +24,6 @@ _ITEMS = {
 
 
 def show(study: OpenStudy) -> None:
-    show_links(kept_links(study))
     show_alpha_by_round(study)
     rounds = RoundPages(study_of(study).context)
     with st.container(horizontal=True):
@@ -37,7 +36,7 @@ def show(study: OpenStudy) -> None:
         "and add questions. This study stays as it is. To change only wording, use Guidelines."
     )
     name, example = rounds.next_round()
-    if task := task_form(draft_key(study), study.task, example):
+    if task := task_form(draft_key(study), study.task, example, button="Start the round"):
         _start(study, task, next_task(study).relabel(), name)
 
 
@@ -71,7 +70,7 @@ def _start(study: OpenStudy, task: Task, relabel: dict[str, str], usual_name: st
             forget_draft(draft_key(study))
             del st.session_state[_choices_key(study)]
             choose_study(name)
-            done(f"Round {made['number']} has started. This is now {name}.")
+            go_to("overview", f"Round {made['number']} has started. This is now {name}.")
 
 
 def _choices(study: OpenStudy, task: Task, usual_name: str) -> dict[str, Any]:
