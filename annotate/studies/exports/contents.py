@@ -140,7 +140,9 @@ class Contents:
         items, numbered = dataset.items, self.numbered
         items = items.drop(columns=[n for n in self._left_out(items) if n not in numbered])
         names = {name: str(groups.name) for name, groups in numbered.items()}
-        return replace(dataset, items=items.assign(**numbered).rename(columns=names))
+        return replace(
+            dataset, task=self.task, items=items.assign(**numbered).rename(columns=names)
+        )
 
     @cached_property
     def numbered(self) -> "dict[str, pd.Series[str]]":
