@@ -109,8 +109,8 @@ def reproduced(data: bytes, name: str) -> Summary:
     batch = _whole(data, name)
     release, before = batch.record.release, released_figures(batch)
     with restored_apart(batch) as study:
-        # It has its pseudonyms and its choice of columns already.
-        draft = with_tables(Contents(study, real_names=True))
+        # It has its pseudonyms already.
+        draft = with_tables(Contents(study, real_names=True, columns=batch.record.study.columns))
         _add_results(draft)
     again = Release(release.manifest, draft.files)
     figures = moved(before, json.loads(draft.files[FIGURES]))

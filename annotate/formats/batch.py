@@ -38,7 +38,7 @@ from annotate.formats.mapping.raters import EVERYONE, check_case, check_kinds, r
 from annotate.formats.mapping.replies import replies_without_prompts
 from annotate.formats.reading import NO_STUDY, Known, Purpose, Reading, ReadOptions
 from annotate.formats.records import BATCH_RATING_COLUMNS, Batch, Columns
-from annotate.formats.releases import read_whole
+from annotate.formats.releases import read_whole, with_released_gold
 from annotate.formats.roles.proposal import check_probability, check_roles, likely_texts
 from annotate.formats.roles.rater_rows import as_long
 from annotate.formats.table import Table, as_cells, distinct_texts
@@ -73,7 +73,8 @@ def read_batch(
     with reading_file(name):
         if known == NO_STUDY and (whole := read_whole(data, name, task, columns)):
             return whole
-        return _settled(table_for, ReadOptions(name, task, columns, purpose, known))
+        batch = _settled(table_for, ReadOptions(name, task, columns, purpose, known))
+        return with_released_gold(batch, data, columns) if known == NO_STUDY else batch
 
 
 def read_columns(data: bytes, name: str, columns: Columns = USUAL) -> Table:

@@ -14,6 +14,7 @@ from annotate.stats.dataset import (
     RATING_COLUMNS,
     REFERENCE_COLUMNS,
     Dataset,
+    GoldMethod,
     JudgeInfo,
 )
 from annotate.tasks import Content, Level, Task
@@ -150,6 +151,9 @@ class Batch:
     """Of a text file."""
     by_position: bool = False
     """Some item has neither an id nor a text, so that nothing else can be joined to it."""
+    gold_method: GoldMethod = "majority"
+    referred: frozenset[tuple[str, str, str]] = frozenset()
+    """As in `Dataset`. Only a release tells these two, and only a new study takes them."""
 
     @property
     def is_partly_labelled(self) -> bool:
@@ -190,6 +194,8 @@ class Batch:
             ratings=self.ratings[[c for c in (*RATING_COLUMNS, "raw") if c in self.ratings]],
             references=pd.DataFrame(references, columns=REFERENCE_COLUMNS, dtype="str"),
             name=self.name,
+            gold_method=self.gold_method,
+            referred=self.referred,
             hand_picked=self.sample == "chosen",
             judges=dict.fromkeys(self.by_label, JudgeInfo()),
             probabilities=self.probabilities,

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import pandas as pd
 import pyarrow as pa
@@ -20,6 +20,7 @@ from annotate.formats import limits
 from annotate.formats.files.archives import open_zip
 from annotate.formats.files.bundles import (
     FORMAT,
+    GOLD,
     ITEMS,
     TASK,
     Release,
@@ -27,7 +28,8 @@ from annotate.formats.files.bundles import (
     spoiled,
 )
 from annotate.formats.records import BATCH_RATING_COLUMNS, Batch, Columns, ItemRecord
-from annotate.stats.dataset import ADJUDICATION, Dataset
+from annotate.stats.dataset import ADJUDICATION, Dataset, GoldMethod
+from annotate.stats.gold import derive_gold
 from annotate.tasks import Task, check_content, parse_task
 
 RELEASE_FORM = "A release of this tool"
@@ -59,6 +61,7 @@ _MAY_BE_MISSING = {
     "submissions": {"seconds"},
     "second_looks": {"item"},
 }
+_PLACE = ["item", "question", "part"]
 _WHERE_TO_CALL = ("api_base", "key_env", "improved")
 """With these, a release could send a reader's key to a server of its own choosing."""
 
@@ -109,6 +112,8 @@ class RecordedCertification(BaseModel):
 class RecordedStudy(BaseModel):
     settings: dict[str, Any]
     earlier_tasks: list[Task]
+    columns: list[str]
+    """The items' own columns that are published."""
     text_columns: dict[str, str]
     """The column of the table of items for each field that is plain text."""
     raters: list[RecordedRater]
@@ -176,9 +181,7 @@ def release_in(data: bytes) -> Release | None:
 
 def read_whole(data: bytes, name: str, task: Task | None, columns: Columns) -> ReleaseBatch | None:
     """None unless it is a release with a record, and no option asks to read it in another way."""
-    if replace(columns, by=None, question=None) != Columns():
-        return None
-    release = release_in(data)
+    release = release_in(data) if _is_as_written(columns) else None
     if release is None or release.manifest.format < FORMAT:
         return None
     own = parse_task(release.files[TASK], TASK)
@@ -186,6 +189,36 @@ def read_whole(data: bytes, name: str, task: Task | None, columns: Columns) -> R
         return None
     with checking_record():
         return _batch(_record(release, own), name)
+
+
+def _is_as_written(columns: Columns) -> bool:
+    return replace(columns, by=None, question=None) == Columns()
+
+
+def with_released_gold(batch: Batch, data: bytes, columns: Columns) -> Batch:
+    """A release without a record shows its gold method and its waiting disputes in its gold."""
+    is_release = batch.format == RELEASE_FORM and _is_as_written(replace(columns, sample=None))
+    release = release_in(data) if is_release else None
+    if release is None or GOLD not in release.files:
+        return batch
+    with checking_record():
+        gold = read_parquet_of(release, GOLD, [*_PLACE, "value"]).to_pandas()
+    dataset = batch.dataset()
+
+    def beside(method: GoldMethod) -> pd.DataFrame:
+        derived = derive_gold(replace(dataset, gold_method=method)).astype({"value": "str"})
+        return derived.merge(gold, on=_PLACE, suffixes=("", "_released"))
+
+    def misses(method: GoldMethod) -> tuple[int, int]:
+        both = tried[method].fillna({"value": "", "value_released": ""})
+        wrong, is_settled = both["value"] != both["value_released"], both["value_released"] != ""
+        return int((wrong & is_settled).sum()), int(wrong.sum())
+
+    tried = {method: beside(method) for method in get_args(GoldMethod)}
+    both = tried[method := min(tried, key=misses)]
+    waiting = both[both["value"].notna() & both["value_released"].isna()]
+    referred = frozenset(waiting[_PLACE].itertuples(index=False, name=None))
+    return replace(batch, gold_method=method, referred=referred)
 
 
 @contextmanager

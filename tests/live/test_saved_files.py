@@ -38,7 +38,7 @@ FORMS = {"html": "html", "markdown": "md", "latex": "tex", "csv": "csv", "pdf": 
 SEARCHED = {(command, form) for command in REPORTS for form in FORMS}
 SEARCHED |= {("export", "out"), ("review", "out"), ("judge", "save"), ("improve", "save")}
 NAME_PEOPLE_ON_PURPOSE = {("payment", "out"), ("backup", "path"), ("study delete", "backup")}
-ONLY_READ = {"file", "source", "records", "task", "prompt", "load", "guidelines"}
+ONLY_READ = {"file", "source", "records", "task", "prompt", "load", "guidelines", "release"}
 """Of any command."""
 
 

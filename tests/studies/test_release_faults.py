@@ -314,3 +314,29 @@ def test_an_earlier_versions_release_imports(version, db, tmp_path):
     change_table(folder / "data/ratings.parquet", value="A2")
     with pytest.raises(UserError, match="damaged or was edited"):
         workspace.add(folder, "edited")
+
+
+def test_an_earlier_release_keeps_its_median_gold_and_its_waiting_disputes(db, tmp_path):
+    """0.2.0 exported it from a study like `scored`, after sending r1 and r4 to adjudication."""
+    path = ROOT / "tests/compat/releases/0.2.0-median.zip"
+    released = pd.read_parquet(io.BytesIO(zipfile.ZipFile(path).read("data/gold.parquet")))
+    assert {"estimated", "unresolved"} <= set(released["status"])
+    assert Workspace(db).add(path, "again")["ratings"] == 48
+    again, columns = Workspace(db).study("again"), ["item", "value", "status"]
+    assert again.gold()[columns].equals(released[columns])
+    assert again.dataset().referred == {("r1", "label", ""), ("r4", "label", "")}
+
+
+def test_the_import_page_reproduces_a_release_and_imports_it_whole(
+    published, db, open_page, tmp_path
+):
+    archive = Path(shutil.make_archive(tmp_path / "paper", "zip", published[0]))
+    page = open_page("import_file")
+    page.file_uploader[0].set_value((archive.name, archive.read_bytes(), "application/zip")).run()
+    next(b for b in page.button if b.label.startswith("Reproduce")).click().run()
+    assert page.success[0].value.startswith("Reproduced")
+    assert Workspace(db).studies() == []
+    next(b for b in page.button if b.label.startswith("Import")).click().run()
+    again = Workspace(db).study("paper")
+    assert again.gold().equals(published[1])
+    assert again.opened.settings.gold_method == "median"

@@ -23,7 +23,7 @@ from annotate.wording import listing
 RELEASE_RATINGS, RELEASE_TASK = "ratings of the release", "task of the release"
 """Keys in the envelope of a release's items."""
 MANIFEST, TASK = "manifest.json", "task.yaml"
-ITEMS, RATINGS = "data/items.parquet", "data/ratings.parquet"
+ITEMS, RATINGS, GOLD = (f"data/{name}.parquet" for name in ("items", "ratings", "gold"))
 FORMAT = 2
 """Of a release. The first had no record, and its manifest has no number."""
 _DATA_FILES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet")
@@ -130,7 +130,7 @@ def is_release_folder(folder: Path) -> bool:
 
 
 def packed(folder: Path) -> bytes:
-    """A release's folder as a ZIP. Nothing outside the folder is read."""
+    """A release's folder as a ZIP. A path in its manifest cannot lead out of the folder."""
     if not (folder / MANIFEST).is_file():
         raise spoiled(f"{MANIFEST} is missing")
     limits.check_file_size((folder / MANIFEST).stat().st_size)

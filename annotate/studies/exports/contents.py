@@ -271,6 +271,11 @@ class Contents:
         return {item.key: item for item in items}
 
     @cached_property
+    def published_columns(self) -> list[str]:
+        """The items' own, by the names that the files give them."""
+        return sorted({n for item in self.items.values() for n in (*item.metadata, *item.hidden)})
+
+    @cached_property
     def item_cells(self) -> dict[str, tuple[Any, ...]]:
         """The columns OF_ITEM."""
         task, sampled = self.study.task.name, self._sampled.tolist()

@@ -98,8 +98,7 @@ def _certification(contents: Contents) -> list[str]:
 
 
 def _columns(contents: Contents) -> str:
-    names = {name for item in contents.items.values() for name in (*item.metadata, *item.hidden)}
-    listed = _text(", ".join(sorted(names))) or "none"
+    listed = _text(", ".join(contents.published_columns)) or "none"
     return f"Columns of the items besides their text, id, model and cluster: {listed}."
 
 

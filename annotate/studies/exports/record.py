@@ -250,6 +250,7 @@ class _Recording:
                 task.model_copy(update={"guidelines": contents.withheld(task.guidelines)})
                 for task in earlier
             ],
+            columns=contents.published_columns,
             text_columns={field: column for (field, kind), column in columns if kind == "text"},
             raters=[*map(self._rater, self.raters)],
             decisions=self._decisions(),

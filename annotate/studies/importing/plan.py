@@ -12,7 +12,7 @@ from annotate.formats.hashing import content_hash
 from annotate.formats.records import Batch
 from annotate.formats.releases import RELEASE_FORM
 from annotate.options import option
-from annotate.stats.dataset import Dataset
+from annotate.stats.dataset import ADJUDICATION, Dataset
 from annotate.stats.gold import derive_gold
 from annotate.store import Database
 from annotate.store.tables.studies import IS_MEASURED, Item, Rater, Study
@@ -184,6 +184,7 @@ def plan_import(
     if study is None and batch.ratings.empty and not batch.format.endswith("of this tool"):
         check_places(batch.task)
     result.warnings += place_warnings(batch.task)
+    settings = {"gold_method": batch.gold_method} | settings
     study = study or imagined_study(session, db, actor, name, batch.task, **settings)
     _check_task(study, batch.task)
     if not result.new_study:
@@ -193,16 +194,23 @@ def plan_import(
         batch = with_stored_dialogues(session, study, batch, result, update)
         mention_known_texts(session, study, batch, result)
     items = plan_items(session, study, batch, result, update)
+    # What waits for an adjudicator is stored as a decision without a value.
+    waiting = pd.DataFrame(
+        [(*at, None, ADJUDICATION, "gold") for at in sorted(batch.referred) if result.new_study],
+        columns=_COLUMNS,
+        dtype="str",
+    )
     raters = plan_ratings(
         session,
         study,
-        batch.ratings,
+        pd.concat([batch.ratings, waiting]) if len(waiting) else batch.ratings,
         items.stored,
         result,
         new=items.new.keys,
         replace=update is not None,
         set_aside=items.changes.set_aside,
     )
+    result.ratings -= len(waiting)
     details = plan_details(session, batch, items.stored, raters)
     result.rationales, result.confidences = details.counts()
     check_position_joins(session, study, batch, result)
@@ -214,10 +222,9 @@ def plan_import(
         result.gold = gold_change(session, study, items, raters)
     if batch.format == RELEASE_FORM and result.changes_the_study():
         result.warnings.append(
-            "Only the release's items and ratings are taken, and not its gold method, waiting "
-            "disputes or record of the sampling, so gold and figures may differ from the released "
-            "ones. A release is restored whole if it has a folder record/, and goes into a new "
-            "study with no option for reading it."
+            "Only the release's items and ratings are taken, and not its record of how they were "
+            "collected, so figures may differ from the released ones. A release is restored whole "
+            "if it has a folder record/, and starts a new study with no option for reading it."
         )
     reason = update.reason if update else ""
     return ImportPlan(

@@ -36,7 +36,6 @@ upload it on the Import page and choose **Reproduce its results**.
 
 
 def show(study: OpenStudy) -> None:
-    st.title("Export")
     warn_of_places(study)
     exports = _page(study).choices()
     left, right = st.columns([1, 2], gap="large")
