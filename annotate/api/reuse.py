@@ -11,6 +11,7 @@ from annotate.judges.files.keys import SHIPPED
 from annotate.judges.files.prompts import prompts_of
 from annotate.judges.files.published import PublishedJudge, published_judges
 from annotate.reports.layout.escaping import markdown
+from annotate.stats.audit.verdict import KINDS
 from annotate.studies.exports.contents import Contents
 from annotate.studies.exports.release import Draft
 from annotate.studies.items.inheriting import system_prompt
@@ -77,16 +78,18 @@ def _add_task(draft: Draft, judges: list[PublishedJudge]) -> list[str]:
         "inspect_prompts.jsonl": "".join(f"{json.dumps(row)}\n" for row in prompts.rows).encode(),
     }
     address = " -T judge_api_base=ADDRESS" * best.needs_address
-    is_audited = best.audit and not best.caveat
+    standing = "**No audit holds for that judge.**"
+    if best.audit and not best.caveat:
+        standing = (
+            "It gets the prompt that was audited, and its answer is read in the same way. Its "
+            f"worst verdict on any question is `{KINDS[best.audit.rank[0]]}`."
+        )
     return [
         "With [Inspect](https://inspect.aisi.org.uk) and intent-annotate in one environment, this "
         f"puts {counted(len(prompts.rows), 'prompt')} to your model, and has `{best.stem}` rate "
-        + (
-            "each reply, with the prompt and the reading of its answer that were audited."
-            if is_audited
-            else "each reply. **No audit holds for that judge.**"
-        )
-        + " `-T judge=NAME` chooses another file of `judges/`." * bool(others),
+        f"each reply. {standing}"
+        + " `-T judge=NAME` chooses another file of `judges/`."
+        * bool(others),
         _COMMAND.replace("MODEL", f"MODEL{address}"),
         "Its figures are the judge's raw rates and means, with no correction by people's labels. "
         "The audit says nothing certain about a model that it does not cover: to check the judge "

@@ -16,6 +16,7 @@ from annotate.runs.saved_models import stored_models
 from annotate.stats.audit.verdict import KINDS, Kind
 from annotate.stats.dataset import Dataset, JudgeInfo
 from annotate.stats.estimate import to_json
+from annotate.stats.hindsight import PromptItems
 from annotate.stats.split import restrict
 from annotate.store.tables.studies import IS_MEASURED, Item, Rater
 from annotate.studies.access import OpenStudy
@@ -94,7 +95,10 @@ class Audited(Keys):
         answered = ratings["item"][is_judge & (ratings["rater"] == judge)].unique()
         labelled = ratings["item"][~is_judge].unique()
         keys = dataset.items.index
-        models = dataset.items["model"][keys.isin(answered) & keys.isin(labelled)]
+        shown = dataset.hindsight.shown.get(judge, PromptItems())
+        clusters = dataset.items["cluster"]
+        in_prompt = clusters.isin(clusters[keys.isin([*shown.drawn, *shown.picked])])
+        models = dataset.items["model"][keys.isin(answered) & keys.isin(labelled) & ~in_prompt]
         version = dataset.version
         return cls(
             study=dataset.name,
