@@ -1,21 +1,23 @@
 """How often the intervals of `rubric_score` cover the truth, on simulated studies.
 
-Each study is imported and measured as a researcher would. The truth is the score of the process
-that made its items. Run as `python -m benchmarks.rubric_coverage [STUDIES]`.
+The truth is the score of the process that made the items.
+Run as `python -m benchmarks.rubric_coverage [STUDIES]`.
 """
 
 import sys
-import tempfile
 from collections import defaultdict
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-import annotate
+from annotate.metrics import measure
+from annotate.stats.dataset import ORIGIN, RATING_COLUMNS, Dataset
+from annotate.tasks import load_task
+from annotate.tasks.questions.checklist import entries_of
 
 MOST_CRITERIA, POPULATION = 12, 400_000
 TAGS = ("accuracy", "completeness")
@@ -74,7 +76,11 @@ def table(random: np.random.Generator, setting: Setting) -> pd.DataFrame:
     rows = []
     for item, count in enumerate((points != 0).sum(axis=1)):
         rubrics = [
-            {"criterion": f"Point {item}.{at}", "points": points[item, at], "tags": [TAGS[tag]]}
+            {
+                "criterion": f"Point {item}.{at}",
+                "points": int(points[item, at]),
+                "tags": [TAGS[tag]],
+            }
             for at, tag in enumerate(tags[item, :count])
         ]
         rows.append(
@@ -85,26 +91,38 @@ def table(random: np.random.Generator, setting: Setting) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def simulate(setting: Setting, seed: int, folder: Path) -> dict[tuple[str, str], dict[str, Any]]:
-    """One study's figures, by tag ("" for the whole score) and source."""
-    with annotate.connect(folder / "simulated.db") as workspace:
-        data = table(np.random.default_rng([1, seed]), setting)
-        workspace.add(data, f"study-{seed}", human="person", judge="judge", sample="random")
-        found = workspace.study(f"study-{seed}").metrics()
-    figures = {}
-    for name, source in SOURCES.items():
-        figures["", name] = found["models"]["all"][source]["rubric_score"]
-        by_tag = found["breakdowns"]["all"][source]["rubric_score"]["tag"]
-        figures |= {(tag, name): by_tag[tag] for tag in TAGS}
-    return figures
+def measured(table: pd.DataFrame) -> Mapping[str, Any]:
+    """What `annotate metrics` gives once the table is imported, without the time that takes."""
+    keys = pd.Index(table["id"].astype("str"), name="item")
+    ratings = [
+        (key, "", "met", rater, kind, "|".join(map(str, np.flatnonzero(met) + 1)) or "none")
+        for rater, kind in (("person", "human"), ("judge", "judge"))
+        for key, met in zip(keys, table[rater], strict=True)
+        if met is not None
+    ]
+    facts = {"cluster": keys, "model": "", "probability": np.nan, ORIGIN: "random"}
+    dataset = Dataset(
+        load_task("rubric"),
+        pd.DataFrame(facts | {"entries": [*map(len, table["rubrics"])]}, index=keys),
+        pd.DataFrame(ratings, columns=RATING_COLUMNS, dtype="str"),
+        entries=dict(zip(keys, map(entries_of, table["rubrics"]), strict=True)),
+    )
+    return measure(dataset).to_json()
 
 
-def coverage(setting: Setting, studies: int) -> dict[tuple[str, str], tuple[float, float]]:
+def coverage(
+    setting: Setting, studies: int, metrics: Callable[[pd.DataFrame], Mapping[str, Any]] = measured
+) -> dict[tuple[str, str], tuple[float, float]]:
     """The share of intervals that hold the truth, and their mean width. A missing one misses."""
     outcomes = defaultdict(list)
-    with tempfile.TemporaryDirectory() as folder:
-        for seed in range(studies):
-            for (tag, name), figure in simulate(setting, seed, Path(folder)).items():
+    for seed in range(studies):
+        found = metrics(table(np.random.default_rng([1, seed]), setting))
+        for name, source in SOURCES.items():
+            by_tag = found["breakdowns"]["all"][source]["rubric_score"]["tag"]
+            for tag, figure in {
+                "": found["models"]["all"][source]["rubric_score"],
+                **by_tag,
+            }.items():
                 low, high = (np.nan if figure[e] is None else figure[e] for e in ("low", "high"))
                 outcomes["by tag" if tag else "whole", name].append(
                     (low <= truths(setting)[tag] <= high, high - low)

@@ -149,6 +149,7 @@ def test_labels_about_something_else_keep_their_own_task():
         ({"criterion": "Is kind", "points": "many"}, "entry 3: its points are 'many'"),
         ({"criterion": "Is kind", "points": True}, "entry 3: its points are 'True'"),
         ({"criterion": "Is kind", "points": 1, "tags": {"a": 1}}, "entry 3: its tags"),
+        ({"criterion": "Is kind", "points": None}, "entry 3: its points are missing"),
         ({"points": 1}, "entry 3: an entry is a text"),
     ],
 )

@@ -1,4 +1,5 @@
 import json
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -210,8 +211,21 @@ def test_a_rare_criterion_is_no_weakness_of_an_even_judge(workspace):
 
 
 @pytest.mark.slow
-def test_the_corrected_score_covers_a_simulated_truth():
-    found = rubric_coverage.coverage(rubric_coverage.Setting(120, 40, 0.65), 30)
+def test_the_corrected_score_covers_a_simulated_truth(workspace):
+    numbers = count()
+
+    def metrics(table):
+        number = next(numbers)
+        study = study_of(
+            workspace, table, f"s{number}", human="person", judge="judge", sample="random"
+        )
+        found = study.metrics()
+        if not number:  # The benchmark's short cut gives the same.
+            short, source = rubric_coverage.measured(table), "corrected:judge"
+            assert scores(found, source) == pytest.approx(scores(short, source))
+        return found
+
+    found = rubric_coverage.coverage(rubric_coverage.Setting(120, 40, 0.65), 30, metrics)
     for part in ("whole", "by tag"):
         assert found[part, "corrected"][0] >= 0.93
     assert found["whole", "corrected"][1] < found["whole", "people alone"][1]

@@ -65,18 +65,19 @@ def read_entries(value: Any, place: str) -> Any:
 
 def _read_entry(given: Any, place: str) -> dict[str, Any]:
     cells = given.items() if isinstance(given, dict) else ()
-    keys = {key.strip().lower(): value for key, value in cells if value not in (None, "")}
+    keys = {key.strip().lower(): value for key, value in cells}
     text, points, tags = (
         next((keys[name] for name in names if name in keys), None) for names in _SPELLINGS.values()
     )
     if not isinstance(text, str) or not text.strip():
         raise UserError(f"{place}: an entry is a text, or has its text under `criterion`.")
     entry: dict[str, Any] = {"criterion": text}
-    if points is not None:
+    if keys.keys() & _SPELLINGS["points"]:
         number = as_number(str(points))
         if number is None or abs(number) > MOST_POINTS:
+            as_written = "missing" if points is None else repr(str(points)[:40])
             raise UserError(
-                f"{place}: its points are {str(points)[:40]!r}, and must be a number from "
+                f"{place}: its points are {as_written}, and must be a number from "
                 f"-{MOST_POINTS:,} to {MOST_POINTS:,}."
             )
         entry["points"] = int(number) if number.is_integer() else number
