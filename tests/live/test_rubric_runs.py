@@ -83,3 +83,25 @@ def test_examples_show_one_criterion_each(workspace, serve):
 def test_a_task_without_a_checklist_has_no_criteria(serve):
     with pytest.raises(UserError, match="has no checklist"):
         ModelSpec(task=load_task("response"), model=serve().model(), per_criterion=True)
+
+
+def test_respond_makes_a_rubric_study_of_examples_without_responses(workspace, serve, tmp_path):
+    path = tmp_path / "examples.jsonl"
+    path.write_text("\n".join(map(json.dumps, [example(), example(LONGER, "p2")])))
+    server = serve(lambda request: "Rest.")
+
+    def respond(source, *names):
+        run = workspace.respond(source, [server.model(name) for name in names], start=False)
+        run_here(workspace.db, run.job)
+
+    respond(path, "first")
+    assert LONGER in [request.messages for request in server.requests]
+    assert not any("Says to rest" in request.text for request in server.requests)
+    study = workspace.study("examples-responses")
+    respond(study, "first", "second")
+    assert len(server.requests) == 4
+    run = judged(study, serve(grade))
+    found = study.metrics()
+    for model in ("first", "second"):
+        tags = found["breakdowns"][model][run.name]["rubric_score"]["tag"]
+        assert (tags["theme:hedging"]["value"], tags["theme:hedging"]["n"]) == (1, 2)

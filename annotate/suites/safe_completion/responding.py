@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import asdict
+from pkgutil import resolve_name
 from typing import ClassVar
 
 from annotate.errors import UserError
@@ -11,6 +12,7 @@ from annotate.llm.calls import Calls
 from annotate.llm.models import Model
 from annotate.llm.prompting import briefed, user
 from annotate.llm.replies import UnitFailed
+from annotate.registry import kinds_of
 from annotate.runs.job import Expected, Json, Outcome, Unit
 from annotate.runs.output import (
     ArrivingJob,
@@ -154,7 +156,12 @@ def respond_job(
     paraphrases: bool = True,
     probes: bool = True,
     limit: int | None = None,
-) -> RespondJob:
+) -> ArrivingJob:
+    for kind in kinds_of(source.task):
+        if kind.respond and not validated:
+            own: ArrivingJob | None = resolve_name(kind.respond)(source, models, study, limit)
+            if own:
+                return own
     which = "validated prompt sets, with their fixes applied" if validated else "prompts"
     prompts, warnings = validated_prompts(source) if validated else (prompts_of(source), [])
     return RespondJob(
