@@ -11,7 +11,7 @@ from annotate.errors import UserError
 from annotate.metrics.answers import AnswerShares
 from annotate.metrics.estimates import MetricFigure
 from annotate.metrics.labels import Labels
-from annotate.metrics.model import Metric, Observed, Observer, Thresholds, Units, text_column
+from annotate.metrics.model import Metric, Observed, Thresholds, Units, text_column
 from annotate.metrics.results import BySource, Results
 from annotate.stats.dataset import Dataset
 from annotate.stats.estimate import Estimate, Floats, Ints
@@ -23,6 +23,8 @@ from annotate.wording import counted, listing
 
 TAG = "tag"
 MOST_TAGS = 200
+UNSEEN = 0.25
+"""Without it, simulated studies of 60 labels were covered 92 times in 100."""
 SCORE = Metric(
     "rubric_score",
     "Rubric score",
@@ -69,8 +71,8 @@ class _Scores:
         self._points = np.array([points for _, _, own in graded for _, points in own], dtype=float)
         self._most = self._sums(np.maximum(self._points, 0))
         # One item can fall far below 0, and an interval has to allow for that.
-        least = (self._sums(np.minimum(self._points, 0)) / self._most).min(initial=0)
-        self._metric = replace(SCORE, bounds=(float(least), 1))
+        self.floors = self._sums(np.minimum(self._points, 0)) / self._most
+        self._metric = replace(SCORE, bounds=(float(self.floors.min(initial=0)), 1))
         self._answers: dict[str, int] = {}
         self._ticks = np.zeros((0, self._entry.max(initial=0) + 1), dtype=bool)
 
@@ -104,13 +106,17 @@ class _Scores:
 class _ClippedResults(Results):
     """Estimates the mean as it is, and clips only the figure."""
 
-    def __init__(self, dataset: Dataset, benchmark: Observer) -> None:
+    def __init__(self, dataset: Dataset, benchmark: "_Scores | Rubric") -> None:
+        self._floors: Floats = benchmark.floors
         super().__init__(dataset, benchmark)
         self.metrics[SCORE.name] = SCORE
 
     def _measure(self, metric: str, rows: Ints) -> BySource:
         found = super()._measure(metric, rows)
-        return {s: _clipped_figure(f) for s, f in found.items()} if metric == SCORE.name else found
+        if metric != SCORE.name:
+            return found
+        floors = self._floors[rows]
+        return {source: _clipped_figure(_widened(own, floors)) for source, own in found.items()}
 
 
 class RubricResults(_ClippedResults):
@@ -163,6 +169,7 @@ class Rubric:
             for item, entries in enumerate(rubrics)
         ]
         self._whole = _Scores(dataset, whole, tagged=fit)
+        self.floors = self._whole.floors
         self._unknown = rubrics.count(())
         self._pointless = len(rubrics) - self._unknown - len(self._whole.units.item)
         self._others = (
@@ -198,6 +205,19 @@ def _by_tag(entries: Sequence[Entry], of_item: list[str]) -> Mapping[str, list[t
         for tag in {*entry.tags, *of_item} - {""}:
             found.setdefault(tag, []).append((at, entry.points))
     return dict(sorted(found.items()))
+
+
+def _widened(figure: MetricFigure, floors: Floats) -> MetricFigure:
+    """A sample that misses the rare item far below 0 looks both better and surer than it is.
+
+    So the lower limit allows for part of one such item, as low as 1 in n could get.
+    """
+    estimate, measured = figure.estimate, figure.measured
+    if estimate.low is None or estimate.low == estimate.high:
+        return figure
+    room = UNSEEN * float(np.quantile(floors, 1 / estimate.n)) / estimate.n
+    wider = replace(estimate, low=estimate.low + room)
+    return replace(figure, estimate=wider, measured=measured and replace(measured, estimate=wider))
 
 
 def _clipped_figure(figure: MetricFigure) -> MetricFigure:
