@@ -16,6 +16,7 @@ from annotate.store import Database
 from annotate.store.upkeep import frozen
 from annotate.studies import versions
 from annotate.studies.access import open_study
+from annotate.web.versions import READING_PAGES
 from tests.studies.making import Labeller, make_study
 
 NAME = "Zebulon-rater"
@@ -251,3 +252,15 @@ def test_an_erasure_reaches_versions_also_in_copies_and_moves_no_figure(
         found = each.diff("submitted")
         assert (found["from"]["digest"], found["figures"], found["recomputed"]) == (digest, [], [])
         assert found["labels"] == {"added": 0, "changed": 0, "removed": 0}
+
+
+@pytest.mark.slow
+@pytest.mark.sqlite_only
+def test_every_page_that_reads_can_show_a_version(study, open_page):
+    study.freeze("submitted")
+    for module in sorted(READING_PAGES):
+        page = open_page(module, "paper")
+        page.query_params["at"] = "submitted"
+        page.run()
+        assert [*page.exception, *page.error] == [], module
+        assert any("frozen version" in note.value for note in page.info), module

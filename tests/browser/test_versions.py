@@ -1,0 +1,26 @@
+"""A researcher freezes a study, corrects it, and reads it as it was."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.pages import Pages
+from tests.studies.test_review import add_study
+
+
+@pytest.mark.slow
+def test_a_version_is_frozen_compared_and_read_after_a_reload(server, visit, name):
+    study = add_study(server.db, name)
+    page = visit(server.link(study.opened, f"{name}-lead", "researcher"))
+    pages = Pages(page).on("Studies").menu("Versions")
+    pages.fill("Name of the version", "submitted").press("Freeze").says("Nothing has changed")
+    (version,) = study.versions()["versions"]
+    pages.press("Freeze").says("has a version 'submitted' already")
+    study.withdraw("r0")
+    page.reload()
+    pages.says("1 item withdrawn or removed: 'r0'")
+    pages.press("Show its results").on("Results")
+    page.reload()
+    pages.says(f"Version submitted, digest {version['digest']}")
+    pages.menu("Items").says("This is the frozen version")
+    pages.press("Show it as it is now")
+    expect(page.get_by_text("This is the frozen version")).to_have_count(0)
