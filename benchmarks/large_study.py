@@ -156,17 +156,16 @@ def view_results(server: Server, page: Page) -> Cost:
     return Cost(after.cpu - before.cpu, after.wall - before.wall, after.megabytes)
 
 
+def post(server: Server, page: Page, route: str, **fields: object) -> dict:
+    """To one of the card's routes, as whoever is signed in."""
+    return page.request.post(f"{server.url}/api/{route}", data={"study": STUDY} | fields).json()
+
+
 def label_one(server: Server, page: Page) -> None:
-    """Through the card's routes, as whoever is signed in."""
-
-    def post(route: str, **fields: object) -> dict:
-        return page.request.post(f"{server.url}/api/{route}", data={"study": STUDY} | fields).json()
-
-    post("accept", guidelines=1)
-    card = post("claim", tab="tab", have=[], version=0)["cards"][0]
+    card = post(server, page, "claim", tab="tab", have=[], version=0)["cards"][0]
     answers = {slot["id"]: job.TASK.by_name[slot["question"]].values[0] for slot in card["slots"]}
     answer = {"id": card["token"][:16], "token": card["token"], "sequence": 1, "answers": answers}
-    (saved,) = post("save", answers=[answer])["results"]
+    (saved,) = post(server, page, "save", answers=[answer])["results"]
     assert "refused" not in saved, saved
 
 
@@ -184,6 +183,7 @@ def measure(
             page = new_page(browser)
             page.goto(server.owner_link)
             Pages(page).on("Studies")
+            post(server, page, "accept", guidelines=1)
             yield "Results, first view", view_results(server, page)
             for labels in range(1, views):
                 label_one(server, page)

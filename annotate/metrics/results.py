@@ -135,7 +135,7 @@ class Results:
 
         self._refused = refusals(dataset)
         gold = derive_gold(dataset, [each.name for each in measurable(dataset)], keep_open=True)
-        self.has_gold, self._with_gold = not gold.empty, pd.Index(gold["item"].unique())
+        self.has_gold, self._gold_rows = not gold.empty, gold
         self._settled = overruled(gold, self._refused)
         self._gold_labels = Labels(items.index, self._settled)
         self._gold = self._observe(self._gold_labels)
@@ -363,7 +363,7 @@ class Results:
     @_once
     def _panels(self) -> list[Panel]:
         return [
-            build_panel(self.dataset, question, self._design)
+            build_panel(self.dataset, question, self._design, self._gold_rows)
             for question in measurable(self.dataset)
             if len(question.values) <= MAX_LABELS
         ]
@@ -573,7 +573,7 @@ class Results:
                 f"With over {MAX_MODELS} models, their order by one source is not tested against "
                 "that by another."
             )
-        with_gold = self._design.locate(self._with_gold)
+        with_gold = self._design.locate(self._gold_rows["item"])
         labelled = len(np.unique(self._design.cluster[with_gold]))
         if 0 < labelled < FEW_CLUSTERS:
             yield (

@@ -49,11 +49,12 @@ def study_of(folder, models, prompts):
 
 @pytest.mark.slow
 def test_an_audit_of_500_judges_is_refused(tmp_path):
-    judges = [f"judge{n}" for n in range(500)]
-    labels = np.random.default_rng(0).choice(["yes", "no"], (60, 501))
-    pd.DataFrame(labels, columns=["first", *judges]).to_csv(tmp_path / "wide.csv", index_label="id")
-    named = [word for judge in judges for word in ("--judge", judge)]
-    done = capped("audit", tmp_path / "wide.csv", "--human", "first", *named)
+    raters = ["first", *(f"judge{n}" for n in range(500))]
+    rows = pd.MultiIndex.from_product([range(60), raters], names=["item", "rater"]).to_frame()
+    rows["kind"] = np.where(rows["rater"] == "first", "human", "judge")
+    rows["label"] = np.random.default_rng(0).choice(["yes", "no"], len(rows))
+    rows.to_csv(tmp_path / "long.csv", index=False)
+    done = capped("audit", tmp_path / "long.csv")
     assert done.returncode == 1
     assert "There are 500 judges" in done.stderr
     assert "100 at most" in done.stderr

@@ -23,7 +23,7 @@ def locate(texts: "pd.Series[str] | pd.Index[str]", distinct: "pd.Index[str]") -
         code = _positions(known, coded.dictionary)
         place = np.full(len(coded.dictionary) + 1, -1)
         place[code[code >= 0]] = np.flatnonzero(code >= 0)
-        return place.take(coded.indices.fill_null(-1).to_numpy())
+        return place.take(np.asarray(coded.indices.fill_null(-1), dtype=np.intp))
     if wanted.equals(known):
         return np.arange(len(known))
     runs = compute.run_end_encode(wanted)
@@ -39,7 +39,7 @@ def among(
 
 
 def _arrow(texts: "pd.Series[str] | pd.Index[str]") -> Any:
-    found = pa.array(pd.array(texts, dtype="str", copy=False))
+    found = pa.array(texts.astype("str").array)
     if isinstance(found, pa.ChunkedArray):
         return found.chunk(0) if found.num_chunks == 1 else found.combine_chunks()
     return found

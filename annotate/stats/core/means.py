@@ -90,8 +90,8 @@ def effective_size(values: Floats, cluster: Ints, weight: Floats) -> float:
     variance = max(float(errors @ errors), spread / kish(weight))
     binary = abs(spread - rate * (1 - rate)) <= 1e-8 + 1e-5 * abs(rate * (1 - rate))
     if not binary or cluster.max() + 1 < len(values):
-        mass, sums = np.bincount(cluster, weight), np.bincount(cluster, errors)
-        sides = np.bincount(cluster, values), np.bincount(cluster, 1 - values)
+        mass, sums = sums_by(cluster, weight), sums_by(cluster, errors)
+        sides = sums_by(cluster, values), sums_by(cluster, 1 - values)
         variance = with_clusters(variance, spread, sums, mass, sides)
     return float(rate * (1 - rate) / variance)
 
@@ -111,7 +111,7 @@ def with_clusters(
 
 def cluster_variance(errors: Floats, cluster: Ints, clusters: int | None = None) -> float:
     """The variance of a sum of centred errors, enlarged so that a z interval equals the t one."""
-    sums = np.bincount(cluster, errors)
+    sums = sums_by(cluster, errors)
     return variance_of_sums(sums, clusters or len(sums))
 
 
@@ -119,6 +119,10 @@ def variance_of_sums(sums: Floats, clusters: int) -> float:
     """As `cluster_variance`, from each cluster's sum."""
     count = max(clusters, 2)
     return float(sums @ sums) * count / (count - 1) * (student(count) / Z) ** 2
+
+
+def sums_by(group: Ints, values: Floats, groups: int = 0) -> Floats:
+    return np.bincount(group, values, groups).astype(float, copy=False)
 
 
 def student(clusters: int) -> float:

@@ -16,6 +16,7 @@ from annotate.stats.core.means import (
     kish,
     rate_estimate,
     renumber,
+    sums_by,
     to_unit,
     variance_of_sums,
     wilson,
@@ -239,7 +240,7 @@ def _stratify(said: Ints, labels: Labelled, cluster: Ints) -> Strata:
     # item, is a steadier guide; it is scaled to how much of each cluster people labelled.
     reach = _siblings(sampled) / max(siblings, 1e-9)
     effect = max(design_effect(errors, sampled), 1 + (judge_effect - 1) * reach)
-    together = _covariance_effect(np.bincount(sampled, errors, clusters), fitted)
+    together = _covariance_effect(sums_by(sampled, errors, clusters), fitted)
     judged = min(_effective_count(flagged @ table, members), total / fitted_effect)
     shares = sizes[order] / total
     return Strata(shares * judged / together, worth[order] / (effect * together), rates[order])

@@ -117,15 +117,22 @@ def sorted_design(dataset: Dataset) -> Design:
     return Design(dataset)
 
 
-def build_panel(dataset: Dataset, question: Question, design: Design | None = None) -> Panel:
+def build_panel(
+    dataset: Dataset,
+    question: Question,
+    design: Design | None = None,
+    gold: pd.DataFrame | None = None,
+) -> Panel:
     """Units, raters and clusters are sorted, so no result depends on the order of the rows.
 
-    Several panels can share one `sorted_design`.
+    Several panels can share one `sorted_design`, and one `derive_gold` with `keep_open`.
     """
     design = design or sorted_design(dataset)
     items = design.items
     ratings = dataset.ratings[dataset.ratings["question"] == question.name]
-    gold = derive_gold(dataset, [question.name], keep_open=True)
+    if gold is None:
+        gold = derive_gold(dataset, [question.name], keep_open=True)
+    gold = gold[gold["question"] == question.name]
     rated = design.locate(ratings["item"])
     item, part, parts = _units(len(items), rated, ratings["part"], question)
     cells = item * len(parts) + part

@@ -11,7 +11,7 @@ from scipy import special
 
 from annotate.stats.columns import DESIGN_COLUMNS, coded
 from annotate.stats.core.lookup import locate
-from annotate.stats.core.means import EVERY, all_or, distinct, renumber
+from annotate.stats.core.means import EVERY, all_or, distinct, renumber, sums_by
 from annotate.stats.dataset import Dataset, JudgeInfo
 from annotate.stats.estimate import Flags, Floats, Ints
 
@@ -89,8 +89,7 @@ class Reach:
     cluster: Ints
 
     def take(self, rows: Ints | Flags | slice) -> "Reach":
-        arrays = self.sample, self.worth, self.chance, self.stratum, self.cluster
-        return Reach(*(values[rows] for values in arrays))
+        return Reach(*(values[rows] for values in vars(self).values()))
 
 
 class Balance:
@@ -184,7 +183,7 @@ def _odds_of(reach: Reach) -> _Odds | None:
     weight = reach.worth[sample] / recorded[sample]
     scale = (np.bincount(stratum[sample], weight) / np.bincount(stratum))[stratum]
     odds = 1 / np.minimum(recorded * scale, 1) - 1
-    whole = np.bincount(cluster, root := np.sqrt(odds))
+    whole = sums_by(cluster, root := np.sqrt(odds))
     taken, left = np.bincount(cluster, odds).max(), np.bincount(cluster[odds > 0]).max(initial=0)
     stands_for = weight / scale[sample]
     return _Odds(rows, cluster, len(whole), sample, stands_for, odds, root, whole, taken, left)
