@@ -97,8 +97,9 @@ def people_blocks(people: AmongPeople) -> list[Block]:
             meaning = "Unweighted. It describes the items that were drawn, and not the study."
             rows.append(["Alpha of the sample itself", own, own.n, meaning])
     if near := people.within_one_turn:
-        meaning = "How often two people chose the same turn or neighbouring ones, or both none."
-        rows.append(["Within one turn", Percent(near), near.n, meaning])
+        noun = "step" if panel.question.names_a_step else "turn"
+        meaning = f"How often two people chose the same {noun} or neighbouring ones, or both none."
+        rows.append([f"Within one {noun}", Percent(near), near.n, meaning])
     if mean := people.mean:
         low, high = panel.bounds
         meaning = f"Of the gold labels, on a scale from {low:g} to {high:g}.{_with_ties(mean)}"
@@ -159,7 +160,7 @@ def judges_table(panel: Panel, scores: Mapping[str, JudgeScore]) -> Table:
         "beyond chance. Gold is steadier than one person, so both run above people's alpha."
     )
     if panel.question.names_a_turn:
-        columns.append("Within one turn")
+        columns.append(f"Within one {'step' if panel.question.names_a_step else 'turn'}")
     if left_out := max(score.without_gold for score in scores.values()):
         note += f" Left out for lack of gold, and likely the hard ones: up to {left_out:,}."
     rows: list[list[Cell]] = []

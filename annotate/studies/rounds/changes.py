@@ -109,5 +109,5 @@ def merged_task(task: Task, changes: Mapping[str, Mapping[str, str]]) -> Task:
 
 def _same_kind(old: Question, new: Question) -> bool:
     alike = type(old) is type(new) or (old.picks_one_option and new.picks_one_option)
-    about = ("per", "entries", "within")
+    about = ("per", "entries", "within", "points_at")
     return alike and all(getattr(old, key, None) == getattr(new, key, None) for key in about)

@@ -25,6 +25,8 @@ from annotate.wording import counted, in_words
 
 PAGE_SIZE = 100
 _KINDS = {"human": "person", "judge": "judge", "gold": "gold"}
+_MOST_ROWS = 40
+"""Of ratings. More, as of a long transcript, scroll."""
 _UNFOLDED, _UNFOLDED_LINES = 600, 8
 _TRANSCRIPT_STYLE = """<style>
 .transcript { max-height: 70vh; overflow-y: auto; display: grid; gap: 0.7rem; }
@@ -163,7 +165,8 @@ def _show_reasoning(task: Task, content: dict[str, Any]) -> None:
     visible = [message for message in messages if message["role"] != "reasoning"]
     if len(visible) == len(messages):
         return
-    headings, thoughts = headings_of(visible), []
+    headings = headings_of(visible)
+    thoughts: list[str] = []
     for at, message in enumerate(messages):
         if message["role"] == "reasoning":
             following = headings[at - len(thoughts) :]
@@ -192,7 +195,7 @@ def _show_answers(task: Task, answers: list[RaterAnswer]) -> None:
         table = pd.DataFrame(rows).fillna("").set_index("Question")
         if len(table) < len(table.columns):
             table = table.T.rename_axis("Rater")
-        st.dataframe(table, height="content")
+        st.dataframe(table, height="content" if len(table) <= _MOST_ROWS else 640)
     for answer in current:
         _show_remarks(answer)
     if replaced := [each for each in answers if not each.current]:
