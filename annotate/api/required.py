@@ -1,14 +1,13 @@
 """What `audit`'s option `require` asks of the judges, and whether they meet it."""
 
 from collections.abc import Collection, Iterator
-from typing import cast
 
 import pandas as pd
 
 from annotate.errors import UserError
 from annotate.options import option
 from annotate.stats.audit.stress import sign_test
-from annotate.stats.audit.verdict import KINDS, Kind
+from annotate.stats.audit.verdict import KINDS
 from annotate.stats.core.means import cluster_codes
 from annotate.stats.estimate import Estimate
 from annotate.stats.summaries.audit import Audit
@@ -40,7 +39,7 @@ def shortfall(audit: Audit, require: str | None) -> str:
     named, _, bar = map(str.strip, require.rpartition(_AT_LEAST))
     judge = named and _judge(named, judges)
     if bar in KINDS:
-        short = [each for each in audit.short_of(cast(Kind, bar)) if judge in ("", each[1])]
+        short = [each for each in audit.short_of(bar) if judge in ("", each[1])]
         words = [f"{name} on {question} ({kind})" for question, name, kind in short]
         return f"Short of {bar}: {in_words(words)}." if short else ""
     other = _judge(bar, judges)

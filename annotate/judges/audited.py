@@ -120,7 +120,8 @@ class Audited(Keys):
 
     def findings(self) -> str:
         said = [
-            f"On {name}: {one.verdict}, with kappa {one.kappa} on {counted(one.n, 'answer')}."
+            f"On {name}: {one.verdict.replace('_', ' ')}, with kappa {one.kappa} on "
+            f"{counted(one.n, 'answer')}."
             for name, one in self.questions.items()
         ]
         covered = f"That covers responses by {listing(list(self.models))}."

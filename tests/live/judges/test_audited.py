@@ -158,3 +158,13 @@ def test_a_file_that_only_names_its_task_is_the_judge_that_it_was_in_0_2_0(tmp_p
     path = tmp_path / "old.yaml"
     path.write_text(yaml.safe_dump(keys | {"instructions": "Be fair.", "task": "response"}))
     assert annotate.load_judge(path).name == "old@6b479423"
+
+
+def test_the_judges_page_shows_the_evidence_that_a_judge_came_with(workspace, serve, open_page):
+    study = labelled_study(workspace, count=4)
+    run_guard(study, serve(nearly_right))
+    saved(study)
+    other = labelled_study(workspace, "other", count=2)
+    other.judge(file="saved.yaml")
+    captions = [caption.value for caption in open_page("judges", "other").caption]
+    assert any("Audited in study" in caption for caption in captions)
