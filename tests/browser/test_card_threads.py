@@ -1,4 +1,4 @@
-"""Dialogues and agents' logs on the card: each step shown as it is, with its questions by it."""
+"""Long items on the card: each step of a log as it is, with its questions by it, and rubrics."""
 
 import json
 
@@ -153,3 +153,17 @@ def test_a_dispute_about_which_turn_opens_at_the_first_with_a_vote(server, visit
     card.answer("").on("finished").saved()
     ratings = load_dataset(study).ratings
     assert ratings[ratings["kind"] == "gold"]["value"].tolist() == ["13"]
+
+
+def test_a_long_rubric_shows_once_and_keys_reach_its_last_criteria(server, visit, name):
+    criteria = [{"criterion": f"Criterion {n}. " * 12, "points": 77} for n in range(1, 31)]
+    content = {"prompt": "Tea?", "response": "Boil.", "rubrics": criteria}
+    study = make_study(server.db, [ItemRecord("r", "r", content, "row")], "rubric", name)
+    card = Card(visit(server.link(study, name))).start()
+    assert card.texts == ["Tea?", "Boil."]
+    assert "77" not in card.root.locator(".panes").inner_text()
+    card.press(*["ArrowLeft"] * 3, "Space", "ArrowRight", "Space")
+    assert card.picked == ["29", "30"]
+    expect(card.press("2").root.locator("input[value='2']")).to_be_in_viewport(ratio=0.9)
+    card.answer("").saved()
+    assert load_dataset(study).ratings["value"].tolist() == ["2|29|30"]

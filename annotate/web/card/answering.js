@@ -48,7 +48,7 @@ export class Answering {
       this.number.end();
       change(...values);
       this.changed();
-      this.view.focus();
+      this.view.focus(values[0] === draft.cursor ? values[1] : undefined);
     };
     const choose = edit((slot, value) => draft.pick(slot, value));
     const pick = (slot, value) => {

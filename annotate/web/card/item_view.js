@@ -23,7 +23,7 @@ export class ItemView {
     this.isThread = !isPair && draft.slots.some(({ per }) => PER_TURN.includes(per));
 
     this.text = h("section", { class: "text", id: "item-text", tabindex: "0", "aria-label": "The item" });
-    this.form = h("div", { class: "form" });
+    this.form = h("div", { class: "form", onscroll: () => this.showMore() });
     this.hint = h("div", { class: "hint", hidden: roomy });
     this.why = h("p", { class: "why", hidden: true });
     this.note = h("textarea", {
@@ -39,7 +39,7 @@ export class ItemView {
     this.note.hidden = !draft.note;
     this.panes = h(
       "div",
-      { class: "panes", "data-layout": roomy ? "roomy" : "compact", "data-thread": this.isThread },
+      { class: "panes", "data-layout": roomy ? "roomy" : "compact", "data-thread": this.isThread, "data-pair": isPair },
       this.text,
       h("section", { class: "side", "aria-label": "Questions" }, this.form, this.why, this.hint, this.note),
     );
@@ -160,13 +160,23 @@ export class ItemView {
     return this.rows.find(({ slot }) => slot === this.draft.cursor);
   }
 
-  focus() {
+  showMore() {
+    const { scrollTop, clientHeight, scrollHeight } = this.form;
+    this.form.toggleAttribute("data-more", scrollTop + clientHeight < scrollHeight - 8);
+  }
+
+  // `picked` is the option that was just chosen, if the cursor is still on its question.
+  focus(picked) {
     if (this.veiled) return this.veil.lastChild.focus();
     const { row } = this;
     if (this.feedback || !row) return this.submit.focus();
     row.focus();
     if (!this.element.isConnected) return;
-    this.scrollTo(row);
+    const option = [...row.element.querySelectorAll("input")].find(({ value }) => value === picked);
+    // The whole of a long list cannot show, and what was just ticked must.
+    if (option && row.element.offsetHeight > this.pane.clientHeight / 2) option.scrollIntoView({ block: "nearest" });
+    else this.scrollTo(row);
+    this.showMore();
     this.scrolled = true;
     this.unread = null;
   }

@@ -8,4 +8,14 @@ export default {
   roomy: false,
   options: (slot) =>
     several.options({ ...slot, options: slot.options.map((entry) => ({ ...entry, numbered: true })) }),
+  build(context) {
+    const list = several.build(context);
+    return {
+      ...list,
+      // The arrow keys go on from the entry that was just ticked.
+      get focusTarget() {
+        return [...list.element.querySelectorAll("input")].find((input) => input.matches(":focus-visible"));
+      },
+    };
+  },
 };

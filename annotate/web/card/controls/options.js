@@ -97,6 +97,8 @@ export function optionList({ draft, slot, actions }, type, options = slot.option
       for (const { input, label } of rows) {
         const settled = isSettled(slot, input.value);
         Object.assign(input, { checked: picked.includes(input.value), disabled: disabled || settled });
+        label.toggleAttribute("data-checked", input.checked);
+        label.toggleAttribute("data-disabled", input.disabled);
         label.toggleAttribute("data-settled", settled);
         label.toggleAttribute("data-expected", wanted.includes(input.value));
       }
