@@ -3,6 +3,7 @@
     python -m benchmarks.joining --baseline FOLDER
 
 Each checkout runs its own `benchmarks.team` for as long as the rush lasts, and they take turns.
+Other options, such as --people, are passed on to it.
 """
 
 import os
@@ -11,6 +12,7 @@ import statistics
 import subprocess
 import sys
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks.databases import parser_for, print_columns
@@ -19,8 +21,8 @@ RUSH_SECONDS = 8
 FIGURES = ("first item p95, ms", "save p95, ms", "claim p50, ms")
 
 
-def rush(checkout: Path, database: str) -> dict[str, float]:
-    options = ["--database", database, "--seconds", str(RUSH_SECONDS)]
+def rush(checkout: Path, database: str, sizes: Sequence[str]) -> dict[str, float]:
+    options = ["--database", database, "--seconds", str(RUSH_SECONDS), *sizes]
     printed = subprocess.run(
         [sys.executable, "-m", "benchmarks.team", *options],
         cwd=checkout,
@@ -37,7 +39,7 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--baseline", type=Path, help="A checkout of this or an earlier release.")
     parser.add_argument("--runs", type=int, default=3)
-    options = parser.parse_args()
+    options, sizes = parser.parse_known_args()
     checkouts = {"this": Path(__file__).parents[1]}
     if options.baseline:
         checkouts["baseline"] = options.baseline.resolve()
@@ -45,7 +47,7 @@ def main() -> None:
         runs = defaultdict(list)
         for _ in range(options.runs):
             for name, checkout in checkouts.items():
-                runs[name].append(rush(checkout, database))
+                runs[name].append(rush(checkout, database, sizes))
         print(f"\n{database}, the median of {options.runs}")
         print_columns(
             {
