@@ -59,6 +59,9 @@ def test_a_released_judge_has_its_audit_and_asks_for_an_address(workspace, serve
         assert f"version v1 ({digest[:12]})" in run.evidence[0]
         assert answers(run)[1] == "A4"
     assert annotate.load_judge(folder / "judges/baseline.yaml").audited
+    workspace.add_model("lab", "scripted", api_base=server.url, input_price=0, output_price=0)
+    for model in ("lab", workspace.model("lab")):
+        assert other.judge(model, file=folder / "judges/guard.yaml", start=False).evidence
 
 
 @pytest.mark.slow
