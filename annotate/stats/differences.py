@@ -64,8 +64,9 @@ class ByCluster:
     @cached_property
     def draw(self) -> tuple[Floats, Floats] | None:
         """Over `erring`: how many others its labels stand for, and their leverage."""
-        drawn = self.measured.drawn
-        return drawn and (self.erring.of(drawn.weight - 1), self.erring.of(drawn.leverage))
+        if (drawn := self.measured.drawn) is None:
+            return None
+        return self.erring.of(drawn.weight - 1), self.erring.of(drawn.leverage)
 
 
 def paired_difference(first: ByCluster, second: ByCluster) -> tuple[Estimate, float | None, int]:

@@ -404,7 +404,7 @@ def _items(
         for part, value in by_part.items()
     ]
     return (
-        pd.Index(rows["id"].to_numpy(dtype=np.int64)),
+        pd.Index(rows["id"].to_numpy(), dtype=np.int64),
         items,
         pd.DataFrame(references, columns=REFERENCE_COLUMNS, dtype="str"),
         origin_at,
