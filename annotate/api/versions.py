@@ -92,7 +92,7 @@ class Versions(StudyPart):
         kept, listed = kept_figures(self.opened, name), self.versions()["versions"]
         later = figures_of(after.dataset) if other is None else kept_figures(self.opened, other)
         rows = {row["name"]: row for row in listed}
-        values = {
+        values: dict[str, Any] = {
             "study": self.name,
             "from": rows[name],
             "to": rows.get(other),
@@ -101,14 +101,21 @@ class Versions(StudyPart):
             "recomputed": moved(kept, figures_of(before.dataset)),
         }
         captions = (state.study.version for state in (before, after))
-        provenance = " ".join(version.caption for version in captions if version)
+        said = [self.opened.provenance, *(version.caption for version in captions if version)]
+        # Gold on a free-text question is what a person wrote, and may name someone.
+        answer = self._disguise().answer
+        gold = [
+            one | {side: one[side] and answer(one[side]) for side in ("before", "after")}
+            for one in values["gold"]
+        ]
+        report = diff_report(values | {"gold": gold}, " ".join(filter(None, said)))
         frames = {
             "figures": lambda: _figures_frame(values["figures"]),
             "gold": lambda: pd.DataFrame(
                 values["gold"], columns=["item", "part", "question", "before", "after"]
             ),
         }
-        return Result(values, diff_report(values, provenance), None, frames)
+        return Result(values, report, None, frames)
 
 
 def _row(version: FrozenVersion) -> dict[str, Any]:

@@ -11,6 +11,7 @@ import typer
 
 from annotate.api import connect
 from annotate.cli.common.options import DEFAULT_DB, Db, tell, workspace_at
+from annotate.garbage import share_one_heap
 from annotate.web.server import listen, local_url, run
 
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
@@ -50,6 +51,7 @@ def serve(
     child: Annotated[bool, typer.Option("--child", hidden=True)] = False,
 ) -> None:
     """Run the app, and print a researcher's sign-in link."""
+    share_one_heap()
     listener = listen(host, port)
     workspace = connect(db)
     link = workspace.owner_link(base_url=base_url or local_url(listener))
