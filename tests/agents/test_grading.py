@@ -53,10 +53,15 @@ def test_nothing_in_a_result_or_a_tools_name_stands_outside_its_tags():
     assert [line for line in lines if line.startswith("User")] == ["User: Tidy my folder."]
 
 
-def test_judges_of_the_released_tasks_keep_their_hashes():
-    released = {"clarification": "ded62347", "recovery": "b4034db2", "response": "d5ecdff2"}
+def test_judges_of_a_released_databases_tasks_keep_their_hashes(tmp_path):
+    released = {"responses": "c848c88a", "sets": "8d9e4f03", "chats": "ded62347"}
+    with closing(Database(unpacked(RELEASES / "0.2.0.gz", tmp_path))) as db:
+        tasks = {name: open_study(db, COMMAND_LINE, name).task for name in released}
     model = Model(name="openai/m")
-    assert {n: ModelSpec(task=load_task(n), model=model).hash for n in released} == released
+    assert any(task.dialogue for task in tasks.values())
+    assert {
+        name: ModelSpec(task=task, model=model).hash for name, task in tasks.items()
+    } == released
 
 
 def test_showing_reasoning_makes_another_judge():

@@ -122,6 +122,7 @@ def test_an_export_imports_as_the_same_study(db, extension, drawn):
         ("triplets", "xlsx"),
         ("clarification", "parquet"),
         ("recovery", "csv"),
+        ("agents", "parquet"),
         ("responses", "tsv.gz"),
     ],
 )
