@@ -74,6 +74,7 @@ def _looks(session: Session, study: OpenStudy) -> list[tuple[Any, ...]]:
         .outerjoin(Item, col(Item.id) == SecondLook.item_id)
         .where(col(SecondLook.study_id) == study.id)
         .order_by(*map(col, (SecondLook.created_at, SecondLook.item_id, SecondLook.action)))
+        .order_by(col(SecondLook.id))
     )
     return list(session.connection().execute(query))
 

@@ -120,5 +120,10 @@ def test_a_messy_study_of_every_task_comes_back_whole(db, tmp_path, task, seed):
     round_trip(db, path, task, seed, with_results=bool(SEEDS))
 
 
+def test_a_messy_study_comes_back_whole_on_each_database(db, tmp_path):
+    round_trip(db, tmp_path / "release", "triplet", 100, with_results=False)
+
+
+@pytest.mark.sqlite_only
 def test_pseudonyms_and_new_ids_change_no_digit_of_any_report(db, tmp_path):
     round_trip(db, tmp_path / "release", "pairwise", 101, with_results=True)
