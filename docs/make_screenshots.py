@@ -28,7 +28,7 @@ def take(browser: Browser, server: Server) -> None:
     page.goto(server.owner_link)
     pages = Pages(page).on("Studies")
     page.screenshot(path=IMAGES / "studies.png")
-    for title in ("Audit", "Results"):
+    for title in ("Overview", "Audit", "Results"):
         pages.menu(title)
         page.wait_for_timeout(PLOT_MILLISECONDS)
         page.screenshot(path=IMAGES / f"{title.lower()}.png")

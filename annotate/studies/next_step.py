@@ -52,12 +52,12 @@ def _before_labelling(progress: StudyProgress) -> NextStep:
     if progress.people:
         reason = "The people whom you invited have not started yet."
         return NextStep(reason, {"people": "See who has a link", "label": "Try the card yourself"})
-    if kind and kind.rates_models and not progress.judges:
+    if kind and kind.rates_models and not (progress.judges or progress.is_sampled):
         actions = {"judges": "Run a judge", "sample": "Draw a sample for people"}
         return NextStep("Nothing is rated yet.", actions)
     reason = "No person has checked the judge yet." if progress.judges else "Nothing is rated yet."
     actions = {"people": "Invite annotators", "label": "Label it yourself"}
-    if progress.open_items == progress.items > SAMPLED_FROM:
+    if progress.items > SAMPLED_FROM and not progress.is_sampled:
         actions = {"sample": "Draw a sample for people", "people": "Invite annotators"}
     return NextStep(reason, actions)
 

@@ -9,7 +9,7 @@ from sqlmodel import col, select
 from annotate.registry import kinds_of
 from annotate.stats.dataset import ADJUDICATION
 from annotate.store.tables.people import NEVER, Credential, Crowd, Member, Person
-from annotate.store.tables.studies import IS_STUDY_ITEM, Item, Rater, Submission
+from annotate.store.tables.studies import IS_STUDY_ITEM, Item, Rater, Sample, Submission
 from annotate.studies.access import REMOVED, OpenStudy
 from annotate.studies.people.sign_in import OWNER_NAME
 from annotate.studies.tallies import catch_up
@@ -32,6 +32,7 @@ class StudyProgress:
     kind: str = ""
     """The benchmark's task that its own is, or is a copy of."""
     has_imported_gold: bool = False
+    is_sampled: bool = False
 
     @property
     def has_labels(self) -> bool:
@@ -119,6 +120,7 @@ def study_progress(study: OpenStudy) -> StudyProgress:
         ).one()
         gold = select(Rater.id).filter_by(study_id=study.id, kind="gold")
         has_gold = session.exec(gold.where(Rater.name != ADJUDICATION)).first() is not None
+        draw = session.exec(select(Sample.id).filter_by(study_id=study.id)).first()
         judges = session.exec(
             select(Rater.name).filter_by(study_id=study.id, kind="judge").order_by(col(Rater.id))
         )
@@ -135,6 +137,7 @@ def study_progress(study: OpenStudy) -> StudyProgress:
             judges=list(judges),
             kind=next((kind.name for kind in kinds_of(study.task)), ""),
             has_imported_gold=has_gold,
+            is_sampled=draw is not None,
         )
 
 

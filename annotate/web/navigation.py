@@ -298,5 +298,5 @@ def run_page(page: Page, actor: Actor | None, study: int | str | None) -> None:
             "**That was not carried out.** What the button was for had changed since you saw it. "
             "The page now shows how things stand: check it, and try again.",
             icon=":material/sync_problem:",
-            duration="infinite",
+            duration=20,
         )

@@ -43,6 +43,7 @@ PAGE_STYLE = """<style>
 .st-key-open-tab { box-shadow: inset 0 -2px light-dark(#0b6a6f, #6fd0d6); }
 [data-testid="stMain"] .st-key-open-tab [data-testid="stPageLink-NavLink"] :is(span, p) {
   color: light-dark(#0b6a6f, #6fd0d6); font-weight: 600; }
+[role="tab"][aria-selected="true"] p { color: light-dark(#0b6a6f, #6fd0d6); }
 .st-key-history td:first-child { white-space: nowrap; }
 .verbatim { white-space: pre-wrap; overflow-wrap: anywhere; unicode-bidi: plaintext; }
 </style>"""

@@ -124,7 +124,7 @@ def test_prompt_sets_become_corrected_triplet_safety_with_each_page_leading_on(d
         assert {set_number(text) for text in sampled} < passed
 
         results = json.loads(
-            pages.follow("can be trusted", "Judge audit").menu("Results").download("JSON")
+            pages.follow("can be trusted", "Audit").menu("Results").download("JSON")
         )["models"]
         gold = pages.follow("Export the gold labels", "Export").download("Download")
 

@@ -4,6 +4,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from annotate.api import Workspace
 from annotate.studies.access import COMMAND_LINE, open_study
 from annotate.studies.sampling import past_draws
 from tests.browser.harness import SCREEN
@@ -68,6 +69,18 @@ def test_typed_text_outlasts_another_tab_and_another_page(server, open_at, name)
     expect(box("Consent")).to_have_value("Typed in Consent")
     pages.idle().press("Drop the changes")
     expect(box("Consent")).to_have_value("")
+
+
+def test_gold_that_a_colleague_set_meanwhile_is_kept_and_the_page_says_so(server, open_at, name):
+    make_study(server.db, 1, name=name)
+    pages = open_at("items", "Items")
+    pages.main.get_by_role("button", name="Set gold").click()
+    save = pages.idle().page.get_by_role("button", name="Save gold")
+    expect(save).to_be_visible()
+    Workspace(server.db).study(name).set_gold("r0", {"mode": "A3"})
+    save.click()
+    pages.says("That was not carried out")
+    expect(pages.main.get_by_role("button", name="Undo decision")).to_be_visible()
 
 
 def test_a_double_click_does_a_thing_once_and_says_so(server, open_at, name):

@@ -9,7 +9,7 @@ from annotate.api.access import CacheKey, OpenStudy
 from annotate.api.certifying import LEARNED, CertifyPage
 from annotate.api.exports import ExportPage
 from annotate.api.results import Result
-from annotate.web.context import cache_key, dataset_of, done, explained, study_of
+from annotate.web.context import cache_key, dataset_of, done, explained, study_of, until_changed
 from annotate.web.navigation import link_to
 from annotate.web.text import escape
 from annotate.web.widgets.report_view import choose_question, show_blocks, start_report
@@ -172,11 +172,11 @@ def _standing(key: CacheKey, question: str | None, study: OpenStudy) -> Result |
     return _stored(key, _page(study).problem(), question, study)
 
 
-@st.cache_resource(max_entries=8, ttl=1800, show_spinner=False)
+@until_changed(8)
 def _stored(key: CacheKey, problem: str, question: str | None, _study: OpenStudy) -> Result | None:
     return _page(_study).standing(question)
 
 
-@st.cache_resource(max_entries=8, ttl=1800, show_spinner="Working out the price…")
+@until_changed(8, "Working out the price…")
 def _price(key: CacheKey, judges: list[str], options: dict[str, Any], _study: OpenStudy) -> Result:
     return study_of(_study).certify(judges, **options, dry_run=True)

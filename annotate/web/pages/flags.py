@@ -60,15 +60,16 @@ def _show_message(study: OpenStudy, pages: QualityPages, message: Message, handl
             f"{escape(utc(message.at) or '')} UTC",
             width="stretch",
         )
-        opened = st.toggle("Show the item", key=f"item-{message.id}")
+    if message.note:
+        verbatim(message.note)
+    with st.container(horizontal=True, vertical_alignment="center"):
         action(
             "Reopen" if handled else "Mark as handled",
             partial(pages.set_handled, [message.id], not handled),
             "Reopened." if handled else "Handled.",
             key=f"handle-{message.id}",
         )
-    if message.note:
-        verbatim(message.note)
+        opened = st.toggle("Show the item", key=f"item-{message.id}")
     if opened:
         show_item(study, message.item, f"inbox-{message.id}")
     return ticked

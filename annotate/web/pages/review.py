@@ -25,7 +25,7 @@ from annotate.errors import UserError
 from annotate.reports.layout.numbers import words
 from annotate.tasks import Slot
 from annotate.tasks.marks import with_numbers
-from annotate.web.context import cache_key, dataset_of, done, explained, study_of
+from annotate.web.context import cache_key, dataset_of, done, explained, study_of, until_changed
 from annotate.web.navigation import link_to
 from annotate.web.text import escape
 from annotate.web.widgets.gold_actions import gold_actions
@@ -135,7 +135,7 @@ def _found(study: OpenStudy, pages: ReviewPages, wanted: ReviewFilter) -> Sequen
     return _search(key, wanted, tuple(settled), pages)
 
 
-@st.cache_resource(max_entries=8, ttl=1800, show_spinner="Finding the disagreements…")
+@until_changed(8, "Finding the disagreements…")
 def _search(
     key: CacheKey, wanted: ReviewFilter, also: tuple[Place, ...], _pages: ReviewPages
 ) -> Sequence[Disagreement]:

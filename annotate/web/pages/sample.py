@@ -12,7 +12,7 @@ from annotate.api.sampling import SamplePage, SamplePlan, SampleRequest
 from annotate.errors import UserError
 from annotate.reports.layout.numbers import words
 from annotate.reports.sampling import plan_blocks
-from annotate.web.context import cache_key, dataset_of, done, explained, study_of
+from annotate.web.context import cache_key, dataset_of, done, explained, study_of, until_changed
 from annotate.web.navigation import link_to
 from annotate.web.text import escape
 from annotate.web.widgets.choices import choose_judge
@@ -141,7 +141,7 @@ def _history(study: OpenStudy) -> None:
             done("Saved.")
 
 
-@st.cache_resource(max_entries=16, ttl=1800, show_spinner="Planning…")
+@until_changed(16, "Planning…")
 def _plan(
     key: CacheKey, width: float, judge: str | None, question: str, _study: OpenStudy
 ) -> SamplePlan:
@@ -151,7 +151,7 @@ def _plan(
     return plan
 
 
-@st.cache_resource(max_entries=4, ttl=1800, show_spinner=False)
+@until_changed(4)
 def _preview(key: CacheKey, request: SampleRequest, _study: OpenStudy) -> Result:
     return _sample(_study, request, dry_run=True)
 

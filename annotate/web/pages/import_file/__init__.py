@@ -66,7 +66,7 @@ _FORMS = """
 | Dialogues | OpenAI or ShareGPT messages |
 | A benchmark's published file | Nothing more, where the benchmark is built in |
 | Another tool's work | An export of Label Studio, Argilla, Prodigy, doccano or Potato |
-| A crowd's work | An export of Mechanical Turk or Qualtrics, or a JUDGE-BENCH file |
+| A crowd's work | An export of Mechanical Turk or Qualtrics |
 | Models' output | An Inspect log, Langfuse's scores, a batch job's files, or any nested JSON |
 | Any other table | A column of text. You write the questions here |
 | A release of this tool | Its ZIP file. You can reproduce its results first |

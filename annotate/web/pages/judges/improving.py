@@ -5,7 +5,7 @@ import streamlit as st
 from annotate.api.access import CacheKey, OpenStudy, cache_key
 from annotate.api.improving import ImproveOptions, ImprovePages
 from annotate.api.results import Result
-from annotate.web.context import done, explained, study_of, workspace_of
+from annotate.web.context import done, explained, study_of, until_changed, workspace_of
 from annotate.web.controls import option_inputs
 from annotate.web.navigation import link_to
 from annotate.web.text import verbatim
@@ -56,7 +56,7 @@ def _launch(study: OpenStudy, names: list[str]) -> None:
         run_launcher(study.actor, run.job, key, "Improve it")
 
 
-@st.cache_resource(max_entries=8, show_spinner="Comparing the two versions…")
+@until_changed(8, "Comparing the two versions…")
 def _improvement(key: CacheKey, judge: str, _study: OpenStudy) -> Result:
     return study_of(_study).improvement(judge)
 

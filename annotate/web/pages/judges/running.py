@@ -89,7 +89,8 @@ def _options(key: str) -> dict[str, Any]:
         **KEPT,
     )
     options: dict[str, Any] = {"split": _SCOPES[scope]}
-    for column, name in zip(st.columns(3), ("limit", "examples", "repeats"), strict=True):
+    columns = st.columns(3, vertical_alignment="bottom")
+    for column, name in zip(columns, ("limit", "examples", "repeats"), strict=True):
         with column:
             options |= option_inputs(JudgeOptions, key, only=[name], **KEPT)
     if (options["repeats"] or 1) > 1:
