@@ -35,7 +35,7 @@ REPORTS = {
     "stress": ("study", "--judge", "JUDGE", "--limit", 4),
 }
 FORMS = {"html": "html", "markdown": "md", "latex": "tex", "csv": "csv", "pdf": "pdf", "svg": "svg"}
-SEARCHED = {(command, form) for command in REPORTS for form in FORMS}
+SEARCHED = {(command, form) for command in (*REPORTS, "study diff") for form in FORMS}
 SEARCHED |= {("export", "out"), ("review", "out"), ("judge", "save"), ("improve", "save")}
 NAME_PEOPLE_ON_PURPOSE = {("payment", "out"), ("backup", "path"), ("study delete", "backup")}
 ONLY_READ = {"file", "source", "records", "task", "prompt", "load", "guidelines", "release"}
@@ -151,6 +151,18 @@ def test_no_report_names_anyone(workspace, study, cli, serve, command):
     assert not found_in("saved")
     assert not PLANTED.search(cli(*run, "--markdown", "-").out)
     assert MEMBER in cli(*run, "--markdown", "-", "--real-names").out
+
+
+def test_no_report_of_changes_names_anyone(study, cli):
+    study.freeze("before", reason=GOSSIP)
+    study.set_gold("r2", {"mode": "A3"}, reason=GOSSIP)
+    study.set_excluded(IMPORTED[0], reason=GOSSIP)
+    files = (
+        word for f in ("html", "markdown", "latex") for word in (f"--{f}", f"saved/d.{FORMS[f]}")
+    )
+    cli("study", "diff", "study", "before", *files)
+    assert "r2" in Path("saved/d.md").read_text(encoding="utf-8")
+    assert not found_in("saved")
 
 
 def test_python_saves_the_same_figures_without_the_names(study):
