@@ -83,8 +83,8 @@ def test_a_fault_that_lasts_stops_the_run_with_its_reason(db, serve, monkeypatch
     monkeypatch.setattr(execution, "PATIENCE_SECONDS", 0.05)
     with monkeypatch.context() as full:
         full.setattr(AskJob, "save", too_large)
-        run, _ = ask(db, server.model(), units=3)
-    assert (run.state, "Free some disk space" in run.message, run.calls) == ("failed", True, 3)
+        run, _ = ask(db, server.model(), {"concurrency": 1}, units=3)
+    assert (run.state, "Free some disk space" in run.message, run.calls) == ("failed", True, 1)
     assert (ask(db, server.model(), units=3)[0].succeeded, len(server.requests)) == (3, 3)
 
 
