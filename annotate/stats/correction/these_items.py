@@ -92,7 +92,7 @@ def rate_interval(
     if estimate.low is None:
         return estimate
     labelled, others = ~np.isnan(human), np.maximum(weight - 1, TINY)
-    found = stratify(strata, human, cluster, others)
+    found = stratify(strata, human, renumber(cluster), others)
     members = [strata == code for code in strata_order(strata)]
     rest = np.array([(rows & ~labelled).sum() for rows in members])
     size = found.labels * [
