@@ -33,7 +33,8 @@ def reports_of(dataset: Dataset) -> dict[str, Result]:
 
 def figures_of(dataset: Dataset, reports: Mapping[str, Result] | None = None) -> list[Figure]:
     """List the headline figures, which name no person. `reports` saves computing them again."""
-    labels, figures = Labels(dataset, Silent()), []
+    labels = Labels(dataset, Silent())
+    figures: list[Figure] = []
     reports = reports or {}
     with suppress(UserError):
         figures += _of_audit(reports.get("audit") or labels.audit())

@@ -4,7 +4,7 @@ import secrets
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
@@ -248,7 +248,7 @@ def _release() -> str:
     return metadata.version("intent-annotate")
 
 
-def _counts(dataset: Dataset) -> Mapping[str, Any]:
+def _counts(dataset: Dataset) -> dict[str, Any]:
     answers = dataset.ratings.drop_duplicates(["item", "rater"])
     by_judges = answers["kind"] == "judge"
     return {

@@ -63,9 +63,11 @@ class FrozenDatabase(Database):
         own._check, own.version, own._original = check, version, self
         return own
 
-    def read(self) -> AbstractContextManager[Session]:
+    @contextmanager
+    def read(self) -> Iterator[Session]:
         self._check()
-        return super().read()
+        with super().read() as session:
+            yield session
 
     def write(self, **_: Any) -> NoReturn:
         raise UserError(self._refusal)
@@ -126,7 +128,7 @@ def _copy_within_sqlite(db: Database, source: Path, chosen: Chosen, path: Path) 
 
 def pieces_of(path: Path) -> Iterator[Piece]:
     """Compress a database that has no log. The pieces are read as they are asked for."""
-    options = {
+    options: dict[int, int] = {
         zstd.CompressionParameter.compression_level: 1,
         zstd.CompressionParameter.checksum_flag: 1,
     }

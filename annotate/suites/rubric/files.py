@@ -68,7 +68,7 @@ def read(table: Table, request: ReadOptions) -> Reading | None:
 
 def _results(table: Table) -> Table | None:
     """A run's file is one object, whose metadata has a record for each response."""
-    about = table.cells.get("metadata", ())
+    about = [*table.cells.get("metadata", [])]
     if len(about) != 1 or not isinstance(about[0], dict):
         return None
     if "example_level_metadata" not in about[0]:

@@ -177,7 +177,8 @@ class Rubric:
         )
 
     def observe(self, labels: Labels) -> Iterator[Observed]:
-        for observer in (self._whole, *self._others):
+        yield from self._whole.observe(labels)
+        for observer in self._others:
             yield from observer.observe(labels)
 
     def notes(self, gold: Labels) -> list[str]:
