@@ -241,7 +241,7 @@ class ExportPage(StudyPart):
         return ExportPreview(first.loc[:, (first != "").any()], sheet.count, warnings)
 
     def name_warnings(self, what: str, columns: Iterable[str], *, real_names: bool) -> list[str]:
-        """Warn of people's names that an export which is no table would still hold.
+        """Warn of names and left-out columns that an export which is no table would still hold.
 
         Args:
             what: The export's name.
@@ -249,7 +249,9 @@ class ExportPage(StudyPart):
             real_names: Whether people are meant to be named.
         """
         chosen = list(columns) if what == "release" else None
-        return name_warnings(Contents(self.opened, real_names, columns=chosen), what)
+        contents = Contents(self.opened, real_names, columns=chosen)
+        numbered = [] if chosen is None else release.numbered_notes(contents)
+        return [*name_warnings(contents, what), *numbered]
 
     def release_columns(self) -> tuple[list[str], dict[str, str]]:
         """Return the item columns that a release publishes, and an example of each other one."""

@@ -21,6 +21,7 @@ from annotate.store.tables.runs import Run
 from annotate.store.tables.studies import Rater
 from annotate.studies.exports.record import record_files
 from annotate.studies.submissions import ensure_rater
+from tests.studies.test_final_labels import TRUTH, certified, rated
 from tests.support import ROOT
 
 pytestmark = [pytest.mark.sqlite_only, pytest.mark.filterwarnings("ignore::UserWarning")]
@@ -340,3 +341,23 @@ def test_the_import_page_reproduces_a_release_and_imports_it_whole(
     again = Workspace(db).study("paper")
     assert again.gold().equals(published[1])
     assert again.opened.settings.gold_method == "median"
+
+
+def test_a_large_release_is_restored_in_slices(published, db, monkeypatch):
+    monkeypatch.setattr("annotate.studies.importing.restoring.MOST_ROWS_AT_ONCE", 10)
+    Workspace(db).add(published[0], "again")
+    assert Workspace(db).studies() == ["again"]
+    assert Workspace(db).study("again").gold().equals(published[1])
+
+
+@pytest.mark.slow
+def test_a_certified_study_comes_back_with_its_bound_and_its_labels(db, tmp_path):
+    workspace = Workspace(db)
+    workspace.add(rated("grader", "judge", TRUTH), "s", wanted=1)
+    study, state, _ = certified(workspace)
+    study.export("release", tmp_path / "release")
+    workspace.add(tmp_path / "release", "again")
+    again = workspace.study("again")
+    assert again.certify()["sentence"] == state["sentence"]
+    assert again.table("labels").equals(study.table("labels"))
+    assert workspace.reproduce(tmp_path / "release")["reproduced"]

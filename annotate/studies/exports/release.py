@@ -98,12 +98,15 @@ def what_it_holds(contents: Contents) -> str:
     told = f"Of each item, the release publishes {', '.join([*used, *ticked])} and its labels."
     if left_out := [name for name in others if name not in ticked]:
         told += f" It leaves out {', '.join(left_out)}; add any with {option('column')}."
-    for name, groups in contents.numbered.items():
-        told += (
-            f" The labels are uneven over {name}, which bears on the figures, so its groups are "
-            f"published as numbers, in {groups.name}."
-        )
-    return told
+    return " ".join([told, *numbered_notes(contents)])
+
+
+def numbered_notes(contents: Contents) -> list[str]:
+    return [
+        f"The labels are uneven over {name}, which bears on the figures, so its groups are "
+        f"published as numbers, in {groups.name}."
+        for name, groups in contents.numbered.items()
+    ]
 
 
 def with_tables(contents: Contents) -> Draft:
