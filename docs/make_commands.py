@@ -1,4 +1,4 @@
-"""Write docs/commands.md from the commands themselves: `python -m docs.make_commands`."""
+"""Write docs/reference/commands.md from the commands themselves: `python -m docs.make_commands`."""
 
 import inspect
 from pathlib import Path
@@ -8,7 +8,7 @@ from typer.main import get_command
 
 from annotate.cli import build_app
 
-PAGE = Path(__file__).with_name("commands.md")
+PAGE = Path(__file__).parent / "reference/commands.md"
 INTRODUCTION = """\
 # Commands
 
@@ -16,7 +16,7 @@ INTRODUCTION = """\
 
 In a checkout, `./run ARGS` sets up `.venv` and then runs `annotate ARGS`. `./run test` runs the
 quick tests and `./run test --all` all of them. `./run install-local` adds what
-[models without a key](models.md) need.
+[models without a key](../how-to/models.md) need.
 
 Every command takes `--help`, and those that use a database take `--db` (or `ANNOTATE_DB`): a SQLite
 file or a `postgresql://` URL, by default `annotate.db`. Results go to standard output. Progress,

@@ -10,7 +10,7 @@ from annotate.cli import build_app
 from docs import make_commands
 from tests.support import ROOT, task_in_the_manual
 
-PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("[es]*/README.md")])
+PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("[es]*/README.md")])
 COMMANDS = dict(make_commands.commands(get_command(build_app())))
 
 

@@ -14,7 +14,7 @@ from tests.support import ROOT
 def test_the_examples_run_as_one_script(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run_in_this_process(monkeypatch)
-    page = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/how-to/python.md").read_text(encoding="utf-8")
     script = "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
     assert script.count("http://") == 1, "only the scripted server may be called"
     made = {}

@@ -39,7 +39,7 @@ def test_the_main_methods_have_an_example():
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    page = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/how-to/python.md").read_text(encoding="utf-8")
     start = re.search(r"```python\n(.*?study = workspace.study\(.*?\))", page, re.DOTALL)[1]
     names = {"annotate": annotate, "pd": pd}
     exec(start, names)

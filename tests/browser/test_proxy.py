@@ -1,4 +1,4 @@
-"""The nginx configuration in docs/deployment.md, on loopback with a self-signed certificate."""
+"""The nginx configuration in the manual, on loopback with a self-signed certificate."""
 
 import json
 import os
@@ -29,7 +29,8 @@ CERTIFY = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout
 
 @contextmanager
 def nginx(folder, port, servers):
-    site = re.search(r"```nginx\n(.*?)```", (ROOT / "docs/deployment.md").read_text(), re.S)[1]
+    page = (ROOT / "docs/operations/deployment.md").read_text()
+    site = re.search(r"```nginx\n(.*?)```", page, re.S)[1]
     for documented, here in {
         "listen 443": f"listen 127.0.0.1:{port}",
         "$cookie_annotate": f"$cookie_annotate_{port}",

@@ -189,7 +189,7 @@ def test_a_retired_model_is_warned_of(monkeypatch, today, words):
 
 
 def test_no_example_names_a_model_that_has_a_date_of_retirement():
-    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("annotate/**/*.py")]
+    pages = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("annotate/**/*.py")]
     text = "\n".join([EXAMPLE_HOSTED, *(page.read_text() for page in pages)])
     for name in set(re.findall(r"\bopenai/(gpt-\d[\w.-]*\w)", text)):
         assert "deprecation_date" not in litellm().model_cost[name], name
