@@ -41,6 +41,6 @@ def test_the_steps_go_on_after_a_fault_which_is_logged_once(db, monkeypatch, cap
         stopping.set()
 
     monkeypatch.setattr(server, "STEP_SECONDS", 0)
-    monkeypatch.setattr(server, "advance_waiting", advance)
+    monkeypatch.setattr("annotate.api.certifying.advance_waiting", advance)
     server.keep_certifying(db, stopping)
     assert caplog.text.count("could not go on") == 1

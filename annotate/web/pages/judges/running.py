@@ -45,7 +45,7 @@ def show(study: OpenStudy) -> None:
         )
     with prompt:
         file = editor.edit_file(study, key) if source == _FILE else None
-    has_model = bool(file and (file.model or file.panel))
+    has_model = bool(file and (file.model or file.panel) and not file.needs_address)
     with settings:
         if has_model:
             st.caption("The file says which model is called.")
