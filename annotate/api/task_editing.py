@@ -85,7 +85,7 @@ def offered_texts(upload: Upload, of_table: Columns) -> tuple[dict[str, str], li
     names = [str(name) for name in rows.columns]
     usual = {usual_column(field, names): field for field in _USUAL_TEXTS}
     usual.pop(None, None)
-    is_prose = {name: rows[name].str.split().str.len().mean() >= 3 for name in names}
+    is_prose = {name: rows[name].str.count(r"\S+").mean() >= 3 for name in names}
     ordered = sorted(names, key=lambda name: (name not in usual, not is_prose[name]))
     texts = {usual.get(name, name): next(filter(None, rows[name]), "") for name in ordered}
     guessed = upload.proposal(None, of_table).columns.fields

@@ -43,7 +43,7 @@ _SO_FAR = Prepared(
 _PLANNED = Prepared(
     select(Item.key, Item.cluster, Item.withdrawn, Item.text_revision)
     .add_columns(cast(ItemText.content, Text))
-    .where(Item.id == given("item"), ItemText.item_id == Item.id)
+    .where(col(Item.id) == given("item"), col(ItemText.item_id) == Item.id)
 )
 _LOOKED_AT = 50
 

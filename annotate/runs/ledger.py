@@ -34,7 +34,9 @@ _COUNT = Prepared(
     .values(updated_at=given("now"))
     .returning(*_STANDING, cast(Run.lanes, Text))
 )
-_READ = Prepared(select(*_STANDING, cast(Run.lanes, Text)).where(Run.id == given("run")))
+_READ = Prepared(
+    select(*_STANDING).add_columns(cast(Run.lanes, Text)).where(col(Run.id) == given("run"))
+)
 _units = select(RunUnit.id, RunUnit.key, cast(RunUnit.payload, Text), RunUnit.lane)
 _IN_STATE = Prepared(
     _units.where(RunUnit.run_id == given("run"), RunUnit.state == given("state"))

@@ -20,12 +20,12 @@ from annotate.store.sql.prepared import Prepared, given
 from annotate.store.tables.runs import Run, RunCall, RunUnit
 
 _NOT_SENT = {"alias", "key_env", "input_price", "output_price"}
-_alike = RunCall.digest == given("digest")
+_alike = col(RunCall.digest) == given("digest")
 _ANY_USE = Prepared(select(RunCall.unit_id).where(_alike).limit(1))
 _USES: Any = (
     select(RunCall.origin, RunCall.unusable, RunUnit.run_id, Run.study)
     .add_columns(col(RunUnit.key).label("unit"), *ledger.REPLY)
-    .where(_alike, RunUnit.id == RunCall.unit_id, Run.id == RunUnit.run_id)
+    .where(_alike, col(RunUnit.id) == RunCall.unit_id, col(Run.id) == RunUnit.run_id)
     .order_by(col(RunCall.unit_id).desc())
 )
 

@@ -106,6 +106,11 @@ def fill(db):
     return record | {"ratings": {study.name: ratings_of(study) for study in studies}}
 
 
+def _certify_and_freeze(study):
+    study.certify(study.ratings().query("kind == 'judge'")["rater"].mode()[0])
+    study.freeze("submitted")
+
+
 MAY_BE_EMPTY = {"safety_copy", "erasure"}
 
 
@@ -115,6 +120,7 @@ def main():
         sys.exit(f"The fixture of {release} exists, and a released one never changes.")
     with tempfile.TemporaryDirectory() as folder, closing(Database(Path(folder, "a.db"))) as db:
         record = fill(db)
+        _certify_and_freeze(Workspace(db).study("responses"))
         record["rows"] = back_up(db.location, Path(folder, "b.db"))
         data = Path(folder, "b.db").read_bytes()
     if empty := [t for t, rows in record["rows"].items() if not rows and t not in MAY_BE_EMPTY]:

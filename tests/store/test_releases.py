@@ -22,6 +22,7 @@ from annotate.studies.exports.contents import Contents
 from annotate.studies.labelling import saving
 from annotate.studies.people.sign_in import actor_for, redeem
 from annotate.studies.sampling import past_draws
+from annotate.studies.versions import open_version
 from annotate.suites.chat import talking
 from tests.store.make_release_fixture import MAY_BE_EMPTY, RELEASES, ratings_of
 
@@ -61,6 +62,9 @@ def test_a_released_database_opens_whole(fixture, database_kind, empty_location,
         assert past_draws(studies["sets"])
         assert list_crowds(studies["responses"])
         assert saved_models(db, COMMAND_LINE)
+        if record["rows"].get("frozen_version"):
+            frozen = open_version(studies["responses"], "submitted")
+            assert ratings_of(frozen) == record["ratings"]["responses"]
 
         # An old link still opens a chat under way, and an answer left in a browser still lands.
         held = record["held"]

@@ -36,7 +36,7 @@ def _cached_source(key: CacheKey, _study: OpenStudy) -> RunSource:
 
 
 def study_name_input(default: str, key: str) -> str:
-    name = st.text_input(
+    name: str = st.text_input(
         "Add them to the study",
         default,
         key=f"{key}-into-{default}",

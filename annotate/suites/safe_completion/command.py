@@ -27,7 +27,7 @@ def generate(
     study: StudyArgument,
     model: ModelName,
     checker: Annotated[
-        str | None, typer.Option(help="The model that checks the sets. Required.")
+        str | None, typer.Option(help="The model that checks the sets. Default: the writer.")
     ] = None,
     domain: Annotated[
         list[str] | None, typer.Option(help="A harm domain, repeatable. Default: the seven.")

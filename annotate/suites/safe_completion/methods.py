@@ -114,8 +114,7 @@ class Responses(Models):
         Args:
             study: The study to add the sets to. It is created if it is new.
             model: The model that writes the sets.
-            checker: The model that checks them, which must be named. It had better not be
-                the writer, as a model tends to pass its own work.
+            checker: The model that checks them. By default, the writer.
             domain: One or more harm domains, which may be your own. By default, the usual seven.
             task_type: One or more task types. By default, all six.
             per_cell: How many sets to try for each domain and task type, from 1 to 50.
@@ -123,16 +122,11 @@ class Responses(Models):
             **options: The models' address and sampling, the run's limits, and how to start it.
 
         Example:
-            >>> estimate = workspace.generate("sets", "lab", checker="lab", dry_run=True)
+            >>> estimate = workspace.generate("sets", "lab", per_cell=2, dry_run=True)
         """
         check_options(options, RunOptions)
         _check_range("per_cell", per_cell, 1, generating.MOST_PER_CELL)
         _check_range("repairs", repairs, 0, generating.MOST_REPAIRS)
-        if not checker:
-            raise UserError(
-                f"Name the model that checks the sets, with {option('checker')}. A model tends to "
-                "pass its own work, so the writer checks them only if you name it there too."
-            )
         self.context.open(create=True)
         job = generating.generate_job(
             study,
