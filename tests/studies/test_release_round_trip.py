@@ -55,6 +55,10 @@ def differences(first, second, place=""):
     elif isinstance(first, list) and isinstance(second, list) and len(first) == len(second):
         for at, pair in enumerate(zip(first, second, strict=True)):
             yield from differences(*pair, f"{place}/{at}")
+    elif "/pairs/" in place and isinstance(first, float):
+        # Pseudonyms may swap two people, whose kappa is then summed in another order.
+        if second != pytest.approx(first, rel=0, abs=1e-12):
+            yield place, first, second
     elif first != second:
         yield place, first, second
 
