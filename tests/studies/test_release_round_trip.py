@@ -68,7 +68,9 @@ def plain(value):
     if isinstance(value, pd.DataFrame):
         if RATER_NUMBER in value:  # The past, without its free text and with new ids for raters.
             value = value.assign(
-                value=value["value"].replace(r"^Wording \d$", WITHHELD, regex=True)
+                value=value["value"].replace(
+                    r"^(Wording \d|\[withheld \d+\])$", WITHHELD, regex=True
+                )
             )
             value = value.assign(**{RATER_NUMBER: value[RATER_NUMBER].rank(method="dense")})
         return {"rows": value.index.tolist()} | {name: plain(value[name]) for name in value}

@@ -231,11 +231,23 @@ class _Recording:
 
     def _answers(self, answers: list[list[Any]], is_shown: bool = False) -> list[Any]:
         """Free text is shown only where the ratings have it, or where gold may return to it."""
-        change = self.contents.answer if is_shown else lambda _: WITHHELD
+        change = self.contents.answer if is_shown else self._withheld
         return [
             [name, part, change(value) if value and name in self.free_text else value, *rest]
             for name, part, value, *rest in answers
         ]
+
+    def _withheld(self, text: str) -> str:
+        """Equal texts stay equal and others differ, since a change of wording counts as one."""
+        shown = self.contents.answer(text)
+        return self._stand_ins.setdefault(shown, f"[withheld {len(self._stand_ins)}]")
+
+    @cached_property
+    def _stand_ins(self) -> dict[str, str]:
+        """A text that the table of ratings has stands for itself."""
+        ratings = self.contents.dataset.ratings
+        published = ratings.loc[ratings["question"].isin(self.free_text), "value"].dropna()
+        return {text: text for text in published.unique().tolist()}
 
     def study(self) -> RecordedStudy:
         contents, study = self.contents, self.contents.study
