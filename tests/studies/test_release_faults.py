@@ -317,6 +317,15 @@ def test_an_earlier_versions_release_imports(version, db, tmp_path):
         workspace.add(folder, "edited")
 
 
+def test_a_release_with_results_still_imports_with_its_version(db):
+    """0.3.0 exported it from its database in tests/store/releases."""
+    path = ROOT / "tests/compat/releases/0.3.0.zip"
+    released = pd.read_parquet(io.BytesIO(zipfile.ZipFile(path).read("data/gold.parquet")))
+    Workspace(db).add(path, "again")
+    frozen, columns = Workspace(db).study("again").at("submitted"), ["item", "value", "status"]
+    assert frozen.gold()[columns].equals(released[columns])
+
+
 def test_an_earlier_release_keeps_its_median_gold_and_its_waiting_disputes(db, tmp_path):
     """0.2.0 exported it from a study like `scored`, after sending r1 and r4 to adjudication."""
     path = ROOT / "tests/compat/releases/0.2.0-median.zip"

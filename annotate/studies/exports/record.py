@@ -6,7 +6,7 @@ It has no note, reason, history or clock time, no earlier text, and no text of a
 import io
 import json
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from operator import attrgetter
@@ -333,7 +333,7 @@ class _Recording:
             for item, revision, basis, same in self.session.exec(query)
         ]
 
-    def _draw(self, design: dict[str, Any]) -> RecordedDraw:
+    def _draw(self, design: Mapping[str, Any]) -> RecordedDraw:
         def places(items: list[int]) -> list[int]:
             return [self.item_at[item] for item in items if item in self.item_at]
 
