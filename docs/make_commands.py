@@ -6,7 +6,11 @@ from typing import Literal, get_args, get_origin
 
 from typer.main import get_command
 
+from annotate.api.reading import ColumnOptions
+from annotate.api.runs import StartOptions
 from annotate.cli import build_app
+from annotate.cli.common.outputs import OutputOptions
+from annotate.options import declared
 
 PAGE = Path(__file__).parent / "reference/commands.md"
 INTRODUCTION = """\
@@ -23,6 +27,12 @@ file or a `postgresql://` URL, by default `annotate.db`. Results go to standard 
 warnings and errors go to standard error, and bad input exits with a status other than 0.
 `annotate --version` names the installed release.
 """
+SHARED = {
+    "Reading a file": ("import", ColumnOptions),
+    "Limiting a run": ("respond", StartOptions),
+    "Writing a report": ("audit", OutputOptions),
+}
+"""Options that many commands take are listed once, as the named command has them."""
 
 
 def commands(group, prefix=""):
@@ -67,30 +77,38 @@ def table(parameters):
     return "\n".join(["| argument or option | meaning |", "|---|---|", *map(row, parameters), ""])
 
 
-def reads_a_file(parameter):
-    return getattr(parameter, "rich_help_panel", None) == "Reading a file"
-
-
-def section(name, command):
+def section(name, command, groups):
     shown = [p for p in command.params if p.name != "db" and not getattr(p, "hidden", False)]
-    shared = [p for p in shown if reads_a_file(p)]
-    shown = [p for p in shown if p not in shared]
+    shared = []
+    for title, options in groups.items():
+        rows = set(map(row, options))
+        if rows <= set(map(row, shown)):
+            shown = [p for p in shown if row(p) not in rows]
+            shared.append(f"[{title.lower()}](#{anchor(title)})")
     arguments = [usage_name(p) for p in shown if p.param_type_name == "argument"]
     lines = [f"## {name}", "", f"`{' '.join(['annotate', name, *arguments])}`", ""]
     lines += [inspect.cleandoc(command.help or ""), ""]
     if shown:
         lines.append(table(shown))
     if shared:
-        lines += ["It also takes the options for [reading a file](#reading-a-file).", ""]
+        lines += [f"It also takes the options for {' and '.join(shared)}.", ""]
     return "\n".join(lines)
 
 
+def anchor(heading):
+    return heading.lower().replace(" ", "-")
+
+
 def render():
-    found = list(commands(get_command(build_app())))
-    index = " · ".join(f"[{name}](#{name.replace(' ', '-')})" for name, _ in found)
-    sections = [section(*each) for each in found]
-    reading = table(filter(reads_a_file, dict(found)["import"].params))
-    return "\n".join([INTRODUCTION, index + "\n", *sections, "## Reading a file\n", reading])
+    found = dict(commands(get_command(build_app())))
+    groups = {
+        title: [p for p in found[name].params if p.name in declared(kind)]
+        for title, (name, kind) in SHARED.items()
+    }
+    index = " · ".join(f"[{name}](#{anchor(name)})" for name in found)
+    sections = [section(name, command, groups) for name, command in found.items()]
+    sections += [f"## {title}\n\n{table(options)}" for title, options in groups.items()]
+    return "\n".join([INTRODUCTION, index + "\n", *sections])
 
 
 if __name__ == "__main__":
