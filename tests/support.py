@@ -6,5 +6,5 @@ SHARED_DATA = ROOT.parent / "shared" / "data"
 
 
 def task_in_the_manual():
-    page = (ROOT / "docs/reference/task-files.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/how-to/write-a-task.md").read_text(encoding="utf-8")
     return re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1]

@@ -1,6 +1,7 @@
 """docs/tutorial.md, run from top to bottom with scripted models and simulated people."""
 
 import csv
+import json
 import random
 import re
 import shlex
@@ -86,7 +87,7 @@ def rows_of_latex(table):
 
 
 @pytest.mark.slow
-def test_the_tutorial_prints_what_it_shows_and_ends_in_its_table(cli, db, monkeypatch):
+def test_the_tutorial_prints_what_it_shows_and_reproduces_its_table(cli, db, monkeypatch):
     run_in_this_process(monkeypatch)
     Path("docs").mkdir()
     shutil.copy(PROMPTS, "docs")
@@ -108,7 +109,12 @@ def test_the_tutorial_prints_what_it_shows_and_ends_in_its_table(cli, db, monkey
                 else:
                     printed = cli(*words).out
 
-    rows = rows_of_latex(Path("table.tex").read_text(encoding="utf-8"))
+    table, again = (Path(name).read_text(encoding="utf-8") for name in ("table.tex", "again.tex"))
+    digest = json.loads(Path("refusals-release/manifest.json").read_bytes())["version"]["digest"]
+    assert digest in table
+    assert digest in again
+    rows = rows_of_latex(table)
+    assert rows_of_latex(again) == rows
     shown = re.findall(r"^\| (?:model-|All models).*", page, re.MULTILINE)
     assert rows == [plain(row.replace("|", "")) for row in shown]
     for row, model in zip(rows[:2], (MODEL_A, MODEL_B), strict=True):
