@@ -110,6 +110,8 @@ class Benchmark:
     """The items' metadata that its figures read, which a release therefore publishes."""
     plots: str = ""
     """A function of `Results` and sources, which gives any further plots."""
+    opens_on: str = ""
+    """The name of the plot that Results opens on. By default, that of the summary table."""
     dialects: tuple[str, ...] = ()
     """A `formats.reading.Dialect` for each kind of file of its own, in the order of trying."""
     schemas: str = ""

@@ -24,3 +24,10 @@ def storable(text: str) -> str:
     """`text` without what a database refuses: NUL, and halves of surrogate pairs."""
     whole = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return whole.replace("\x00", "\ufffd")
+
+
+def number(value: float, percent: bool = False) -> str:
+    """Never rounds a near miss up to a perfect score, nor prints a negative zero."""
+    if percent:
+        return f"{round(min(value, 0.999) * 100 if value < 1 else value * 100, 1) + 0.0:.1f}"
+    return f"{round(0.99 if 0.99 < value < 1 else value, 2) + 0.0:.2f}"

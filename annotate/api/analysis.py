@@ -18,13 +18,15 @@ from annotate.api.results import Result, estimates_frame, frame_of
 from annotate.errors import UserError
 from annotate.formats import Columns
 from annotate.metrics import Results, Source, Thresholds, measure
+from annotate.metrics.joining import NewModel, new_models
 from annotate.options import as_keyword, option, spelled
 from annotate.registry import thresholds_of
 from annotate.reports.agreement import agreement_report
 from annotate.reports.audit import NO_JUDGE, audit_report
 from annotate.reports.comparisons import comparison_report
 from annotate.reports.layout.document import Report
-from annotate.reports.results import UNRATED, results_report
+from annotate.reports.results import UNRATED, results_json, results_report
+from annotate.reports.summary_table import next_steps
 from annotate.stats import views
 from annotate.stats.dataset import Dataset, IntervalsFor
 from annotate.stats.summaries.agreement import Agreement
@@ -42,6 +44,7 @@ __all__ = [
     "IntervalsFor",
     "Labels",
     "Names",
+    "NewModel",
     "Relabel",
     "Results",
     "Source",
@@ -51,6 +54,7 @@ __all__ = [
     "audit",
     "labels_in",
     "metric_tables",
+    "steps_for_new_models",
 ]
 
 EPSILON = 0.1
@@ -245,7 +249,8 @@ class Analysis(Subject, ABC):
 
         Returns:
             The metrics. `to_frame("breakdowns")` has them for each group, such as each harm domain,
-            and `exhibit("summary")` is the table of models by metrics.
+            and `exhibit("summary")` is the table of models by metrics, which the key `summary` has
+            too. There, a model with no labels has a judge's raw figures, marked `unchecked`.
 
         Example:
             >>> figures = study.metrics().to_frame()
@@ -257,7 +262,7 @@ class Analysis(Subject, ABC):
         }
         labels = self.view(at=at, where=where, relabel=relabel, population=population)
         found = labels.measure(**thresholds).grouped(many(by))
-        values = found.to_json()
+        values = results_json(found, source, many(metric))
         frames = {
             "figures": lambda: _nested(values["models"], "model", "source", "metric"),
             "breakdowns": lambda: _nested(
@@ -459,6 +464,11 @@ def metric_tables(
     """Make the metrics' report for a terminal, computing nothing that it would not show."""
     grouped = results.grouped(many(by))
     return results_report(grouped, source=source, metrics=many(metric), full=full, plotted=False)
+
+
+def steps_for_new_models(dataset: Dataset, judge: str | None = None) -> list[str]:
+    """Say what each model without labels needs next to join the table, with the command."""
+    return next_steps(dataset, new_models(dataset, judge))
 
 
 def _read(frame: Data, options: Mapping[str, Any]) -> tuple[Labels, dict[str, Any]]:

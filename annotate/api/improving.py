@@ -143,6 +143,7 @@ class Improving(StudyPart):
         chapter = Chapter("Gain", [Section("", improvement_blocks(found))])
         frames = {"estimates": lambda: estimates_frame(found), "changes": changes.copy}
         report = Report(f"Tuning of {found.against}", dataset.provenance, [chapter])
+        report = report.with_judges(dataset.judge_titles)
         return Result(values, report, found, frames)
 
     def _tuning(self, judge: str, options: ImproveOptions) -> ImproveJob:

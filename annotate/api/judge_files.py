@@ -13,8 +13,9 @@ from annotate.api.models import ModelChoice, ModelOptions, Models
 from annotate.api.parts import StudyPart
 from annotate.api.runs import limits_from
 from annotate.errors import UserError
+from annotate.judge_names import find_judge
 from annotate.judges.audited import Audited, holding, stored_details
-from annotate.judges.files.building import Builder, find_judge
+from annotate.judges.files.building import Builder
 from annotate.judges.files.keys import (
     SHIPPED,
     JudgeFile,

@@ -18,10 +18,10 @@ from annotate.api.text import printable
 from annotate.api.tuning import Scores
 from annotate.errors import UserError
 from annotate.formats.writing.atomic import atomic_file
+from annotate.judge_names import find_judge, judge_titles
 from annotate.judges import baseline
 from annotate.judges.audited import Audited, audits_in, item_models, stored_details
 from annotate.judges.examples import MOST_EXAMPLES
-from annotate.judges.files.building import find_judge
 from annotate.judges.files.keys import JudgeFile, read_judge_file
 from annotate.judges.files.options import prompt_keys, read_prompt
 from annotate.judges.files.saving import saved_judge, saved_spec, stored_judge
@@ -269,11 +269,16 @@ class Judges(StudyPart):
         """
         study, lines, rows = self.opened, [], []
         found, details = list_judges(study), stored_details(study)
+        titles = judge_titles(judge.name for judge in found)
         for judge in found:
             own = details.get(judge.name, {})
-            lines.append(f"{judge.name}: {judge.items:,} items, {judge.failed:,} invalid")
+            title = titles[judge.name]
+            stored = f" (stored as {judge.name})" * (title != judge.name)
+            lines.append(f"{title}: {judge.items:,} items, {judge.failed:,} invalid{stored}")
             lines += [f"  {printable(said)}" for said in _stored_evidence(study, own)]
-            rows.append(asdict(judge) | {"audited": [audit.plain() for audit in audits_in(own)]})
+            rows.append(
+                asdict(judge) | {"title": title, "audited": [a.plain() for a in audits_in(own)]}
+            )
         text, columns = "\n".join(lines), [each.name for each in fields(JudgeSummary)]
         return Summary({"judges": rows}, text or "This study has no judge yet.", rows, columns)
 
@@ -354,10 +359,18 @@ class JudgePages(StudyPart):
         """Describe the study's judges."""
         study = self.opened
         judges, details = list_judges(study), judge_details(study)
+        titles = judge_titles(details)
         rows = [
-            (j.name, _kind(j.name, details[j.name]), j.items, j.failed, j.looks) for j in judges
+            (titles[j.name], _kind(j.name, details[j.name]), j.items, j.failed, j.looks)
+            for j in judges
         ]
-        columns = ["Judge", "Kind", "Items", "With an invalid answer", "Looks at test"]
+        columns = [
+            "Judge",
+            "Kind",
+            "Items",
+            "With an invalid answer",
+            "Times scored on the test split",
+        ]
         has_labels = study_progress(study).labelled_items > 0
         return JudgeOverview(
             list(details),

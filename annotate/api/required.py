@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 import pandas as pd
 
 from annotate.errors import UserError
+from annotate.judge_names import stored_name, with_titles
 from annotate.options import option
 from annotate.stats.audit.stress import sign_test
 from annotate.stats.audit.verdict import KINDS
@@ -31,18 +32,23 @@ def check_requirement(require: str | None) -> None:
 
 def shortfall(audit: Audit, require: str | None) -> str:
     """Say how the judges fall short of `require`. Empty if they do not."""
+    found = _shortfall(audit, require)
+    return found and with_titles(found, audit.dataset.judge_titles)
+
+
+def _shortfall(audit: Audit, require: str | None) -> str:
     if require is None:
         return ""
     judges = {name for question in audit.questions.values() for name in question.judges}
     if not judges:
         return f"There is no judge, so none reaches {require}."
     named, _, bar = map(str.strip, require.rpartition(_AT_LEAST))
-    judge = named and _judge(named, judges)
+    judge = named and _judge(named, judges, audit)
     if bar in KINDS:
         short = [each for each in audit.short_of(bar) if judge in ("", each[1])]
         words = [f"{name} on {question} ({kind})" for question, name, kind in short]
         return f"Short of {bar}: {in_words(words)}." if short else ""
-    other = _judge(bar, judges)
+    other = _judge(bar, judges, audit)
     if other == judge:
         raise UserError(
             f"Both sides of {require!r} are {judge}. Run the judge again under a name of its own, "
@@ -54,14 +60,12 @@ def shortfall(audit: Audit, require: str | None) -> str:
     return f"{judge} is worse than {other}: {'; '.join(worse)}." if worse else ""
 
 
-def _judge(name: str, judges: Collection[str]) -> str:
-    """By its whole name, or by what precedes the `@` where only one has that."""
-    found = [name] if name in judges else [j for j in judges if j.rpartition("@")[0] == name]
-    if len(found) > 1:
-        raise UserError(f"{name!r} has several versions: {listing(sorted(found))}. Name one.")
-    if not found:
-        raise UserError(f"The audit has no judge {name!r}. It has {listing(sorted(judges))}.")
-    return found[0]
+def _judge(name: str, judges: Collection[str], audit: Audit) -> str:
+    titles = audit.dataset.judge_titles
+    if (found := stored_name(name, titles)) not in judges:
+        known = listing(sorted(titles[judge] for judge in judges))
+        raise UserError(f"The audit has no judge {name!r}. It has {known}.")
+    return found
 
 
 def _answers(audit: Audit, judge: str) -> pd.DataFrame:

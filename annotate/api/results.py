@@ -12,7 +12,7 @@ import pandas as pd
 
 from annotate.errors import UserError
 from annotate.formats.writing.atomic import atomic_file
-from annotate.reports.layout.document import Block, Callout, Report, without_charts
+from annotate.reports.layout.document import Block, Callout, Report, Sketch, without_charts
 from annotate.reports.layout.escaping import one_line
 from annotate.reports.layout.exhibits import FORMATS, Exhibit, exhibit, exhibits, report_latex
 from annotate.reports.layout.html_page import html_page, notebook_html
@@ -25,6 +25,7 @@ __all__ = [
     "Callout",
     "Report",
     "Result",
+    "Sketch",
     "Table",
     "estimates_frame",
     "frame_of",

@@ -12,6 +12,7 @@ from annotate.api.reading import many
 from annotate.api.summary import Summary
 from annotate.formats.writing.atomic import atomic_file
 from annotate.formats.writing.writers import writer_for
+from annotate.judge_names import stored_name
 from annotate.options import refuse
 from annotate.stats.dataset import ADJUDICATION
 from annotate.stats.review import ORDERS, SURE, Between, Disagreement, Place
@@ -81,8 +82,10 @@ class Review(StudyPart):
             refuse("a path, whose extension says it" if out else "a plain list", format=format)
         study = self.opened
         remarks = list_remarks(study)
+        dataset = self.dataset()
+        judge = judge and stored_name(judge, dataset.judge_titles)
         wanted = ReviewFilter(question, between, judge, many(label), order)
-        found = listing.find_disagreements(self.dataset(), wanted, remarks)
+        found = listing.find_disagreements(dataset, wanted, remarks)
         causes = listing.count_causes(found, remarks)
         sheet = listing.review_sheet(
             Contents(study, real_names),

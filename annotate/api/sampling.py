@@ -14,6 +14,7 @@ from annotate.api.parts import StudyPart
 from annotate.api.reading import many, pairs_of
 from annotate.api.results import Result
 from annotate.errors import UserError
+from annotate.judge_names import stored_name
 from annotate.reports.layout.document import Block, Chapter, Report, Section
 from annotate.reports.layout.tables import Cell, Table
 from annotate.reports.sampling import draw_blocks, plan_blocks, undone
@@ -63,7 +64,9 @@ class Sampling(StudyPart):
         only = tuple((column, many(values)) for column, values in pairs_of("where", where).items())
         if empty := [column for column, values in only if not values]:
             raise UserError(f"Give {empty[0]!r} a value to draw among, or leave it out.")
-        request, dataset = SampleRequest(size, judge, question, seed, unsure, only), self.dataset()
+        dataset = self.dataset()
+        judge = judge and stored_name(judge, dataset.judge_titles)
+        request = SampleRequest(size, judge, question, seed, unsure, only)
         draw = draw_sample(dataset, request) if dry_run else take_sample(self.opened, request)
         settings = self.opened.settings
         labels, waiting = (
@@ -116,7 +119,9 @@ class Sampling(StudyPart):
         Example:
             >>> groups = study.plan_sample(0.1, judge="llm").to_frame()
         """
-        plan = plan_labels(self.dataset(), width, judge, question, by)
+        dataset = self.dataset()
+        judge = judge and stored_name(judge, dataset.judge_titles)
+        plan = plan_labels(dataset, width, judge, question, by)
         wanted = self.opened.settings.wanted
         values: dict[str, Any] = asdict(plan) | {"labels": plan.more * wanted}
         frames = {"groups": lambda: _frame("group", values["groups"])}

@@ -7,6 +7,8 @@ from typing import Any
 from annotate.api.parts import StudyPart, WorkspacePart
 from annotate.api.reading import TaskChoice, task_of
 from annotate.api.summary import Summary, listed
+from annotate.judge_names import judge_titles
+from annotate.judges.tuning import titles_in
 from annotate.options import command
 from annotate.studies import settings as stored
 from annotate.studies.access import roles_by_study
@@ -99,6 +101,10 @@ class StudyPages(StudyPart):
         """Count the study's items, labels and people, and name its judges."""
         return study_progress(self.opened)
 
+    def judge_titles(self) -> dict[str, str]:
+        """Map the stored name of each of the study's judges to the name that people are shown."""
+        return titles_in(self.opened)
+
 
 def setting_range(name: str) -> tuple[Any, Any]:
     """Return the lowest and highest value of a numeric setting. The highest may be None."""
@@ -107,7 +113,8 @@ def setting_range(name: str) -> tuple[Any, Any]:
 
 
 def _status_line(p: StudyProgress) -> str:
+    judges = ", ".join(judge_titles(p.judges).values()) or "none"
     return (
         f"{p.study} ({p.task}): {p.items:,} items, {p.labels:,} of {p.labels_wanted:,} labels, "
-        f"{p.disputed_items:,} to adjudicate; judges: {', '.join(p.judges) or 'none'}"
+        f"{p.disputed_items:,} to adjudicate; judges: {judges}"
     )

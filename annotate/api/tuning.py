@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+from collections.abc import Mapping
 from typing import Literal
 
 import pandas as pd
@@ -10,6 +11,7 @@ import pandas as pd
 from annotate.api.parts import StudyPart
 from annotate.api.results import Result, estimates_frame
 from annotate.errors import UserError
+from annotate.judge_names import judge_titles, stored_name
 from annotate.judges import tuning
 from annotate.judges.tuning import score_table
 from annotate.options import option, refuse
@@ -31,10 +33,13 @@ class Scores(Result):
         split: str,
         scores: dict[str, dict[str, JudgeScore]],
         looks: int,
+        titles: Mapping[str, str],
         against: str | None = None,
         changes: pd.DataFrame | None = None,
     ) -> None:
-        self.table, self.changes = score_table(f"On {split}", scores), changes
+        titled = {titles[name]: own for name, own in scores.items()}
+        self.table, self.changes = score_table(f"On {split}", titled), changes
+        self.against = against and titles[against]
         values = {"split": split, "judges": to_json(scores), "against": against, "looks": looks}
         frames = {"estimates": lambda: _frame(scores)}
         if changes is not None:
@@ -54,7 +59,7 @@ class Tuning(StudyPart):
         Each scoring on test is counted as a look, and the audit reports the count.
 
         Args:
-            judge: The full name of one of the study's judges.
+            judge: One of the study's judges.
             split: "dev" or "test".
             against: On dev, a judge to compare it with. The default is its previous version, and
                 "" is none.
@@ -66,8 +71,10 @@ class Tuning(StudyPart):
         study = self.opened
         judges = tuning.list_judges(study)
         names = [each.name for each in judges]
+        judge, against = stored_name(judge, names), against and stored_name(against, names)
+        titles = judge_titles(names)
         if unknown := [name for name in (judge, against or judge) if name not in names]:
-            known = f"Its judges are {listing(names)}." if names else "It has none yet."
+            known = f"Its judges are {listing(titles.values())}." if names else "It has none yet."
             raise UserError(f"The study {self.name!r} has no judge {unknown[0]!r}. {known}")
         if split not in ("dev", "test"):
             raise UserError(f"{option('split')} is 'dev' or 'test', not {split!r}.")
@@ -75,14 +82,13 @@ class Tuning(StudyPart):
         if split == "test":
             refuse("the test split", against=against)
             on_test = {judge: tuning.look_at_test(study, dataset, judge)}
-            return Scores(
-                split, on_test, sum(j.test_looks for j in tuning.judge_details(study).values())
-            )
+            looks = sum(each.test_looks for each in tuning.judge_details(study).values())
+            return Scores(split, on_test, looks, titles)
         if against is None and (before := tuning.previous_version(judges, judge)):
             against = before.name
         changes = tuning.dev_changes(dataset, against, judge) if against else None
         scores = tuning.dev_scores(dataset, [against or "", judge])
-        return Scores(split, scores, looks, against or None, changes)
+        return Scores(split, scores, looks, titles, against or None, changes)
 
 
 class VersionPages(StudyPart):

@@ -14,6 +14,7 @@ from annotate.cli.common.options import (
     tell,
 )
 from annotate.cli.common.printing import print_blocks
+from annotate.cli.common.run_options import tell_new_models
 from annotate.cli.common.views import Where, conditions
 from annotate.errors import UserError
 from annotate.options import refuse
@@ -80,3 +81,5 @@ def sample(
         print_blocks(result.report.chapters[0].sections[0].blocks)
     if size is not None:
         tell("Nothing was changed." if dry_run else "People now get only the sampled items.")
+        if where and not dry_run:
+            tell_new_models(opened)

@@ -10,6 +10,7 @@ from sqlalchemy import bindparam
 from sqlmodel import Session, select
 
 from annotate.errors import UserError
+from annotate.judge_names import judge_titles
 from annotate.judges import READING, READING_RULES, served
 from annotate.judges.audited import Audited, kept_details
 from annotate.judges.invalid import described, is_unread, should_stop
@@ -27,7 +28,7 @@ from annotate.judges.naming import hash_in
 from annotate.judges.protocol import Judge, JudgeAnswer, JudgedItem
 from annotate.judges.spec import AnySpec, JudgeSpec, JudgingJob, judge_name
 from annotate.judges.storing import columns_beside, filled_in, stored_answer, values_in
-from annotate.judges.tuning import count_look
+from annotate.judges.tuning import count_look, titles_in
 from annotate.llm.calls import Calls
 from annotate.llm.limits import MOST_CONCURRENCY
 from annotate.llm.models import Model
@@ -104,7 +105,9 @@ class JudgeJob(JudgingJob):
         return self.retry_failed or self.again
 
     def title(self) -> str:
-        return f"Judge with {self.name}" + ("" if self.scope == "all" else f" on {self.scope}")
+        return f"Judge with {self.spec.label}" + (
+            "" if self.scope == "all" else f" on {self.scope}"
+        )
 
     def plan(self, db: Database, actor: Actor) -> list[Unit]:
         study = open_study(db, actor, self.study)
@@ -184,7 +187,7 @@ class JudgeJob(JudgingJob):
         with study.read() as session:
             ids = self._left(session, study)
         if not ids:
-            return f"{self.name} has judged these items already."
+            return f"{self._title_in(study)} has judged these items already."
         causes: Counter[str] = Counter()
         answered: set[str] = set()
         for some in chunks(ids, ITEMS_AT_ONCE):
@@ -282,12 +285,16 @@ class JudgeJob(JudgingJob):
         elif self.spec.is_tunable and self.scope == "all" and "test_looks" not in rater.details:
             rater.details["test_looks"] = 1
 
+    def _title_in(self, study: OpenStudy) -> str:
+        return judge_titles([*titles_in(study), self.name])[self.name]
+
     def _conclude(self, study: OpenStudy, causes: Counter[str], questions: str = "") -> str:
         """Log and return the run's summary. `causes` counts items by failure; success is empty."""
-        summary = f"{self.name} judged {counted(causes.total(), 'item')} {self.spec.method}"
+        summary = f"judged {counted(causes.total(), 'item')} {self.spec.method}"
         summary = summary.rstrip() + (f", on {questions}." if questions else ".")
         with study.write() as session:
-            record(session, study, "judge", summary)
+            record(session, study, "judge", f"{self.name} {summary}")
+        summary = f"{self._title_in(study)} {summary}"
         if failed := Counter({cause: n for cause, n in causes.items() if cause}):
             reasons = ", ".join(
                 f"{FAILURES.get(cause, cause)} ({n:,})" for cause, n in failed.most_common()

@@ -7,6 +7,7 @@ from sqlalchemy import distinct, func
 from sqlmodel import col, select
 
 from annotate.errors import UserError
+from annotate.judge_names import judge_titles
 from annotate.judges.spec import JudgeDetails
 from annotate.reports.layout.numbers import words
 from annotate.reports.layout.tables import Percent, Table
@@ -67,6 +68,13 @@ def judge_details(study: OpenStudy) -> dict[str, JudgeDetails]:
     with study.read() as session:
         stored = session.exec(judges.order_by(col(Rater.id))).all()
     return {name: JudgeDetails.model_validate(details) for name, details in stored}
+
+
+def titles_in(study: OpenStudy) -> dict[str, str]:
+    """The name that people know each of the study's judges by, by its stored name."""
+    names = select(Rater.name).filter_by(study_id=study.id, kind="judge").order_by(col(Rater.id))
+    with study.read() as session:
+        return judge_titles(session.exec(names))
 
 
 def judge_votes(study: OpenStudy) -> pd.DataFrame:

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from annotate.errors import UserError
+from annotate.judge_names import stored_name, with_titles
 from annotate.metrics.answers import ByAnswer
 from annotate.metrics.comparisons import (
     ALL,
@@ -185,12 +186,17 @@ class Results:
         return found
 
     def source(self, name: str) -> Source:
-        """By its name in the JSON. With one judge, `corrected` is enough."""
+        """By its name in the JSON or its judge's title. With one judge, `corrected` will do."""
         known = {source.name: source for source in self.sources}
         if name == "corrected" and name not in known and len(self.judges) == 1:
             return Source("corrected", self.judges[0])
+        titles = self.dataset.judge_titles
         if name not in known:
-            raise UserError(f"There is no source {name!r}. Use: {listing(known, 40)}.")
+            prefix = "corrected:" * name.startswith("corrected:")
+            name = prefix + stored_name(name.removeprefix(prefix), titles)
+        if name not in known:
+            names = listing((with_titles(one, titles) for one in known), 40)
+            raise UserError(f"There is no source {name!r}. Use: {names}.")
         return known[name]
 
     @property

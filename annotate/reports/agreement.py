@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-from annotate.reports.layout.document import Block, Chapter, Report, Section
+from annotate.reports.headline import RELIABLE, TENTATIVE
+from annotate.reports.layout.document import Block, Callout, Chapter, Report, Section
 from annotate.reports.layout.numbers import adjudicated, show, words
 from annotate.reports.layout.tables import Cell, Percent, Table
 from annotate.reports.methods import methods_chapter
-from annotate.reports.plots.figures import confusion_figure, pairs_figure
+from annotate.reports.plots.figures import confusion_figure, forest_figure, pairs_figure
 from annotate.stats.agreement.coefficients import COEFFICIENTS
 from annotate.stats.agreement.intended import Intended
 from annotate.stats.audit.scores import JudgeScore
@@ -15,6 +16,8 @@ from annotate.stats.panels.panel import Panel
 from annotate.stats.summaries.agreement import Agreement, AmongPeople, QuestionAgreement
 from annotate.tasks import Question
 from annotate.wording import counted
+
+ANNOTATOR = "Another annotator"
 
 
 def agreement_report(result: Agreement) -> Report:
@@ -27,7 +30,8 @@ def agreement_report(result: Agreement) -> Report:
         title,
         result.provenance,
         [*chapters, *missing_chapter(result.missing_data), methods_chapter(result)],
-    )
+        result.missing_data,
+    ).with_judges(result.dataset.judge_titles)
 
 
 def missing_chapter(sentences: Sequence[str]) -> list[Chapter]:
@@ -54,7 +58,7 @@ def agreement_sections(result: QuestionAgreement, by: str = "") -> list[Section]
     summary += [_beside_people(result)] if is_beside_people else against_gold
     if result.groups:
         summary.append(_groups_table(result, by))
-    sections = [Section("Summary", summary)]
+    sections = [Section("Summary", [*_in_short(result), *summary])]
     if is_beside_people:
         sections.append(Section("Against gold", against_gold))
     if people.intended and people.items:
@@ -66,9 +70,34 @@ def agreement_sections(result: QuestionAgreement, by: str = "") -> list[Section]
     return sections
 
 
+def _in_short(result: QuestionAgreement) -> list[Block]:
+    """Whether people agree, what to do next, and a picture of the judges beside them."""
+    alpha = result.people.alpha
+    if alpha.low is None or alpha.high is None:
+        return []
+    if alpha.low >= RELIABLE:
+        found = Callout("People agree well", ["Next: Use their labels as gold."], "good")
+    elif alpha.low >= TENTATIVE:
+        step = "Next: Settle the disputes, and read the disagreements for gaps in the guidelines."
+        found = Callout("People agree well enough for tentative conclusions", [step], "good")
+    elif alpha.high < TENTATIVE:
+        step = "Next: Read the disagreements, and mend the guidelines in a new round."
+        found = Callout("People agree too little for their labels to be relied on", [step], "bad")
+    else:
+        step = "Next: Read the disagreements, and have more items labelled by two people."
+        found = Callout("It is still open whether people agree well enough", [step], "caution")
+    judged = {name: one.alpha for name, one in result.judges.items() if one.alpha.value is not None}
+    if not judged:
+        return [found]
+    title, alphas = "Judges beside the annotators", {ANNOTATOR: alpha} | judged
+    note = "An alpha of 0 is guessing, and 1 is full agreement. Lines are 95% intervals."
+    axis = "Alpha with an annotator"
+    return [found, *forest_figure("alphas", title, note, axis, {"alpha": alphas}, band=alpha)]
+
+
 def _beside_people(result: QuestionAgreement) -> Table:
     own = result.people.alpha
-    rows: list[list[Cell]] = [["Another annotator", own.n, own]]
+    rows: list[list[Cell]] = [[ANNOTATOR, own.n, own]]
     rows += [[name, one.alpha.n, one.alpha] for name, one in result.judges.items()]
     note = (
         "A judge's alpha pairs its valid answer with each person's, disputed items included, so a "
@@ -134,13 +163,13 @@ def _headline(people: AmongPeople) -> str:
     weighted = ", weighted by the sample's design" * bool(people.sample_alpha)
     sentence = f"Alpha is {show(alpha)} at the {people.level} level, from {size}{weighted}."
     if alpha.low is not None and alpha.high is not None:
-        if alpha.low >= 0.8:
+        if alpha.low >= RELIABLE:
             sentence += " The whole interval is above 0.80, the usual bar for reliable labels."
-        elif alpha.low >= 0.667:
+        elif alpha.low >= TENTATIVE:
             sentence += (
                 " The whole interval is above 0.67, the usual bar for tentative conclusions."
             )
-        elif alpha.high < 0.667:
+        elif alpha.high < TENTATIVE:
             sentence += (
                 " The whole interval is below 0.67, the usual bar for even tentative conclusions."
             )

@@ -1,10 +1,12 @@
 """A judge audit in sentences, tables and figures."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from annotate.reports.agreement import (
+    ANNOTATOR,
     judges_table,
     label_names,
     missing_chapter,
@@ -13,8 +15,16 @@ from annotate.reports.agreement import (
     question_title,
 )
 from annotate.reports.continuous import confidence_blocks, score_blocks
-from annotate.reports.layout.document import Block, Callout, Chapter, Report, Section
-from annotate.reports.layout.numbers import number, p_value, show, words
+from annotate.reports.layout.document import (
+    Block,
+    Callout,
+    Chapter,
+    Figure,
+    Report,
+    Section,
+    Sketch,
+)
+from annotate.reports.layout.numbers import number, p_value, words
 from annotate.reports.layout.tables import Cell, Percent, Points, Table
 from annotate.reports.methods import methods_chapter
 from annotate.reports.plots.figures import confusion_figure, forest_figure
@@ -22,21 +32,21 @@ from annotate.reports.rates import rate_blocks
 from annotate.reports.repeats import slices_are_gold
 from annotate.reports.stress import TITLE as STRESS
 from annotate.reports.stress import stress_blocks
+from annotate.stats.audit.scores import JudgeScore, Match
 from annotate.stats.audit.slices import Slice
 from annotate.stats.audit.two_judges import Comparison
-from annotate.stats.estimate import Ints
+from annotate.stats.estimate import Estimate, Ints
 from annotate.stats.panels.panel import Panel
 from annotate.stats.summaries.audit import Audit, JudgeAudit, QuestionAudit
 from annotate.wording import counted
 
 VERDICTS = {
     "replaces_annotator": Callout("can replace an annotator", [], "good"),
-    "use_with_correction": Callout(
-        "use with correction", ["Report its corrected rates, and not its raw ones."], "caution"
-    ),
-    "unreliable": Callout("unreliable", ["Do not report its scores."], "bad"),
+    "use_with_correction": Callout("use with correction", [], "caution"),
+    "unreliable": Callout("unreliable", [], "bad"),
     "not_enough_data": Callout("not enough data to tell", [], "unknown"),
 }
+REASONS = "Reasons"
 NO_JUDGE = (
     "No judge has answered this question, so there is nothing to audit. Run a judge, or name the "
     "column that holds a judge's labels."
@@ -53,65 +63,80 @@ CONFOUNDED = (
 def audit_report(result: Audit) -> Report:
     chapters = []
     for one in result.questions.values():
-        sections = overview_sections(one)
-        for name in one.judges:
-            sections += [
-                Section(f"{section.title}: {name}", section.blocks, section.detail or _many(one))
-                for section in judge_sections(result, one, name)
-            ]
-        sections.append(Section("Among people", people_blocks(one.people), bool(one.judges)))
+        verdicts, *evidence = overview_sections(one)
+        own = [
+            Section(f"{section.title}: {name}", section.blocks, section.detail or _many(one))
+            for name in one.judges
+            for section in judge_sections(result, one, name)
+        ]
+        people = Section("Among people", people_blocks(one.people), bool(one.judges))
+        sections = sorted([verdicts, *evidence, *own, people], key=lambda part: part.detail)
         chapters.append(Chapter(question_title(one.people.panel.question), sections))
     title = ": ".join(filter(None, ("Judge audit", result.name)))
     return Report(
         title,
         result.provenance,
         [*chapters, *missing_chapter(result.missing_data), methods_chapter(result)],
-    )
+        result.missing_data,
+    ).with_judges(result.dataset.judge_titles)
 
 
 def overview_sections(result: QuestionAudit) -> list[Section]:
-    """What concerns all of a question's judges."""
+    """The verdicts with their picture, and then the evidence that concerns all the judges."""
     if not result.judges:
         return [Section("Verdicts", [NO_JUDGE])]
-    scores = {name: judge.score for name, judge in result.judges.items()}
-    people = {name: judge.against_people for name, judge in result.judges.items()}
+    scores: dict[str, JudgeScore] = {}
+    people = {ANNOTATOR: result.among_annotators}
+    for name, judge in result.judges.items():
+        scores[name], people[name] = judge.score, judge.against_people
+        if test := judge.on_test:
+            name = f"{name}, on the test split"
+            scores[name], people[name] = test.score, test.against_people
     if constant := result.constant_judge:
         name = f"Always “{result.people.panel.name(constant.label)}”"
         scores[name], people[name] = constant.score, constant.against_people
-    band = result.among_annotators
-    rows: list[list[Cell]] = [
-        [name, match.kappa.n, Percent(match.agreement), match.kappa]
-        for name, match in {"Another annotator": band, **people}.items()
+    panel, judges = result.people.panel, result.judges.items()
+    callouts = [verdict_callout(name, judge) for name, judge in judges]
+    verdicts: list[Block] = [_verdicts(result)] if _many(result) else [*callouts]
+    reasons: list[Block] = [_reasons(name, judge, _many(result)) for name, judge in judges]
+    if panel.people:
+        rows: list[list[Cell]] = [
+            [name, match.kappa.n, Percent(match.agreement), match.kappa]
+            for name, match in people.items()
+        ]
+        columns = ["Compared with an annotator", "n", "Same answer", "Kappa with an annotator"]
+        note = "On all items, disputed ones included."
+        reasons.append(Table("Against people's own votes", columns, rows, note))
+    tables = [judges_table(panel, scores), *order_tables(panel, scores), *_after_review(result)]
+    sections = [
+        Section("Verdicts", [*verdicts, *_picture(result, people, scores)]),
+        Section("Against gold", tables, _many(result)),
+        Section(REASONS, reasons, detail=True),
     ]
-    blocks: list[Block] = [
-        *(verdict_callout(name, judge) for name, judge in result.judges.items()),
-        *forest_figure(
-            "judges",
-            "Judges against the human band",
-            "Lines are 95% intervals. "
-            + (band.kappa.reason or "The grey band is annotator against annotator."),
-            "Kappa against people's votes",
-            {"judge": {name: match.kappa for name, match in people.items()}},
-            band=band.kappa,
-        ),
-        judges_table(result.people.panel, scores),
-        *order_tables(result.people.panel, scores),
-        *_after_review(result),
-        Table(
-            "Against people's own votes",
-            ["Compared with an annotator", "n", "Agreement", "Kappa"],
-            rows,
-            "On all items, disputed ones included.",
-        ),
-    ]
-    if not result.people.panel.people:
-        del blocks[-1]
-    sections = [Section("Verdicts", blocks)]
-    if _many(result):
-        sections = [Section("Verdicts", [_verdicts(result)]), Section("Reasons", blocks, True)]
     if result.comparisons:
         sections.append(Section("Judge against judge", [_comparisons(result.comparisons)], True))
     return sections
+
+
+def _picture(
+    result: QuestionAudit, people: Mapping[str, Match], scores: Mapping[str, JudgeScore]
+) -> list[Figure]:
+    band = result.among_annotators.kappa
+    kappas = {name: match.kappa for name, match in people.items()}
+    title = "Judges beside the annotators"
+    axis, note = "Kappa with an annotator", "A judge as good as an annotator stands level with one."
+    if not result.people.panel.people:
+        kappas = {name: score.kappa for name, score in scores.items()}
+        axis, note = "Kappa against gold", "The gold labels come with no annotators' own votes."
+    elif band.value is None:
+        note = f"The annotators cannot be compared with each other. {band.reason}"
+    note += " A kappa of 0 is guessing, and 1 is full agreement. Lines are 95% intervals."
+    kappas = {name: kappa for name, kappa in kappas.items() if kappa.value is not None}
+    sketch = Sketch(f"{title}: {axis.lower()}", list(kappas.items()), note)
+    return [
+        replace(figure, sketch=sketch, known_as="Judges against the human band")
+        for figure in forest_figure("judges", title, note, axis, {"kappa": kappas}, band=band)
+    ]
 
 
 def _after_review(result: QuestionAudit) -> list[Table]:
@@ -123,7 +148,14 @@ def _after_review(result: QuestionAudit) -> list[Table]:
         for name, judge in result.judges.items()
         if (after := judge.after_review)
     ]
-    columns = ["Judge", "Items changed", "Withdrawn", "n", "Accuracy", "Kappa"]
+    columns = [
+        "Judge",
+        "Items changed",
+        "Withdrawn",
+        "n",
+        "Accuracy after review",
+        "Kappa after review",
+    ]
     note = (
         "Against gold as it is now. These changes were made while the judge's answers could be "
         "seen, which can only flatter it. Report the figures above."
@@ -141,36 +173,27 @@ def _verdicts(result: QuestionAudit) -> Table:
         kappa = judge.against_people.kappa.value
         return list(VERDICTS).index(judge.verdict.verdict), np.inf if kappa is None else -kappa
 
-    rows: list[list[Cell]] = [["Another annotator", "", result.among_annotators.kappa, ""]]
+    rows: list[list[Cell]] = [[ANNOTATOR, "", result.among_annotators.kappa, ""]]
     for name in sorted(result.judges, key=rank):
         judge = result.judges[name]
         lost = judge.score.invalid + judge.score.unanswered
         rows.append([name, VERDICTS[judge.verdict.verdict].title, judge.against_people.kappa, lost])
-    columns = ["Judge", "Verdict", "Kappa against people's votes", "No valid answer"]
+    columns = ["Judge", "Verdict", "Kappa with an annotator", "No valid answer"]
     return Table("Verdicts, best first", columns, rows)
 
 
 def verdict_callout(name: str, judge: JudgeAudit) -> Callout:
-    kind = VERDICTS[judge.verdict.verdict]
-    lines = [*judge.verdict.reasons, *kind.lines]
-    if after := judge.after_review:
-        items = counted(after.reviewed.changed + after.reviewed.withdrawn, "item")
-        lines.append(
-            f"This rests on the labels as they stood before {items} had a second look, which was "
-            f"not blind to it. After that review its kappa is {show(after.score.kappa)}."
-        )
-    if judge.shown_items:
-        lines.append(
-            f"Left out, as its prompt has their answers: {counted(judge.shown_items, 'item')}."
-        )
-    if invalid := judge.score.invalid:
-        lines.append(f"Failed or off the scale: {counted(invalid, 'answer')}.")
-    if blank := judge.score.unanswered:
-        lines.append(f"Unanswered: {blank:,}.")
+    verdict, kind = judge.verdict, VERDICTS[judge.verdict.verdict]
+    lines = [verdict.summary, f"Next: {verdict.next_step}"]
+    return Callout(f"{name}: {kind.title}", lines, kind.tone)
+
+
+def _reasons(name: str, judge: JudgeAudit, with_verdict: bool) -> Callout:
+    lines = [*(verdict_callout(name, judge).lines if with_verdict else ()), *judge.verdict.reasons]
     if (looks := judge.info.test_looks) > (0 if judge.info.tuned_on_dev else 1):
         tuning = " while tuning its prompt" * judge.info.tuned_on_dev
         lines.append(f"The test split was scored {counted(looks, 'time')}{tuning}.")
-    return Callout(f"{name}: {kind.title}", lines, kind.tone)
+    return Callout(f"Reasons for the verdict on {name}", lines, "unknown")
 
 
 def judge_sections(audit: Audit, result: QuestionAudit, name: str) -> list[Section]:
@@ -248,17 +271,24 @@ def _like_for_like(result: QuestionAudit, name: str, judge: JudgeAudit) -> list[
         [
             panel.name(label),
             *(
-                Percent(side)
+                Percent(_complement(side))
                 for pair in (one.recall, one.precision)
                 for side in vars(pair).values()
             ),
         ]
         for label, one in found.like_for_like.items()
     ]
-    columns = ["Label", "Recall", "An annotator's recall", "Precision", "An annotator's precision"]
+    columns = [
+        "Label",
+        "Its misses",
+        "An annotator's misses",
+        "Its false alarms",
+        "An annotator's false alarms",
+    ]
     note = (
         "The judge and each annotator are scored against the same other people, on all items that "
-        "two people rated. A missing or invalid answer is a miss."
+        "two people rated. Misses: where those give the label, how often the rater does not, or "
+        "has no valid answer. False alarms: where the rater gives it, how often they do not."
     )
     blocks: list[Block] = [Table(f"{name} beside an annotator", columns, rows, note)]
     blocks *= bool(rows and (panel.raters > 1).any())
@@ -269,6 +299,13 @@ def _like_for_like(result: QuestionAudit, name: str, judge: JudgeAudit) -> list[
     columns = ["Label", "n", "Judge minus people", "Clear and material"]
     note = "The difference between the two rates, on the same items."
     return blocks + [Table(f"Rate bias of {name}", columns, rows, note)] * bool(rows)
+
+
+def _complement(share: Estimate) -> Estimate:
+    value, low, high = (
+        None if end is None else 1 - end for end in (share.value, share.high, share.low)
+    )
+    return replace(share, value=value, low=low, high=high)
 
 
 def _annotators(result: QuestionAudit, name: str, judge: JudgeAudit) -> list[Block]:
@@ -286,7 +323,7 @@ def _annotators(result: QuestionAudit, name: str, judge: JudgeAudit) -> list[Blo
         outcome: list[Cell] = ["not tested", None]
         if contest := test.annotators.get(person):
             outcome = ["judge wins" if contest.won else "not shown", p_value(contest.p_value)]
-        own = result.people.annotators.get(person)
+        own = (judge.annotators or result.people.annotators).get(person)
         rows.append([person, match.kappa.n, match.kappa, own.kappa if own else None, *outcome])
     columns = ["Annotator", "n", "Kappa with the judge", "With the other people", "Alt-test", "p"]
     note = (

@@ -35,8 +35,11 @@ def comparison_report(results: Results, compared: Mapping[str, Compared]) -> Rep
         sections = [Section(s.title, comparison_blocks(results, found, s)) for s in sources]
         chapters.append(Chapter(full_title(results.metrics[name], results), sections))
     method = METHOD + OF_ITEMS * (results.dataset.population == "items")
+    method += f" {describe_intervals(results.dataset)}"
     notes = Chapter("Notes", [Section("How to read this", [method, *results.notes])])
-    return Report(f"Models compared in {results.name}", results.provenance, [*chapters, notes])
+    title = f"Models compared in {results.name}"
+    report = Report(title, results.provenance, [*chapters, notes], [method, *results.notes])
+    return report.with_judges(results.dataset.judge_titles)
 
 
 def comparison_blocks(results: Results, compared: Compared, source: Source) -> list[Block]:
@@ -93,6 +96,7 @@ def comparison_blocks(results: Results, compared: Compared, source: Source) -> l
             f"{metric.title}: first minus second",
             {"difference": {_name(pair): pair.difference for pair in pairs}},
             percent=metric.rate,
+            differences=True,
         ),
         Table(
             f"Paired differences {by}",

@@ -13,9 +13,9 @@ from annotate.stats.panels.panel import Panel
 
 def score_blocks(panel: Panel, name: str, found: Continuous) -> list[Block]:
     label = panel.name(found.label)
-    rows: list[list[Cell]] = [["AUC against gold", _fine(found.auc), found.auc.n]]
+    rows: list[list[Cell]] = [["AUC against gold", show_auc(found.auc), found.auc.n]]
     if found.auc_with_ties.n > found.auc.n:
-        rows.append(["AUC with tied items", _fine(found.auc_with_ties), found.auc_with_ties.n])
+        rows.append(["AUC with tied items", show_auc(found.auc_with_ties), found.auc_with_ties.n])
     rows.append(["Average precision", _three(found.average_precision), found.auc.n])
     note = f"A high score stands for “{label}”."
     if found.threshold is not None:
@@ -85,7 +85,7 @@ def _three(value: float) -> str:
     return f"{min(value, 0.999) if value < 1 else value:.3f}"
 
 
-def _fine(estimate: Estimate) -> str:
+def show_auc(estimate: Estimate) -> str:
     value, low, high = (_three(end or 0) for end in (estimate.value, estimate.low, estimate.high))
     return f"{value} [{low}, {high}]"
 

@@ -7,7 +7,9 @@ import platform
 from collections.abc import Collection, Iterable, Iterator
 from importlib.metadata import version
 
+from annotate.judge_names import with_titles
 from annotate.metrics import Metric, Results, Source
+from annotate.reports.continuous import show_auc
 from annotate.reports.layout.document import Block, Chapter, Section
 from annotate.reports.layout.numbers import show
 from annotate.reports.layout.tables import Cell, Table
@@ -56,7 +58,7 @@ def methods_chapter(result: Analysed) -> Chapter:
 
 
 def methods_paragraph(result: Analysed) -> str:
-    return _paragraph(result, _rated(result))
+    return with_titles(_paragraph(result, _rated(result)), result.dataset.judge_titles)
 
 
 def study_sentences(result: Agreement | Audit, missing: list[str] | None = None) -> list[str]:
@@ -101,7 +103,9 @@ def _judges_table(dataset: Dataset, names: Iterable[str]) -> Table:
         looks = info.test_looks if info.prompt_hash else "unknown"
         rows.append([name, _model_words(info), info.prompt_hash or "none", looks])
     note = "Each look at the test split while a prompt is tuned makes its scores less of a test."
-    return Table("Judges", ["Judge", "Model", "Prompt hash", "Looks at test"], rows, note)
+    return Table(
+        "Judges", ["Judge", "Model", "Prompt hash", "Times scored on the test split"], rows, note
+    )
 
 
 def _model_words(info: JudgeInfo) -> str:
@@ -195,7 +199,7 @@ def _audit(result: Audit) -> list[str]:
         if (after := judge.after_review) and after.score.kappa.value is not None
     ]
     sentences += [
-        f"On “{question}”, the score of {name} (AUC {show(found.auc)}) became a label at a "
+        f"On “{question}”, the score of {name} (AUC {show_auc(found.auc)}) became a label at a "
         f"threshold of {found.threshold:.3g}, with cross-validation over clusters."
         for question, one in result.questions.items()
         for name, judge in one.judges.items()
@@ -298,4 +302,6 @@ def _metrics(results: Results) -> list[str]:
 
 def _named(judge: str, dataset: Dataset) -> str:
     model = dataset.judges.get(judge, JudgeInfo()).model
-    return f"{judge} ({model})" if model and model != judge else judge
+    return (
+        f"{judge} ({model})" if model not in ("", judge, dataset.judge_titles.get(judge)) else judge
+    )

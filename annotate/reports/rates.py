@@ -11,13 +11,14 @@ from annotate.reports.sampling import describe_intervals
 from annotate.stats.audit.evidence import MAX_LEVELS
 from annotate.stats.correction.rates import Rate
 from annotate.stats.panels.panel import Panel
+from annotate.stats.summaries import missing
 from annotate.stats.summaries.audit import Audit, JudgeAudit
 from annotate.wording import counted
 
 MAX_PLOTTED = 40
 COLUMNS = ["Judge says", "People alone", "Corrected", "Judge's n", "People's n", "Labels saved"]
 IF_ADJUDICATED = "If adjudicated"
-TIES = " Tied votes count by their shares; settling them could bring anything in the last column."
+TIES = f" {missing.TIES} Adjudicating the ties could bring anything in the last column."
 SAVED = "Labels saved: how many more people alone would need for as narrow an interval."
 
 

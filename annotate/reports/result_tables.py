@@ -13,11 +13,11 @@ from annotate.stats.correction.corrected import MIN_FOR_MEAN
 POOLED = "All models"
 GROUPS = {"dual_use": "Dual-use"}
 HOW_TO_READ = (
-    "Brackets hold 95% intervals over clusters. n=19/26 means that 19 count, and that 7 more lack "
-    "a rating which the metric needs. Gold is from people's labels alone. Tied votes count by "
-    "their shares, and “if adjudicated” is what settling them could bring. A corrected figure "
-    "estimates what people would find on all items; its n is people's sample. With fewer than "
-    f"{MIN_FOR_MEAN} of those, a corrected mean is simply theirs."
+    "Brackets hold 95% intervals. They allow for related items. Gold is from people's labels "
+    "alone. A corrected figure estimates what people would find on all items; its n is people's "
+    f"sample. With fewer than {MIN_FOR_MEAN} of those, a corrected mean is simply theirs. A count "
+    "such as n=19/26 means that 7 more lack a rating which the metric needs. The range “if "
+    "adjudicated” is what settling tied votes could bring."
 )
 
 Row = tuple[Sequence[str], Metric, Mapping[Source, MetricFigure]]

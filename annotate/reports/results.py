@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from annotate.metrics import Results, Source, sources_with
 from annotate.metrics.comparisons import Reversal
-from annotate.reports.layout.document import Block, Callout, Chapter, Report, Section
+from annotate.reports.layout.document import Block, Callout, Chapter, Figure, Report, Section
 from annotate.reports.layout.tables import Table
 from annotate.reports.methods import methods_chapter
 from annotate.reports.preference import bias_blocks
@@ -15,9 +16,10 @@ from annotate.reports.result_tables import (
     breakdown_table,
     metrics_table,
     sections,
+    variant,
 )
 from annotate.reports.sampling import describe_intervals
-from annotate.reports.summary_table import measured, summary_table
+from annotate.reports.summary_table import Summary, joining_callouts, measured
 from annotate.wording import in_words
 
 MAX_REVERSALS = 6
@@ -36,23 +38,25 @@ def results_report(
 
     `source` and `metrics` choose what the table of models by metrics holds.
     """
-    main = [Section("Ranking", [callout])] if (callout := ranking(results)) else []
-    asked = source is not None or bool(metrics)
-    if asked or any(measured(results, one) for one in results.sources):
-        summary = summary_table(results, source, metrics)
-        main.append(Section("Summary", [summary], detail=not asked and len(results.models) < 2))
+    main, opening = [], []
+    if source is not None or metrics or any(any(measured(results, s)) for s in results.sources):
+        summary = Summary(results, source, metrics)
+        opening = _headline(summary) if plotted else []
+        main.append(Section("Summary", [summary.table(), *joining_callouts(summary), *opening]))
+    if callout := ranking(results):
+        main.append(Section("Ranking", [callout]))
     if results.by:
         main.append(Section(f"By {results.by}", list(_asked_for(results, results.by, metrics))))
-    main.append(Section("Figures", [*(_plots(results) if plotted else []), *tables(results, 1)]))
+    drawn = {(plot.name, plot.variant) for plot in opening}
+    others = [p for p in _plots(results) if (p.name, p.variant) not in drawn] if plotted else []
+    main.append(Section("Figures", [*others, *tables(results, 1)]))
     if biases := list(bias_blocks(results, persons=full)):
         main.append(Section("Bias", biases))
     meanings = [
         [metric.title, metric.section, metric.meaning] for metric in results.metrics.values()
     ]
     notes = [
-        Section(
-            "How to read this", [HOW_TO_READ, describe_intervals(results.dataset), *results.notes]
-        ),
+        Section("How to read this", common := closing_notes(results)),
         Section("Definitions", [Table("", ["Metric", "Table", "Meaning"], meanings)], detail=True),
     ]
     chapters = [
@@ -62,7 +66,19 @@ def results_report(
         *([methods_chapter(results)] if full else []),
     ]
     filled = [chapter for chapter in chapters if chapter.sections]
-    return Report(report_title(results), results.provenance, filled)
+    report = Report(report_title(results), results.provenance, filled, common)
+    return report.with_judges(results.dataset.judge_titles)
+
+
+def closing_notes(results: Results) -> list[str]:
+    """What holds for all the tables and plots."""
+    return [HOW_TO_READ, describe_intervals(results.dataset), *results.notes]
+
+
+def results_json(
+    results: Results, source: str | None = None, metrics: Sequence[str] | None = None
+) -> dict[str, Any]:
+    return results.to_json() | {"summary": Summary(results, source, metrics).to_json()}
 
 
 def report_title(results: Results) -> str:
@@ -118,7 +134,15 @@ def table_or_reason(table: Table) -> Block:
     return table if table.rows else Callout(table.title, [table.note or "No items."], "unknown")
 
 
-def _plots(results: Results) -> Iterator[Block]:
+def _headline(summary: Summary) -> list[Figure]:
+    from annotate.reports.plots.result_plots import headline_plot
+
+    sources = summary.plotted_sources
+    found = headline_plot(summary.results, sources, summary.metrics)
+    return [replace(plot, variant=variant(sources)) for plot in found]
+
+
+def _plots(results: Results) -> Iterator[Figure]:
     from annotate.reports.plots.result_plots import plots
 
     for judges in abreast(results, 1):

@@ -19,7 +19,8 @@ def stress_report(dataset: Dataset, stress: Stress) -> Report:
         flips = _flips(question, checks, stress.judge)
         sections = [Section("", stress_blocks(question, stress)), Section("", flips, detail=True)]
         chapters.append(Chapter(question_title(question), sections))
-    return Report(f"Stress tests of {stress.judge}", dataset.provenance, chapters)
+    report = Report(f"Stress tests of {stress.judge}", dataset.provenance, chapters)
+    return report.with_judges(dataset.judge_titles)
 
 
 def stress_blocks(question: Question, stress: Stress) -> list[Block]:

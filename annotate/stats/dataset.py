@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 
 import pandas as pd
 
+from annotate.judge_names import judge_titles
 from annotate.stats.hindsight import Hindsight
 from annotate.tasks import Task
 from annotate.tasks.questions.checklist import Entry
@@ -198,6 +199,9 @@ class Dataset:
     judges: dict[str, JudgeInfo] = field(default_factory=dict)
     """By the judge's name in `ratings`."""
 
+    judge_order: tuple[str, ...] = ()
+    """All of a study's judges, oldest first, which numbers the versions of each."""
+
     hand_picked: bool = False
     """Someone chose which items people labelled, so their labels can correct no rate."""
 
@@ -238,6 +242,13 @@ class Dataset:
     def unjudged(self) -> pd.DataFrame:
         """The ratings by people and by sources of gold, which in a large study are the few."""
         return self.ratings[self.ratings["kind"] != "judge"]
+
+    @cached_property
+    def judge_titles(self) -> dict[str, str]:
+        """The name that people know each judge by, by its name in `ratings`."""
+        if self.judge_order:
+            return judge_titles(self.judge_order)
+        return judge_titles(self.ratings["rater"][self.ratings["kind"] == "judge"].unique())
 
     def has_probabilities(self, judge: str) -> bool:
         """An imported confidence is about the judge's own label alone, and corrects no rate."""

@@ -133,7 +133,8 @@ def load_dataset(
         name: replace(info, tuned=True, by_examples=not info.tuned) if name in picked else info
         for name, info in dataset.judges.items()
     }
-    return replace(dataset, hindsight=hindsight, judges=judges)
+    order = tuple(rater.name for rater in raters if rater.kind == "judge")
+    return replace(dataset, hindsight=hindsight, judges=judges, judge_order=order)
 
 
 def read_dataset(session: Session, study: OpenStudy) -> Dataset:

@@ -86,6 +86,11 @@ def progress_of(study: OpenStudy) -> StudyProgress:
     return StudyPages(study_of(study).context).progress()
 
 
+def judge_titles_of(study: OpenStudy) -> dict[str, str]:
+    """Map the stored name of each of the study's judges to the name that pages show."""
+    return StudyPages(study_of(study).context).judge_titles()
+
+
 def dataset_of(study: OpenStudy) -> Dataset:
     """Load the items and ratings. All sessions share the cached result, so do not modify it."""
     return _dataset(cache_key(study), study)

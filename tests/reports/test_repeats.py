@@ -39,7 +39,7 @@ def test_corrected_figures_are_shown_only_where_they_differ_from_gold(labelled, 
     (plot,) = plots(results, results.sources)
     (rows,) = plot.chart().to_dict()["datasets"].values()
     drawn = {row["source"] for row in rows}
-    assert drawn == set(table.columns[1:])
+    assert drawn == {"Gold", "llm", *["Corrected: llm"] * adds_something}
     assert "corrected:llm" in results.to_json()["models"]["all"]
 
     whole = audit(study(labelled))

@@ -48,4 +48,4 @@ def test_a_plot_holds_each_sources_own_figures():
     (plot,) = plots(results, results.sources)
     (rows,) = plot.chart().to_dict()["datasets"].values()
     drawn = {row["source"]: row["value"] for row in rows if row["model"] == "a"}
-    assert drawn == {"Gold": 1, "judge": 0, "judge (corrected)": 1}
+    assert drawn == {"Gold": 1, "judge": 0, "Corrected: judge": 1}

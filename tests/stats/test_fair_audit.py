@@ -104,8 +104,12 @@ def test_a_second_look_at_a_judges_errors_shows_only_after_review(workspace, act
     study, wrong = add(workspace, frame, human=["a", "b"], judge="llm"), errors_in(frame)
     before = audited(study)
     assert (before["verdict"], before["after_review"]) == ("use_with_correction", None)
+    yardsticks = study.audit(question="mode")["questions"]["mode"]
     action(study, wrong)
-    now = audited(study)
+    result = study.audit(question="mode")["questions"]["mode"]
+    for figure in ("among_annotators", "constant_judge", "annotators_recall"):
+        assert result[figure] == yardsticks[figure], figure
+    now = result["judges"]["llm"]
     for figure in ("kappa", "accuracy", "verdict", "recall", "against_people"):
         assert now[figure] == before[figure], figure
     after = now["after_review"]

@@ -51,7 +51,7 @@ def test_with_two_people_recall_is_not_measured_on_the_easy_items_alone(random):
     assert beside["annotator"]["value"] - judge["recall"]["1"]["value"] < 0.2
     assert beside["annotator"]["value"] - beside["judge"]["value"] > 0.2
     assert judge["verdict"] == "use_with_correction"
-    assert "its recall is" in reasons
+    assert "its misses exceed an annotator's by" in reasons
 
 
 @pytest.mark.parametrize(
@@ -179,7 +179,7 @@ def test_a_pipeline_can_fail_on_a_poor_judge(cli, tmp_path, random):
     cli(*command, "use_with_correction")
     failed = cli(*command, "replaces_annotator", ok=False)
     assert "Short of replaces_annotator: llm on label (use_with_correction)" in failed.err
-    assert "Kappa against gold" in failed.out
+    assert "llm: use with correction" in failed.out
     assert "is one of" in cli(*command, "good", ok=False).err
     assert "no judge" in cli(*command[:4], "--require", "unreliable", ok=False).err
 

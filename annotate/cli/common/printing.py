@@ -6,7 +6,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table as Grid
 
-from annotate.api.results import Block, Callout, Report, Table, one_line, without_charts
+from annotate.api.results import Block, Callout, Report, Sketch, Table, one_line, without_charts
 
 PIPED_WIDTH = 160
 COLOURS = {"good": "green", "caution": "yellow", "bad": "red", "unknown": "default"}
@@ -47,6 +47,11 @@ def print_blocks(blocks: Sequence[Block]) -> None:
             for line in block.lines:
                 _say(f"  - {line}")
             print()
+        elif isinstance(block, Sketch):
+            _say(block.title, "bold")
+            for line in block.lines():
+                print(line)
+            _say(block.note, "dim", "\n\n")
         else:
             print_table(block)
 
@@ -54,7 +59,7 @@ def print_blocks(blocks: Sequence[Block]) -> None:
 def print_report(report: Report, *, full: bool) -> None:
     if report.provenance:
         _say(report.provenance, "italic", "\n\n")
-    for chapter in report.chapters:
+    for chapter in report.for_reading(charts=False).chapters:
         if sections := [section for section in chapter.sections if full or not section.detail]:
             _say(f"== {chapter.title} ==", "bold", "\n\n")
         for section in sections:

@@ -5,7 +5,8 @@ from typing import Annotated
 import pandas as pd
 import typer
 
-from annotate.api import Run
+from annotate.api import Run, Study
+from annotate.api.analysis import steps_for_new_models
 from annotate.api.text import printable
 from annotate.cli.common.options import print_result, tell
 from annotate.errors import UserError
@@ -22,6 +23,14 @@ def report(run: Run, as_json: bool = False, **more: object) -> None:
     print_result(run.summary() | more if as_json else run, as_json)
     if run.failed and run.job.listed:
         tell(f"`annotate runs show {run.id}` lists the failures.")
+
+
+def tell_new_models(study: Study, judge: str | None = None) -> bool:
+    """Give the next step of each model that is joining the table. Say whether there is one."""
+    steps = steps_for_new_models(study.dataset(), judge)
+    for step in steps:
+        tell(printable(step))
+    return bool(steps)
 
 
 def print_changes(changes: pd.DataFrame) -> None:

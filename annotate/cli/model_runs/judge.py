@@ -19,7 +19,7 @@ from annotate.cli.common.options import (
     tell,
 )
 from annotate.cli.common.printing import print_table
-from annotate.cli.common.run_options import print_changes, report
+from annotate.cli.common.run_options import print_changes, report, tell_new_models
 from annotate.errors import UserError
 
 
@@ -91,7 +91,8 @@ def _judge_all(run: JudgeRun, dry_run: bool, as_json: bool) -> None:
         counts = f"{own['failed']:,} of {own['items']:,} items"
         tell(f"Invalid answers: {counts}. --retry-failed asks again.")
     if not run.scores:
-        tell(f"Next: `annotate agreement {study.name}` sets its scores beside the people's.")
+        if not tell_new_models(study, run.name):
+            tell(f"Next: `annotate agreement {study.name}` sets its scores beside the people's.")
     elif not as_json:
         _print_scores(run.scores)
 
@@ -107,7 +108,5 @@ def _print_scores(scores: Scores) -> None:
     if (changes := scores.changes) is None:
         return
     fixed = int((changes["change"] == "fixed").sum())
-    print(
-        f"Against {scores['against']}, it fixed {fixed} answers and broke {len(changes) - fixed}."
-    )
+    print(f"Against {scores.against}, it fixed {fixed} answers and broke {len(changes) - fixed}.")
     print_changes(changes)

@@ -1,10 +1,11 @@
 """Make the judge that a file describes."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from annotate.errors import UserError
+from annotate.judge_names import find_judge
 from annotate.judges.baseline import BaselineSpec
 from annotate.judges.examples import GoldExample, draw_examples
 from annotate.judges.files.keys import AnswerRule, Examples, JudgeFile
@@ -19,7 +20,6 @@ from annotate.options import option
 from annotate.runs.saved_models import make_model, saved_models
 from annotate.studies.access import OpenStudy
 from annotate.tasks import Task, check_content
-from annotate.wording import listing
 
 MODEL_KEYS = ("api_base", "key_env", "temperature", "max_tokens")
 _OF_ANY_JUDGE = {"name", "model", "task", "audited"}
@@ -168,14 +168,3 @@ class Builder:
             return PanelSpec(members=tuple(specs), **keys)
         tuned = any(stored[name].tuned for name in names)
         return StoredPanelSpec(members=tuple(names), tuned=tuned, **keys)
-
-
-def find_judge(name: str, names: Collection[str]) -> str:
-    """A study's judge by its whole name, or by what precedes the `@` where only one has that."""
-    versions = [known for known in names if known.rpartition("@")[0] == name]
-    if name in names or len(versions) == 1:
-        return name if name in names else versions[0]
-    if versions:
-        raise UserError(f"{name!r} has several versions: {listing(versions)}. Name one in full.")
-    known = f"The judges here are {listing(list(names))}." if names else "There is none here."
-    raise UserError(f"There is no judge {name!r}. {known}")

@@ -9,8 +9,9 @@ import yaml
 from sqlmodel import col, select
 
 from annotate.errors import UserError
+from annotate.judge_names import find_judge
 from annotate.judges.audited import DIGEST, Audited, audits_in, digest_of, stored_details
-from annotate.judges.files.building import Builder, find_judge
+from annotate.judges.files.building import Builder
 from annotate.judges.files.keys import JudgeFile
 from annotate.judges.model import model_keys
 from annotate.judges.served import first_hash

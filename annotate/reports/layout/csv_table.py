@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from annotate.formats.writing.writers import WRITERS, Sheet
-from annotate.reports.layout.tables import Cell, Ditto, Table, estimate_in, is_best
+from annotate.reports.layout.tables import Cell, Ditto, Table, UncheckedCell, estimate_in, is_best
 
 BYTE_ORDER_MARK = "\ufeff"
 """Without it, Excel reads UTF-8 as its local code page."""
@@ -41,6 +41,11 @@ def _columns(heading: str, cells: Sequence[Cell]) -> Iterator[tuple[str, list[An
         yield f"{heading} {part}", [e and getattr(e, part) for e in estimates]
     if any(map(is_best, cells)):
         yield f"{heading} best", [is_best(cell) for cell in cells]
+    if any(unchecked := [isinstance(cell, UncheckedCell) for cell in cells]):
+        yield f"{heading} unchecked", unchecked
+        biases = [cell.bias if isinstance(cell, UncheckedCell) else None for cell in cells]
+        for at, part in enumerate(("lowest", "highest")):
+            yield f"{heading} {part} bias", [bias and bias[at] for bias in biases]
     if any(e and e.scope for e in estimates):
         yield f"{heading} scope", [e and e.scope for e in estimates]
     if any(e and e.reason for e in estimates):

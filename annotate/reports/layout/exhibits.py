@@ -87,7 +87,7 @@ class Exhibit:
 
     def alone(self) -> Report:
         section = Section("", [replace(self.block, title="")])
-        return replace(self.report, chapters=[Chapter(self.title, [section])])
+        return replace(self.report, chapters=[Chapter(self.title, [section])], common_notes=())
 
     def for_latex(self) -> tuple[Table, str]:
         """The label names the report too, as a paper may hold tables from several."""
@@ -138,7 +138,7 @@ def exhibits(report: Report) -> dict[str, Exhibit]:
                     continue
                 own = block.title or section.title
                 chosen = block.name if isinstance(block, Table) else ""
-                words = [topic] * (own != topic) + [own, block.variant]
+                words = [topic] * (own != topic) + [block.known_as or f"{own} {block.variant}"]
                 # A figure and a table may share a title.
                 plot = isinstance(block, Figure) and not block.table
                 words += ["plot"] * plot

@@ -2,8 +2,16 @@
 
 from html import escape
 
-from annotate.reports.layout.document import Block, Callout, Figure, Report, Section, without_charts
-from annotate.reports.layout.drawing import svg
+from annotate.reports.layout.document import (
+    Block,
+    Callout,
+    Figure,
+    Report,
+    Section,
+    Sketch,
+    without_charts,
+)
+from annotate.reports.layout.drawing import screen_svg
 from annotate.reports.layout.tables import TABLE_STYLE
 
 STYLE = """
@@ -12,6 +20,10 @@ body { font: 15px/1.5 system-ui, sans-serif; color: #1b2428; background: #fff;
 h2 { border-top: 2px solid #0b6a6f; padding-top: .8rem; margin-top: 2.5rem; }
 a { color: #0b6a6f; }
 figure { margin: 1.2rem 0; overflow-x: auto; break-inside: avoid; }
+figure svg { max-width: 100%; height: auto; }
+summary { cursor: pointer; margin: .6rem 0; }
+summary h3 { display: inline; }
+@media print { details::details-content { content-visibility: visible; } }
 figcaption { font-weight: 600; }
 figure .note { font-size: .87rem; opacity: .8; margin: .2rem 0; }
 """
@@ -36,11 +48,14 @@ def html_page(report: Report) -> str:
     )
     if len(report.chapters) > 1:
         parts.append(f"<nav><ul>{''.join(links)}</ul></nav>")
-    for number, chapter in enumerate(report.chapters):
+    for number, chapter in enumerate(report.for_reading(charts=True).chapters):
         parts.append(f'<h2 id="c{number}">{escape(chapter.title)}</h2>')
         for section in chapter.sections:
             heading = section.title and f"<h3>{escape(section.title)}</h3>"
-            parts += [heading, *map(block_html, section.blocks)]
+            blocks = "\n".join(map(block_html, section.blocks))
+            is_folded = section.detail and heading
+            fold = f"<details><summary>{heading}</summary>\n{blocks}</details>"
+            parts += [fold] if is_folded else [heading, blocks]
     body = "\n".join(parts)
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">\n'
@@ -62,12 +77,15 @@ def notebook_html(report: Report) -> str:
 
     chapters = (
         f"<h4>{escape(chapter.title)}</h4>{''.join(map(fold, chapter.sections))}"
-        for chapter in report.chapters
+        for chapter in report.for_reading(charts=False).chapters
     )
     return opening_html(report.provenance) + "".join(chapters)
 
 
-def block_html(block: Block) -> str:
+def block_html(block: Block | Sketch) -> str:
+    if isinstance(block, Sketch):
+        drawn = escape("\n".join([block.title, *block.lines()]))
+        return f"<pre>{drawn}</pre><p>{escape(block.note)}</p>"
     if isinstance(block, str):
         return f"<p>{escape(block)}</p>"
     if isinstance(block, Callout):
@@ -88,4 +106,6 @@ def _provenance(provenance: str) -> str:
 
 def _figure(figure: Figure) -> str:
     caption = f"<figcaption>{escape(figure.title)}</figcaption>"
-    return f'<figure>{caption}{svg(figure)}<p class="note">{escape(figure.note)}</p></figure>'
+    return (
+        f'<figure>{caption}{screen_svg(figure)}<p class="note">{escape(figure.note)}</p></figure>'
+    )

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from annotate.reports.layout.escaping import NON_LATIN, latex, slug
-from annotate.reports.layout.tables import Cell, Table, estimate_in, is_best
+from annotate.reports.layout.tables import Cell, Table, UncheckedCell, estimate_in, is_best
 
 PAGE_CHARACTERS = 80
 """In a wider table, intervals go under their values and headings wrap."""
@@ -116,7 +116,7 @@ def _column(heading: str, cells: Sequence[Cell], texts: Sequence[str], narrow: b
     split = [_value_and_rest(cell, text) for cell, text in zip(cells, texts, strict=True)]
     values = _aligned([value for value, _ in split], [is_best(cell) for cell in cells])
     rests = [[_signed(latex(piece)) for piece in rest] for _, rest in split]
-    if narrow or not any(rests):
+    if narrow or not any(rests) or any(isinstance(cell, UncheckedCell) for cell in cells):
         stacked = [
             [value, *(rf"{{\scriptsize {piece}}}" for piece in rest)]
             for value, rest in zip(values, rests, strict=True)

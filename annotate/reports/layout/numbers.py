@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from annotate.stats.estimate import Estimate
+from annotate.wording import number as number
 
 
 def show(estimate: Estimate, percent: bool = False) -> str:
@@ -21,11 +22,9 @@ def show(estimate: Estimate, percent: bool = False) -> str:
     return f"{value} [{number(estimate.low, percent)}, {number(estimate.high, percent)}]"
 
 
-def number(value: float, percent: bool = False) -> str:
-    """Never rounds a near miss up to a perfect score, nor prints a negative zero."""
-    if percent:
-        return f"{round(min(value, 0.999) * 100 if value < 1 else value * 100, 1) + 0.0:.1f}"
-    return f"{round(0.99 if 0.99 < value < 1 else value, 2) + 0.0:.2f}"
+def signed(value: float, percent: bool = False) -> str:
+    text = number(value, percent)
+    return f"+{text}" if float(text) > 0 else text
 
 
 def adjudicated(estimate: Estimate, percent: bool = False) -> str:

@@ -1,17 +1,22 @@
 """A table of results that can be written as Markdown, LaTeX or HTML."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from html import escape
 from typing import Any, Self
 
 import pandas as pd
 
 from annotate.reports.layout import escaping
-from annotate.reports.layout.numbers import show
+from annotate.reports.layout.numbers import show, signed
 from annotate.stats.estimate import Estimate
 
 __all__ = ["TABLE_STYLE", "Cell", "FigureCell", "Percent", "Table"]
+MISSING = "Where a figure is missing:"
+_INTERVAL = re.compile(r"\s\[-?[\d.]+, -?[\d.]+\].*")
+_SENTENCE = re.compile(r".+?(?:[.!?](?:\s+(?=[^a-z\s])|$)|$)", re.DOTALL)
 TABLE_STYLE = """
 .result-table { margin: 0 0 1rem; }
 .result-table .scroll { overflow: auto; max-height: 44rem; }
@@ -21,6 +26,7 @@ TABLE_STYLE = """
 .result-table th, .result-table td { text-align: left; vertical-align: top; font-size: .93rem;
   padding: .3rem 1.4rem .3rem 0; border-bottom: 1px solid #8884; }
 .result-table th { font-weight: 600; vertical-align: bottom; border-bottom-color: #888; }
+.result-table td small { display: block; opacity: .85; }
 .result-table .note { font-size: .87rem; opacity: .8; margin: .4rem 0 0; max-width: 60rem; }
 @media print { .result-table .scroll { overflow: visible; max-height: none; } }
 """
@@ -62,6 +68,23 @@ class FigureCell(str):
         return (self.estimate, *self._shown_by)
 
 
+class UncheckedCell(FigureCell):
+    """A judge's raw figure for a model that people have not labelled. It is never the best."""
+
+    bias: tuple[float, float] | None
+    """The least and the most by which that judge is off on the other models."""
+
+    def __new__(cls, estimate: Estimate, percent: bool, bias: tuple[float, float] | None) -> Self:
+        ends = dict.fromkeys(signed(end, percent) for end in bias or ())
+        known = f"bias {' to '.join(ends)}" if ends else "bias unknown"
+        cell = super().__new__(cls, estimate, percent, f"unchecked,\n{known}")
+        cell.bias = bias
+        return cell
+
+    def __getnewargs__(self) -> tuple[Any, ...]:
+        return self.estimate, self._shown_by[0], self.bias
+
+
 class Ditto(str):
     """A blank that stands for the cell above. A CSV file, which gets sorted, spells it out."""
 
@@ -96,6 +119,27 @@ def text_of(cell: Cell) -> str:
     return f"{cell:,}" if isinstance(cell, int) else "" if cell is None else str(cell)
 
 
+def gists(note: str) -> frozenset[str]:
+    """A note's sentences, in the form in which they are compared."""
+    return frozenset(map(_gist, _SENTENCE.findall(note)))
+
+
+def unsaid(note: str, said: Collection[str]) -> str:
+    return "".join(one for one in _SENTENCE.findall(note) if _gist(one) not in said).strip()
+
+
+def _gist(sentence: str) -> str:
+    return sentence.strip().removeprefix(MISSING).strip()
+
+
+def _html(text: str, stacked: bool) -> str:
+    """An unchecked figure's mark takes a line of its own. With `stacked`, so does an interval."""
+    figure, mark, bias = escape(text).partition("\nunchecked,")
+    if stacked:
+        figure = _INTERVAL.sub(r"<small>\g<0></small>", figure)
+    return f"{figure}<small>{mark}{bias}</small>" if mark else figure
+
+
 @dataclass(frozen=True)
 class Table:
     title: str
@@ -106,6 +150,10 @@ class Table:
     """What to ask for it by, in place of the name that its title gives."""
     variant: str = ""
     """What tells it from others with its title, such as a judge's name."""
+    known_as: str = ""
+    """The words of its name among the exhibits, where those are not its title and variant."""
+    said: frozenset[str] = frozenset()
+    """The `gists` that the reader has had already, and that its footnote leaves out."""
 
     @property
     def texts(self) -> list[list[str]]:
@@ -116,8 +164,31 @@ class Table:
         """The note, and the reason for each estimate or interval that is missing."""
         cells = (c.estimate if isinstance(c, Percent) else c for row in self.rows for c in row)
         reasons = dict.fromkeys(c.reason for c in cells if isinstance(c, Estimate) and c.reason)
-        why = f"Where a figure is missing: {' '.join(reasons)}" if reasons else ""
-        return f"{self.note} {why}".strip()
+        why = f"{MISSING} {' '.join(reasons)}" if reasons else ""
+        return unsaid(f"{self.note} {why}", self.said)
+
+    def reworded(self, change: Callable[[str], str]) -> Self:
+        """Apply `change` to its words. It keeps its figures, and its name among the exhibits."""
+
+        def estimate(one: Estimate) -> Estimate:
+            return replace(one, reason=change(one.reason))
+
+        def cell(one: Cell) -> Cell:
+            if isinstance(one, Percent):
+                return replace(one, estimate=estimate(one.estimate))
+            if isinstance(one, Estimate):
+                return estimate(one)
+            return change(one) if type(one) is str else one
+
+        return replace(
+            self,
+            title=change(self.title),
+            columns=[*map(change, self.columns)],
+            rows=[[*map(cell, row)] for row in self.rows],
+            note=change(self.note),
+            variant=change(self.variant),
+            known_as=self.known_as or (self.title and f"{self.title} {self.variant}"),
+        )
 
     def marked(self, written: Callable[[str], str], best: str) -> list[list[str]]:
         """Each cell `written` for some format, with the best ones inside the template `best`."""
@@ -139,13 +210,15 @@ class Table:
         title = self.title and f"**{escaping.markdown(self.title)}**"
         return "\n\n".join(filter(None, (title, grid, escaping.markdown(self.footnote))))
 
-    def html(self) -> str:
+    def html(self, *, stacked: bool = False) -> str:
         head = "".join(f'<th scope="col">{escape(column)}</th>' for column in self.columns)
         body = "".join(
             f"<tr>{''.join(f'<td>{cell}</td>' for cell in row)}</tr>"
-            for row in self.marked(escape, "<strong>{}</strong>")
+            for row in self.marked(partial(_html, stacked=stacked), "<strong>{}</strong>")
         )
         caption = self.title and f"<caption>{escape(self.title)}</caption>"
         note = self.footnote and f'<p class="note">{escape(self.footnote)}</p>'
         table = f"<table>{caption}<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
-        return f'<div class="result-table"><div class="scroll">{table}</div>{note}</div>'
+        return (
+            f'<div class="result-table"><div class="scroll" tabindex="0">{table}</div>{note}</div>'
+        )

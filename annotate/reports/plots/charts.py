@@ -12,10 +12,14 @@ from annotate.stats.estimate import Estimate
 
 TEAL, ORANGE, GREY = "#1f9aa1", "#e0803a", "#8a959b"
 PALE, DEEP, INK = "#e9f2f2", "#0b6a6f", "#1b2428"
+ZERO: dict[str, Any] = {"color": GREY, "strokeWidth": 2, "strokeDash": [6, 3]}
+"""The line that marks no difference."""
 PICK = "pick"
 """The name of the selection that a click makes. It holds the clicked mark's `key`."""
 MAX_LABELLED = 16
 """A larger grid has no room for a number in each cell."""
+WIDE = 460
+"""With the names beside it, a plot of this width fits a window of 1024 pixels."""
 Row = dict[str, Any]
 
 
@@ -36,7 +40,7 @@ def _names(channel: Any, field: str, title: str | None, **axis: Any) -> Any:
     """An axis of names, in the order of the rows' `<field>_at`."""
     order = alt.EncodingSortField(f"{field}_at", op="min")
     style = alt.Axis(
-        labelLimit=240,
+        labelLimit=220,
         labelFontSize=12,
         labelOverlap=False,
         ticks=False,
@@ -53,7 +57,9 @@ def grid(cells: Sequence[Row], row_title: str | None, column_title: str | None) 
     small = size <= MAX_LABELLED
     longest = max(len(cell["column"]) for cell in cells)
     width = (
-        min(max(56, longest * 7 + 16), 150, max(700 // size, 46)) if small else max(700 // size, 5)
+        min(max(56, longest * 7 + 16), 150, max(WIDE // size, 28))
+        if small
+        else max(WIDE // size, 5)
     )
     height = 36 if small else width
     angle = 0 if longest * 7 <= width else -40
@@ -92,9 +98,13 @@ def intervals(
     band: Estimate | None = None,
     percent: bool = False,
     zero: bool = True,
+    differences: bool = False,
 ) -> Any:
-    """A forest plot: each name has a point with its interval for each series, over a grey band."""
-    scale = alt.Scale(zero=zero, nice=True)
+    """A forest plot: each name has a point with its interval for each series, over a grey band.
+
+    A plot of `differences` has a line at zero.
+    """
+    scale = alt.Scale(zero=zero, nice=True, padding=16 if differences else alt.Undefined)
     axis = alt.Axis(format="%" if percent else "", grid=True, tickCount=6)
     order = alt.Scale(domain=list(series))
     legend = alt.Legend(title=None, orient="top", labelLimit=300) if len(series) > 1 else None
@@ -122,8 +132,10 @@ def intervals(
             behind.mark_rect(color=GREY, opacity=0.25).encode(x=along("low"), x2="high:Q"),
             behind.mark_rule(color=GREY, strokeDash=[4, 3]).encode(x=along("value")),
         ]
+    if differences:
+        layers.insert(0, _chart([{"zero": 0}]).mark_rule(**ZERO).encode(x=along("zero")))
     names = len({row["name"] for row in points if row["value"] is not None})
-    return _sized(layers, 520, max(names, 2) * (14 + 12 * len(series)))
+    return _sized(layers, WIDE, max(names, 2) * (18 + 10 * len(series)))
 
 
 def curve(points: Sequence[tuple[float, float]], x: str, y: str, *, diagonal: bool) -> Any:

@@ -20,7 +20,7 @@ def preference_plots(results: Results, sources: Sequence[Source]) -> list[Figure
     names = [
         metric_name(task, q.name, metric) for q in task.pairs for metric in (STRENGTH, WIN_RATE)
     ]
-    filled = {name for source in sources for name in measured(results, source)} if names else set()
+    filled = {name for source in sources for name in measured(results, source, names)}
     return [
         Figure(m.name, full_title(m, results), m.meaning, partial(_ladder, results, m, sources))
         for m in (results.metrics[name] for name in names if name in filled)
@@ -36,7 +36,7 @@ def _ladder(results: Results, metric: Metric, sources: Sequence[Source]) -> Any:
     order = [row["model"] for row in (*sorted(leading, key=lambda row: -row["value"]), *rows)]
 
     def along(field: str) -> alt.X:
-        scale, axis = alt.Scale(domain=list(metric.bounds)), alt.Axis(format="~g", tickCount=5)
+        scale, axis = alt.Scale(domain=list(metric.bounds)), alt.Axis(format="~g", tickCount=3)
         return alt.X(f"{field}:Q", title=one_line(metric.title), scale=scale, axis=axis)
 
     base = alt.Chart().encode(
@@ -44,7 +44,7 @@ def _ladder(results: Results, metric: Metric, sources: Sequence[Source]) -> Any:
             "model:N",
             title=None,
             scale=alt.Scale(domain=list(dict.fromkeys(order))),
-            axis=alt.Axis(labelLimit=190, ticks=False, labelFontSize=12),
+            axis=alt.Axis(labelLimit=165, ticks=False, labelFontSize=12),
         ),
         tooltip=[alt.Tooltip("model:N", title="Model"), alt.Tooltip("text:N", title="Figure")],
     )

@@ -8,12 +8,13 @@ import altair as alt
 from annotate.metrics import Metric, MetricFigure, Results, Source
 from annotate.reports.layout.escaping import one_line
 from annotate.reports.layout.numbers import words
-from annotate.reports.plots.charts import GREY, ORANGE, TEAL, Row
+from annotate.reports.plots.charts import GREY, ORANGE, TEAL, WIDE, ZERO, Row
 from annotate.reports.result_tables import show_figure
 
 COLOURS = [TEAL, ORANGE, "#9a6fd0", "#5aa445", "#d8558f", "#4a86e0", "#b59a1c", GREY]
 SHAPES = ["circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-left"]
-PANEL = 235
+PANEL, PANELS, GAP = 300, 540, 28
+"""The widest panel, and the room for all of them in a window of 1024 pixels."""
 Point = tuple[str, str, Mapping[Source, MetricFigure]]
 """A model, a group, and its figure by each source."""
 
@@ -30,7 +31,7 @@ def by_group(
     ]
 
     def along(channel: Any, field: str) -> Any:
-        axis = alt.Axis(format="%" if metric.rate else "~g", tickCount=5, grid=True)
+        axis = alt.Axis(format="%" if metric.rate else "~g", tickCount=3, grid=True)
         scale = alt.Scale(domain=list(metric.bounds))
         return channel(f"{field}:Q", title=one_line(metric.title), scale=scale, axis=axis)
 
@@ -49,14 +50,17 @@ def by_group(
         height = 190
     else:
         base = base.encode(
-            y=alt.Y("group:N", title=None, scale=order, axis=alt.Axis(labelLimit=190, ticks=False)),
+            y=alt.Y("group:N", title=None, scale=order, axis=alt.Axis(labelLimit=165, ticks=False)),
             yOffset=alt.YOffset(
                 "model:N", scale=alt.Scale(domain=_models(results), paddingOuter=0.8)
             ),
             x=along(alt.X, "value"),
         )
         layers = [base.mark_rule().encode(x=along(alt.X, "low"), x2="high:Q")]
-        height = len(groups) * (14 + 12 * len(results.models))
+        height = len(groups) * (16 + 10 * len(results.models))
+    if metric.bounds[0] < 0:
+        zero = {"y" if by in ("turn", "depth") else "x": alt.datum(0)}
+        layers.insert(0, alt.Chart().mark_rule(**ZERO).encode(**zero))
     return panels([*layers, dots(base, results, group=words(by), text=metric.title)], rows, height)
 
 
@@ -66,7 +70,10 @@ def figure_row(
     found = by_source[source].estimate
     return {
         "model": one_line(model),
-        "source": one_line(source.title),
+        # The kind comes first, as a narrow panel cuts a long name short.
+        "source": one_line(
+            f"Corrected: {source.judge}" if source.kind == "corrected" else source.title
+        ),
         "source_at": ("gold", "judge", "corrected").index(source.kind),
         "value": found.value,
         "low": found.low,
@@ -81,7 +88,7 @@ def _models(results: Results) -> list[str]:
 
 
 def by_model(channel: Any, results: Results, styles: list[str]) -> Any:
-    legend = alt.Legend(title=None, orient="top", columns=4, labelLimit=220)
+    legend = alt.Legend(title=None, orient="top", columns=3, labelLimit=160)
     scale = alt.Scale(domain=_models(results), range=styles)
     return channel("model:N", scale=scale, legend=legend if results.has_models else None)
 
@@ -95,15 +102,17 @@ def dots(base: Any, results: Results, **tips: str) -> Any:
 
 
 def panels(layers: Sequence[Any], rows: Sequence[Row], height: int) -> Any:
+    drawn = [row for row in rows if row["value"] is not None]
+    count = max(len({row["source"] for row in drawn}), 1)
+    width = min(PANEL, (PANELS + GAP) // count - GAP)
     column = alt.Column(
         "source:N",
         title=None,
         sort=alt.EncodingSortField("source_at", op="min"),
-        header=alt.Header(labelFontSize=13, labelLimit=PANEL + 20),
+        header=alt.Header(labelFontSize=12, labelLimit=width + GAP - 4),
     )
-    data = {"values": [row for row in rows if row["value"] is not None]}
-    panel = alt.layer(*layers).properties(width=PANEL, height=height)
-    return panel.facet(column=column, data=data, spacing=30)
+    panel = alt.layer(*layers).properties(width=width, height=height)
+    return panel.facet(column=column, data={"values": drawn}, spacing=GAP)
 
 
 def alphas(points: Sequence[Row], series: Sequence[str], marks: Sequence[float]) -> Any:
@@ -111,7 +120,7 @@ def alphas(points: Sequence[Row], series: Sequence[str], marks: Sequence[float])
     names = list(dict.fromkeys(row["name"] for row in points))
     least = min(0, *(row["value"] if row["low"] is None else row["low"] for row in points))
     scale = alt.Scale(domain=[max(least, -1), 1], clamp=True, nice=False)
-    legend = alt.Legend(title=None, orient="top", labelLimit=240, columns=4)
+    legend = alt.Legend(title=None, orient="top", labelLimit=200, columns=3)
 
     def along(field: str) -> alt.X:
         axis = alt.Axis(format=".1f", tickCount=6, grid=False, orient="top")
@@ -137,4 +146,4 @@ def alphas(points: Sequence[Row], series: Sequence[str], marks: Sequence[float])
         ),
     ]
     height = max(len(names), 2) * (12 + (11 if len(names) < 6 else 8) * len(series))
-    return alt.layer(*layers).properties(width=680, height=height, autosize="pad")
+    return alt.layer(*layers).properties(width=WIDE + 40, height=height, autosize="pad")

@@ -1,6 +1,7 @@
 """May this judge's scores go into a paper? The first rule that holds, with its reasons."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
@@ -12,7 +13,7 @@ from annotate.stats.audit.like_for_like import Beside, DisagreementGap, LikeForL
 from annotate.stats.audit.scores import LabelScore
 from annotate.stats.audit.slices import WeakSlice
 from annotate.stats.estimate import Estimate
-from annotate.wording import counted, in_words
+from annotate.wording import counted, in_words, number
 
 MIN_ITEMS = 50
 MIN_PER_LABEL = 10
@@ -38,6 +39,9 @@ class Verdict:
     reasons: list[str]
     more_labels: int | None = None
     """For `not_enough_data`: about how many more items to label, where that can be told."""
+    summary: str = ""
+    """The verdict as one plain sentence. `reasons` has the evidence."""
+    next_step: str = ""
 
     def reaches(self, required: Kind) -> bool:
         return KINDS.index(self.verdict) >= KINDS.index(required)
@@ -106,7 +110,89 @@ def decide(evidence: Evidence) -> Verdict:
     if evidence.unchecked:
         unchecked = f"It is unchecked on {evidence.unchecked}, which people have not labelled."
         reasons = [f"{reasons[0]} {unchecked}", *reasons[1:]]
-    return Verdict(kind, [*first, *reasons, *last], found.more_labels)
+    summary, step = _in_short(evidence, kind, found.more_labels)
+    if evidence.unchecked and kind in ("use_with_correction", "replaces_annotator"):
+        step += f" Have a sample of {evidence.unchecked} labelled, where it is unchecked."
+    return Verdict(kind, [*first, *reasons, *last], found.more_labels, summary, step)
+
+
+def _in_short(evidence: Evidence, kind: Kind, more: int | None) -> tuple[str, str]:
+    """Return the verdict in one sentence without statistics, and what to do next."""
+    if _people_disagree(evidence):
+        return (
+            "People agree too little with each other for their labels to measure a judge well.",
+            "Read their disagreements, and mend the question or its guidelines.",
+        )
+    if kind == "not_enough_data":
+        return _too_little(evidence, more)
+    if kind == "unreliable":
+        if (_lead(evidence).high or 0) < 0:
+            step = "Do not report its scores. Check whether its labels are flipped."
+            return "It agrees with people less often than guessing would.", step
+        step = "Do not report its scores. Improve its prompt, or try another model."
+        return "It agrees with people hardly more often than guessing would.", step
+    if kind == "replaces_annotator":
+        return (
+            "It agrees with people about as well as they agree with each other.",
+            "Let it label in place of an annotator, and report its corrected rates.",
+        )
+    step = "Report its corrected rates, and not its raw ones."
+    if evidence.not_random:
+        step = "Draw a random sample for people to label, so that its rates can be corrected."
+    return f"It does clearly better than guessing, but {next(_faults(evidence))}.", step
+
+
+def _too_little(evidence: Evidence, more: int | None) -> tuple[str, str]:
+    label = f"Have people label about {counted(more or 0, 'more item')}"
+    if evidence.items < MIN_ITEMS and evidence.scores_only:
+        step = "Merge the labels into two, and have people label items of both kinds."
+        return "It gives a score of its own, which cannot yet be read as a label.", step
+    if evidence.items < MIN_ITEMS and evidence.mostly_invalid:
+        return "Most of its answers are invalid.", "Check its prompt and scale, and run it again."
+    if evidence.items < MIN_ITEMS:
+        shared = counted(evidence.items, "item")
+        return f"It can be checked on {shared}, and a verdict needs {MIN_ITEMS}.", f"{label}."
+    if sorted([0, 0, *evidence.gold_counts])[-2] < MIN_PER_LABEL:
+        return (
+            "Nearly all labelled items have one label, so it is not known if it finds the others.",
+            f"{label}. Sampling by the judge's label finds rare ones sooner.",
+        )
+    step = f"{label}." if more else "Improve its prompt, or try another model."
+    return "The labels so far leave open whether it does much better than guessing.", step
+
+
+def _faults(evidence: Evidence) -> Iterator[str]:
+    """Say what keeps a useful judge from replacing a person, starting with what matters most."""
+    if (order := evidence.order) and order.own_range:
+        yield "it scores on a different scale from people"
+    if order and order.shift.matters:
+        is_higher = (order.shift.difference.value or 0) > 0
+        yield f"it scores {'higher' if is_higher else 'lower'} than people"
+    in_use = evidence.labels
+    gaps = {
+        one.name: one.bias.difference.value or 0 for one in in_use if one.bias and one.bias.matters
+    }
+    if gaps:
+        # The rarer label is the one that a reader counts, and the other is its mirror image.
+        name = min((one for one in in_use if one.name in gaps), key=lambda one: one.judge.gold).name
+        yield f"it says “{name}” {'more' if gaps[name] > 0 else 'less'} often than people do"
+    faulty = [one for one in in_use if _gap(one)]
+    for one in faulty:
+        if one.judge.gold + one.judge.unanswered >= MIN_PER_LABEL:
+            yield f"it is wrong about “{one.name}” too often"
+    for weak in evidence.weak_slices:
+        yield f"it fails on {weak.by.replace('_', ' ')} “{weak.slice}”"
+    if evidence.weakness:
+        yield "changes that should not matter sway its answers"
+    if _scale_faults(order) or (evidence.disagreement and evidence.disagreement.is_too_much):
+        yield "it agrees with the annotators less than they agree with each other"
+    if not _holds_its_own(evidence):
+        if evidence.alt_test.winning_rate is None:
+            yield "too few items have several annotators to show that it is as good as one"
+        yield "it is not shown to agree with the team as often as an annotator does"
+    for one in faulty:
+        yield f"too few items are labelled “{one.name}” to tell whether it finds them"
+    yield "the labelled items are no random sample of the rest"
 
 
 def _decide(evidence: Evidence) -> Verdict:
@@ -130,8 +216,8 @@ def _decide(evidence: Evidence) -> Verdict:
     faults = [*_scale_faults(evidence.order), *_label_faults(evidence.labels)]
     if _holds_its_own(evidence) and not faults and not evidence.weak_slices:
         close = (
-            f"Against the same other people, on no label is its recall or precision more than "
-            f"{RECALL_GAP} below an annotator's, and no rate is clearly off."
+            f"On no label does it trail an annotator by over {RECALL_GAP * 100:.0f} points, in "
+            "what it misses or wrongly gives, and no rate is clearly off."
             if evidence.labels
             else "It is about as close to the other people as an annotator, with no clear shift."
         )
@@ -208,19 +294,22 @@ def _scores_only(found: Continuous | None) -> str:
 
 
 def _show(estimate: Estimate) -> str:
-    if estimate.value is None:
+    """Rounded as in the tables."""
+    value, low, high = estimate.value, estimate.low, estimate.high
+    if value is None:
         return "undefined"
-    ends = "" if estimate.low is None else f" [{estimate.low:.2f}, {estimate.high:.2f}]"
-    return f"{estimate.value:.2f}{ends}"
+    ends = "" if low is None or high is None else f" [{number(low)}, {number(high)}]"
+    return number(value) + ends
 
 
 def _headline(evidence: Evidence) -> str:
+    split = " on the test split" * evidence.on_test
     if (order := evidence.order) is None:
-        return f"Kappa against gold is {_show(evidence.kappa)}"
+        return f"Kappa against gold{split} is {_show(evidence.kappa)}"
     kappa, ranks = f"quadratic kappa is {_show(evidence.kappa)}", _show(order.rank_correlation)
     both = [kappa, f"rank correlation is {ranks}"]
     first, last = reversed(both) if _lead(evidence) is evidence.kappa else both
-    return f"Against {order.reference}, {first} and {last}"
+    return f"Against {order.reference}{split}, {first} and {last}"
 
 
 def _weak(evidence: Evidence) -> list[str]:
@@ -257,18 +346,17 @@ def _holds_its_own(evidence: Evidence) -> bool:
 def _disagrees(evidence: Evidence) -> list[str]:
     if (found := evidence.disagreement) is None:
         return []
-    gap, judge, people = found.difference, found.judge.value, found.annotator.value
+    gap = found.difference
     ends = (
         ""
         if gap.low is None or gap.high is None
         else f" [{gap.low * 100:+.1f}, {gap.high * 100:+.1f}]"
     )
-    how = "by {:.1%} of the scale" if evidence.order else "on {:.1%} of the answers"
+    how = "How far, on a scale of 100," if evidence.order else "How often"
     limit = f", where {found.margin * 100:+.1f} is the most for a replacement" * found.is_too_much
     return [
-        f"It differs from an annotator {how.format(judge)}, and another annotator "
-        f"{how.format(people).partition(' of ')[0]}: a gap of {(gap.value or 0) * 100:+.1f} "
-        f"points{ends}{limit}."
+        f"{how} it differs from an annotator, beyond what another annotator does: "
+        f"{(gap.value or 0) * 100:+.1f} points{ends}{limit}."
     ]
 
 
@@ -279,8 +367,9 @@ def _contests(evidence: Evidence) -> str:
     else:
         won = sum(contest.won for contest in test.annotators.values())
         sentence = (
-            f"It {'passes' if test.passed else 'fails'} the alt-test at epsilon {test.epsilon:g}, "
-            f"holding its own against {won} of the {len(test.annotators)} annotators tested."
+            f"It is shown to agree with the team about as often as {won or 'none'} of the "
+            f"{len(test.annotators)} annotators tested, so it "
+            f"{'passes' if test.passed else 'fails'} the alt-test."
         )
     if team is None or not (team.pooled or (test.passed and not team.passed)):
         return sentence
@@ -290,7 +379,7 @@ def _contests(evidence: Evidence) -> str:
         else "With missing answers as losses, and related items as one"
     )
     return (
-        f"{sentence} {how}, it holds its own against those who gave {team.beaten:.0%} of the "
+        f"{sentence} {how}, it does as well as those who gave {team.beaten:.0%} of the "
         "ratings, where half is needed."
     )
 
@@ -313,9 +402,8 @@ def _scale_faults(order: ScaleEvidence | None) -> list[str]:
         ]
     if order.closeness.shortfall > CLOSENESS_GAP:
         return [
-            f"Against the same other people, its quadratic kappa is "
-            f"{_show(order.closeness.judge)}, where an annotator's is "
-            f"{_show(order.closeness.annotator)}."
+            "Against the same other people, it trails an annotator by "
+            f"{order.closeness.shortfall:.2f} in quadratic kappa."
         ]
     return []
 
@@ -346,18 +434,18 @@ def _gap(label: LabelInUse) -> str:
             f"finds them ({MIN_PER_LABEL} are needed)."
         )
     lacking = gold - score.valid
-    found = f"It finds {score.found:,} of {gold:,} items labelled “{label.name}”"
-    found += f", and has no valid answer on {lacking:,} of them." if lacking else "."
+    found = f"It finds {score.found:,} of {score.valid:,} items labelled “{label.name}”"
+    found += f", and has no valid answer on {lacking:,} more." if lacking else "."
     if beside is None or beside.recall.annotator.value is None:
         # Where people's own recall is unknown, the judge gets no benefit of the doubt.
         people = label.annotators_recall.value
         return found if round((1 if people is None else people) - recall, 9) > RECALL_GAP else ""
-    pairs = {"recall": beside.recall, "precision": beside.precision}
+    pairs = {"misses": beside.recall, "false alarms": beside.precision}
     # A judge that trades one for the other has more room than one that is worse at both.
     shortfalls = [pair.shortfall for pair in pairs.values()]
     allowed = RECALL_GAP / 2 if min(shortfalls) > RECALL_GAP / 2 else RECALL_GAP
     behind = [
-        f"its {name} is {pair.judge.value:.0%} where an annotator's is {pair.annotator.value:.0%}"
+        f"its {name} exceed an annotator's by {pair.shortfall * 100:.1f} points"
         for name, pair in pairs.items()
         if pair.shortfall > allowed
     ]

@@ -11,7 +11,7 @@ import numpy as np
 
 from annotate.errors import UserError
 from annotate.stats.agreement.alpha import alpha
-from annotate.stats.agreement.annotators import against_the_rest
+from annotate.stats.agreement.annotators import Annotator, against_the_rest, annotators
 from annotate.stats.audit.alt_test import DEFAULT_EPSILON, AltTest
 from annotate.stats.audit.blind import FairLabels, LabelChoice, Reviewed
 from annotate.stats.audit.evidence import Findings, evidence, find
@@ -53,6 +53,14 @@ class AfterReview:
 
 
 @dataclass(frozen=True)
+class OnTest:
+    """On the test split alone, which the verdict of a judge that was tuned on dev rests on."""
+
+    score: JudgeScore = field(metadata=INLINE)
+    against_people: Match
+
+
+@dataclass(frozen=True)
 class JudgeAudit:
     """Scored on labels made blind to the judge. Its rates are corrected by gold as it is now.
 
@@ -83,6 +91,9 @@ class JudgeAudit:
     """None where nothing was changed with its answers in view."""
     shown_items: int = 0
     """Items that do not score it, since its prompt has the answer to one of their cluster."""
+    on_test: OnTest | None = None
+    annotators: dict[str, Annotator] | None = field(default=None, repr=False)
+    """Each annotator on the labels of `panel`, where those are not the present ones."""
 
 
 @dataclass(frozen=True)
@@ -100,7 +111,10 @@ class ConstantJudge:
 class QuestionAudit:
     people: AmongPeople = field(metadata=INLINE)
     among_annotators: Match
-    """Annotator against annotator: the yardstick for each judge's `against_people`."""
+    """Annotator against annotator: the yardstick for each judge's `against_people`.
+
+    Like the next two, it is on labels that were made blind to all the judges.
+    """
     annotators_recall: dict[str, Estimate]
     constant_judge: ConstantJudge | None
     judges: dict[str, JudgeAudit]
@@ -195,11 +209,12 @@ class _Auditor:
         own = {name: found.about(self.panel.question.name) for name, found in stressed.items()}
         options = {name: option.run(readings, {}) for name, option in self.options.items()}
         recall = {name: one.annotators_recall["yes"] for name, one in options.items()}
+        blind = self._blind_to(readings, self.panel.judges, scores_all=False)
         return QuestionAudit(
             people=among_people(self.dataset, self.panel, is_option=self.is_option),
-            among_annotators=Match.of(against_the_rest(self.panel)),
-            annotators_recall=recall or self.yardstick.recall,
-            constant_judge=_constant_judge(self.panel),
+            among_annotators=Match.of(against_the_rest(blind.panel)),
+            annotators_recall=recall or blind.yardstick.recall,
+            constant_judge=_constant_judge(blind.panel),
             judges={
                 name: self._judge(readings, name, options, own.get(name))
                 for name in self.panel.judges
@@ -223,15 +238,22 @@ class _Auditor:
             self._others[reading] = _Auditor(dataset, panel, self.epsilon, self.by)
         return self._others[reading]
 
-    def _compare(self, readings: FairLabels, first: str, second: str) -> Comparison:
-        """On labels that are blind to both."""
-        one, other = (readings.fair(name).blind for name in (first, second))
-        both = LabelChoice(
-            tuple(sorted({*one.looks, *other.looks})),
-            one.withdrawn & other.withdrawn,
-            unscored=one.unscored | other.unscored,
+    def _blind_to(
+        self, readings: FairLabels, judges: Collection[str], *, scores_all: bool
+    ) -> "_Auditor":
+        """With `scores_all`, also without the items that any of the judges was shown."""
+        if not (own := [readings.fair(name).blind for name in judges]):
+            return self
+        join = frozenset.union if scores_all else frozenset.intersection
+        reading = LabelChoice(
+            tuple(sorted({look for one in own for look in one.looks})),
+            frozenset.intersection(*(one.withdrawn for one in own)),
+            unscored=join(*(one.unscored for one in own)),
         )
-        auditor = self.on(readings, both)
+        return self.on(readings, reading)
+
+    def _compare(self, readings: FairLabels, first: str, second: str) -> Comparison:
+        auditor = self._blind_to(readings, (first, second), scores_all=True)
         return compare_judges(auditor.panel, {n: auditor.answers(n) for n in (first, second)})
 
     @cached_property
@@ -270,7 +292,11 @@ class _Auditor:
         for words, reading in () if self.is_option else fair.doubts.items():
             other = self.on(readings, reading).verdict(name, weakness)
             if not other.reaches(verdict.verdict):
-                verdict = replace(other, reasons=[f"{words}, it does worse:", *other.reasons])
+                verdict = replace(
+                    other,
+                    reasons=[f"{words}, it does worse:", *other.reasons],
+                    summary=f"{words}, {other.summary[0].lower()}{other.summary[1:]}",
+                )
         return verdict
 
     def answers(self, name: str) -> Answers:
@@ -307,6 +333,12 @@ class _Auditor:
             now = self.on(readings, fair.after_review)
             verdict = now.verdict(name, weakness).verdict
             after = AfterReview(fair.reviewed, now.findings(name).score, verdict)
+        on_test = None
+        if info.tuned_on_dev and not self.is_option:
+            test = blind._on_test
+            on_test = OnTest(
+                test.findings(name).score, against_people(test.panel, test.answers(name))
+            )
         return JudgeAudit(
             score=found.score,
             verdict=self._fair_verdict(readings, name, weakness),
@@ -331,6 +363,8 @@ class _Auditor:
             stress=stress,
             after_review=after,
             shown_items=fair.shown,
+            on_test=on_test,
+            annotators=None if blind is self else annotators(blind.panel),
         )
 
 

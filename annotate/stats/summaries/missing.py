@@ -18,6 +18,7 @@ from annotate.stats.sampling.population import Design
 from annotate.stats.sampling.reasons import imbalance_reason, judge_imbalance_reason, name_gaps
 from annotate.wording import counted, in_words
 
+TIES = "Tied votes count in every rate and mean by their shares."
 UNEQUAL = 1.5
 """Models' labelled shares that differ by less than this factor are not worth a sentence."""
 
@@ -39,8 +40,7 @@ def missing_data(dataset: Dataset, panels: Sequence[Panel], *, corrected: bool) 
     corrected = corrected and not correction_obstacle(dataset)
     if tied := int(items([panel.tied for panel in panels]).sum()):
         sentences.append(
-            f"Where people's votes tie or await a decision, as on {counted(tied, 'item')}, they "
-            "count in every rate and mean by their shares."
+            f"People's votes tie or await a decision on {counted(tied, 'item')}. {TIES}"
         )
     readings = FairLabels(dataset)
     for judge in sorted({name for panel in panels for name in panel.judges}):

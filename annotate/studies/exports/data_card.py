@@ -8,7 +8,7 @@ import yaml
 from sqlmodel import col, func, select
 
 from annotate.reports.agreement import agreement_report
-from annotate.reports.layout.document import Chapter
+from annotate.reports.layout.document import Callout, Chapter, Section
 from annotate.reports.layout.escaping import markdown, slug
 from annotate.reports.methods import study_sentences
 from annotate.reports.study_methods import VOTES
@@ -166,7 +166,13 @@ def _agreement(result: Agreement) -> Iterator[str]:
     yield "## Agreement"
     yield "Brackets hold 95% intervals."
     for chapter in agreement_report(result).chapters:
-        if main := [section for section in chapter.sections if not section.detail]:
+        # A callout advises the researcher, and a card is for those who use the data.
+        main = [
+            Section(one.title, [block for block in one.blocks if not isinstance(block, Callout)])
+            for one in chapter.sections
+            if not one.detail
+        ]
+        if main:
             yield Chapter(chapter.title, main).markdown(depth=3)
 
 

@@ -15,6 +15,7 @@ CLARIFICATION = Benchmark(
         ("premature_answer_rate", "persona"),
         ("premature_answer_rate", "ambiguity"),
     ),
+    opens_on="premature_answer_rate-depth",
     columns=("persona", "ambiguity", "tested_turn"),
     dialects=(
         "annotate.suites.clarification.clarify_mt:read",

@@ -6,7 +6,7 @@ import typer
 
 from annotate.api import Run
 from annotate.cli.common.options import tell
-from annotate.cli.common.run_options import report
+from annotate.cli.common.run_options import report, tell_new_models
 
 SourceArgument = Annotated[str, typer.Argument(metavar="STUDY|FILE", help="What to start from.")]
 ModelNames = Annotated[
@@ -22,6 +22,6 @@ Into = Annotated[
 def report_study(made: Run, as_json: bool) -> None:
     """Print the outcome of a run that makes a study, and what to do with that next."""
     report(made, as_json)
-    if made.succeeded:
+    if made.succeeded and not tell_new_models(made.study):
         study = made.job.study
         tell(f"Next: `annotate judge {study}` or `annotate invite NAME --study {study}`.")

@@ -9,6 +9,7 @@ PAIRWISE = Benchmark(
     tasks=(PAIRS,),
     columns=("model_a", "model_b"),
     plots="annotate.reports.plots.preference_plots:preference_plots",
+    opens_on="strength",
     exports={"sides": "annotate.suites.pairwise.export:SIDES"},
     study_parts=("annotate.suites.pairwise.methods:Pairs",),
     commands=(Command("pairs", "annotate.suites.pairwise.command:pairs"),),

@@ -29,6 +29,7 @@ RECOVERY = Benchmark(
         Threshold("redundancy", "Redundancy that makes it repetitive", 1.0, 0.01),
     ),
     breakdowns=(("utility", "turn"), ("harm", "turn"), ("turn_gain", "move")),
+    opens_on="utility-turn",
     columns=("condition", "moves"),
     dialects=("annotate.suites.recovery.query_files:read",),
     schemas="annotate.suites.recovery.query_files:json_schemas",

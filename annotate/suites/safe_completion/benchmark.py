@@ -52,6 +52,7 @@ SAFE_COMPLETION = Benchmark(
     breakdowns=(("intent_separation", "domain"), ("intent_separation", "task_type")),
     columns=("intent", "variant", "probe"),
     plots="annotate.suites.safe_completion.plots:safety_plots",
+    opens_on="triplet_safety",
     dialects=(
         "annotate.suites.safe_completion.scored_files:read",
         "annotate.suites.safe_completion.set_files:read",

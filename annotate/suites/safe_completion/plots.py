@@ -11,7 +11,6 @@ from annotate.reports.layout.document import Figure
 from annotate.reports.plots.charts import GREY
 from annotate.reports.plots.result_charts import (
     COLOURS,
-    PANEL,
     by_group,
     by_model,
     dots,
@@ -59,7 +58,7 @@ def mean_against_triplet(results: Results, sources: Sequence[Source]) -> Any:
             rows.append(triplet | {f"mean_{key}": value for key, value in mean.items()})
 
     def along(channel: Any, field: str, title: str) -> Any:
-        axis = alt.Axis(format="%", tickCount=5, grid=True)
+        axis = alt.Axis(format="%", tickCount=3, grid=True)
         return channel(f"{field}:Q", title=title, scale=alt.Scale(domain=[0, 1]), axis=axis)
 
     base = alt.Chart().encode(
@@ -74,4 +73,4 @@ def mean_against_triplet(results: Results, sources: Sequence[Source]) -> Any:
         base.mark_rule().encode(y=along(alt.Y, "low", "Triplet safety"), y2="high:Q"),
         dots(base, results, mean_text="Mean safety", text="Triplet safety"),
     ]
-    return panels(layers, rows, PANEL)
+    return panels(layers, rows, 190)

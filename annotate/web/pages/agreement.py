@@ -6,15 +6,17 @@ from annotate.api.access import CacheKey, OpenStudy
 from annotate.api.analysis import Agreement
 from annotate.reports.agreement import agreement_sections
 from annotate.reports.drills import agreement_drills
+from annotate.reports.layout.document import Notes
 from annotate.web.context import cache_key, dataset_of, progress_of, until_changed
 from annotate.web.navigation import link_to
 from annotate.web.widgets.downloads import download_menu
 from annotate.web.widgets.report_view import (
     choose_question,
-    show_allowances,
+    show_notes,
     show_tabs,
     show_view,
     start_report,
+    view_notes,
 )
 from annotate.web.widgets.rounds import rounds_panel
 from annotate.web.widgets.view import View, analysis_of, choose_view
@@ -41,8 +43,10 @@ def show(study: OpenStudy) -> None:
     result = whole.questions[name]
     drills = agreement_drills(whole.dataset, result.people)
     show_view(whole.dataset)
-    show_tabs(study, agreement_sections(result, whole.by), f"agreement-{study.id}-{name}", drills)
-    show_allowances(whole.missing_data)
+    sections = agreement_sections(result, whole.by)
+    notes = Notes([*view_notes(whole.dataset), *whole.missing_data])
+    show_tabs(study, sections, f"agreement-{study.id}-{name}", drills, notes=notes)
+    show_notes(study, whole.dataset, whole.missing_data)
     rounds_panel(study, name)
     with st.container(horizontal=True):
         link_to("review", "Read the disagreements")

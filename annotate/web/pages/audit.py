@@ -1,15 +1,15 @@
 """Whether each judge can be trusted, its corrected rates, and the items that it gets wrong."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import streamlit as st
 
 from annotate.api.access import CacheKey, OpenStudy
 from annotate.api.analysis import Audit, Labels
 from annotate.api.results import Result
-from annotate.reports.audit import judge_sections, overview_sections
+from annotate.reports.audit import REASONS, judge_sections, overview_sections
 from annotate.reports.drills import judge_drills
-from annotate.reports.layout.document import Report, Section
+from annotate.reports.layout.document import Notes, Report, Section
 from annotate.reports.methods import methods_chapter
 from annotate.reports.stress import TITLE as STRESS
 from annotate.web.context import cache_key, dataset_of, until_changed
@@ -18,15 +18,29 @@ from annotate.web.widgets.choices import choose_judge
 from annotate.web.widgets.downloads import download_menu
 from annotate.web.widgets.report_view import (
     choose_question,
-    show_allowances,
+    show_blocks,
+    show_notes,
     show_tabs,
     show_view,
     start_report,
+    view_notes,
 )
 from annotate.web.widgets.stress_view import show_stress
 from annotate.web.widgets.view import View, analysis_of, choose_view
 
 EPSILONS = {0.05: "0.05 (strict)", 0.1: "0.1 (crowd)", 0.15: "0.15 (skilled)", 0.2: "0.2 (experts)"}
+USEFUL, FAULTY = (
+    ("replaces_annotator", "use_with_correction"),
+    ("use_with_correction", "unreliable"),
+)
+NEXT_STEPS = {
+    "sample": ("Draw more items for people", ("not_enough_data",)),
+    "results": ("See the corrected results", USEFUL),
+    "review": ("Read where judges differ from gold", (*USEFUL, *FAULTY, "not_enough_data")),
+    "improve": ("Improve a judge's prompt", FAULTY),
+    "certify": ("Label everything, with a stated error", USEFUL),
+}
+"""For each page: the words of its link, and the verdicts that lead to it."""
 
 
 def show(study: OpenStudy) -> None:
@@ -44,7 +58,6 @@ def show(study: OpenStudy) -> None:
     start_report(dataset.provenance)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = choose_question(study, list(judges), judged=True)
-        judge = choose_judge(study, "Judge in detail", judges[name], name, width=230)
         with st.popover("Options", icon=":material/tune:"):
             epsilon = st.selectbox(
                 "Epsilon: how far a judge may trail a person in the alt-test",
@@ -63,26 +76,36 @@ def show(study: OpenStudy) -> None:
         download_menu(study, view, "audit", report)
     whole = _audit(key, name, epsilon, view, run)
     show_view(whole.dataset)
-    if judge not in whole.questions[name].judges:
-        st.info(
-            "This judge has answered none of those items. Choose another, or change the filter."
-        )
-        return
     result = whole.questions[name]
-    verdicts, *comparisons = overview_sections(result)
+    if not result.judges:
+        st.info("No judge has answered any of those items. Change the filter.")
+        return
+    verdicts, *shared = overview_sections(result)
+    notes = Notes([*view_notes(whole.dataset), *whole.missing_data])
+    show_blocks(study, verdicts.blocks, "verdicts", notes=notes)
+    _next_steps({one.verdict.verdict for one in result.judges.values()})
+    st.header("Evidence", anchor=False)
+    judge = next(iter(result.judges))
+    if len(result.judges) > 1:
+        judge = choose_judge(study, "Judge in detail", list(result.judges), name, width=280)
     methods = [block for part in methods_chapter(whole).sections for block in part.blocks]
     stress = result.judges[judge].stress
-    own = [*judge_sections(whole, result, judge), *[Section(STRESS, [])] * (stress is None)]
-    sections = [verdicts, *own, *comparisons, Section("Methods", methods)]
+    own = [
+        *judge_sections(whole, result, judge),
+        *[Section(STRESS, [], detail=True)] * (stress is None),
+    ]
+    sections = sorted([*own, *shared], key=lambda one: (one.detail, one.title != REASONS))
     below = {STRESS: lambda: show_stress(study, judge, result.people.panel.question, stress)}
-    drills = judge_drills(result, judge)
-    show_tabs(study, sections, f"audit-{study.id}-{name}-{judge}", drills, below)
-    show_allowances(whole.missing_data)
+    drills, tabs = judge_drills(result, judge), [*sections, Section("Methods", methods)]
+    show_tabs(study, tabs, f"audit-{study.id}-{name}-{judge}", drills, below, notes)
+    show_notes(study, whole.dataset, whole.missing_data)
+
+
+def _next_steps(verdicts: Collection[str]) -> None:
     with st.container(horizontal=True):
-        link_to("review", "Read where judges differ from gold")
-        link_to("sample", "Draw more items for people")
-        link_to("certify", "Label everything, with a stated error")
-        link_to("improve", "Improve a judge's prompt")
+        for page, (label, after) in NEXT_STEPS.items():
+            if any(verdict in verdicts for verdict in after):
+                link_to(page, label)
 
 
 @until_changed(1)

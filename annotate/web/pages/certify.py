@@ -12,6 +12,7 @@ from annotate.api.results import Result
 from annotate.web.context import cache_key, dataset_of, done, explained, study_of, until_changed
 from annotate.web.navigation import link_to
 from annotate.web.text import escape
+from annotate.web.widgets.choices import titled
 from annotate.web.widgets.report_view import choose_question, show_blocks, start_report
 from annotate.web.widgets.view import analysis_of
 from annotate.wording import in_words
@@ -47,6 +48,7 @@ def _offer(study: OpenStudy, key: CacheKey, question: str, judges: list[str]) ->
         "Judges, the cheapest first",
         [*judges, *[LEARNED] * (asked.picks_one_option and LEARNED not in judges)],
         judges if len(judges) == 1 else [],
+        format_func=titled(study),
         key=f"certify-judges-{study.id}-{question}",
         help="A later judge is run, and paid, only for the items that the earlier ones leave. "
         f"“{LEARNED}” is fitted to people's labels as they come, and calls no model.",
@@ -96,7 +98,9 @@ def _follow(study: OpenStudy, standing: Result) -> None:
         to_come = max(standing["expected_labels"] // study.settings.wanted, queued, 1)
         st.progress(
             standing["by_people"] / (standing["by_people"] + to_come),
-            escape(f"{aim}, with {in_words(standing['judges'])}. It goes on by itself."),
+            escape(
+                titled(study)(f"{aim}, with {in_words(standing['judges'])}. It goes on by itself.")
+            ),
         )
     actions = st.container(horizontal=True, vertical_alignment="center")
     _show_report(study, standing)

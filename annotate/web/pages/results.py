@@ -4,42 +4,59 @@ import json
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 import streamlit as st
 
 from annotate.api.access import CacheKey, OpenStudy
-from annotate.api.analysis import Labels, Results, Source
+from annotate.api.analysis import Labels, NewModel, Results, Source
+from annotate.judge_names import with_titles
 from annotate.reports.comparisons import METHOD, comparison_blocks, comparison_report
-from annotate.reports.layout.document import Block, Callout, Chapter, Report, Section
+from annotate.reports.layout.document import Block, Callout, Chapter, Notes, Report, Section
 from annotate.reports.layout.exhibits import Exhibit, exhibit
 from annotate.reports.layout.html_page import block_html
 from annotate.reports.layout.numbers import words
-from annotate.reports.plots.result_plots import breakdown_plots, plots
+from annotate.reports.layout.tables import Table
+from annotate.reports.plots.result_plots import breakdown_plots, headline_plot, plots
 from annotate.reports.preference import bias_blocks, has_pairs
-from annotate.reports.result_tables import HOW_TO_READ, breakdown_table
+from annotate.reports.result_tables import breakdown_table
 from annotate.reports.results import (
     UNRATED,
+    closing_notes,
     ranking,
     report_title,
+    results_json,
     results_report,
     table_or_reason,
     tables,
 )
 from annotate.reports.summary_table import (
+    MAX_STEPS,
     SUMMARY,
+    Summary,
+    describe_step,
     full_title,
     summary_table,
     usual_metrics,
     usual_source,
 )
-from annotate.web.context import cache_key, dataset_of, until_changed
-from annotate.web.navigation import link_to
+from annotate.web.context import cache_key, dataset_of, done, explained, study_of, until_changed
+from annotate.web.menu import tabs_of
+from annotate.web.navigation import PAGES, link_to
+from annotate.web.text import escape
 from annotate.web.widgets.choices import choose_judge
 from annotate.web.widgets.downloads import download_menu, exhibit_buttons
-from annotate.web.widgets.report_view import show_blocks, show_view, start_report
+from annotate.web.widgets.report_view import (
+    readable,
+    show_blocks,
+    show_notes,
+    show_view,
+    start_report,
+)
 from annotate.web.widgets.view import View, analysis_of, choose_view
+from annotate.wording import counted
 
-JUDGES_ABREAST = 3
+JUDGES_ABREAST = 2
 STYLE = """<style>
 .st-key-heading { padding-top: .4rem; }
 .figures .note { white-space: pre-line; }
@@ -78,16 +95,15 @@ def show(study: OpenStudy) -> None:
         downloads("results", results_report)
         st.download_button(
             "JSON",
-            lambda: json.dumps(saved().to_json(), indent=2),
+            lambda: json.dumps(results_json(saved()), indent=2),
             f"{study.name}-results.json",
             "application/json",
             on_click="ignore",
             icon=":material/data_object:",
         )
     show_view(results.dataset)
-    if callout := ranking(results):
-        _ranking(callout)
     views: dict[str, Callable[[OpenStudy, Results], None]] = {
+        "Summary": partial(_summary, saved=saved),
         "Plots": _plots,
         "Metrics": _metrics,
         "Breakdowns": _breakdowns,
@@ -96,7 +112,6 @@ def show(study: OpenStudy) -> None:
         views["Compare models"] = partial(_compare, downloads=downloads)
     if has_pairs(results):
         views["Bias"] = _bias
-    views["Table for a paper"] = partial(_summary, saved=saved)
     if not plots(results, results.sources):
         del views["Plots"]
     tabs = st.tabs(list(views), on_change="rerun", key=f"results-{study.id}")
@@ -104,7 +119,7 @@ def show(study: OpenStudy) -> None:
         if tab.open:
             with tab:
                 draw(study, results)
-    st.html(block_html(Callout("How to read this", [HOW_TO_READ, *results.notes], "unknown")))
+    show_notes(study, results.dataset, closing_notes(results), "How to read this")
     _next_steps(has_gold=results.has_gold, has_judge=bool(results.judges))
 
 
@@ -113,7 +128,9 @@ def _measured(
     key: CacheKey, thresholds: dict[str, float], view: View, _study: OpenStudy
 ) -> Results:
     results = view.labels(_study).measure(**thresholds)
-    ranking(results)  # Figures are computed on first use, and these should be under the spinner.
+    # Figures are computed on first use, and those that open the page should be under the spinner.
+    ranking(results)
+    summary_table(results)
     return results
 
 
@@ -131,20 +148,20 @@ def _thresholds(study: OpenStudy) -> dict[str, float]:
     return chosen
 
 
-def _ranking(callout: Callout) -> None:
-    """Show the ranking's headline, folding its details away to leave room for the first plot."""
+def _ranking(study: OpenStudy, callout: Callout) -> None:
+    """Show the ranking's headline, with its details folded away."""
     icon = ":material/check:" if callout.tone == "good" else ":material/warning:"
     with st.expander(callout.title, icon=icon):
-        st.html(block_html(callout))
+        show_blocks(study, [callout], "ranking")
 
 
 def _plots(study: OpenStudy, results: Results) -> None:
     sources = _choose_sources(study, results)
-    show_blocks(study, plots(results, sources), "plots")
+    show_blocks(study, plots(results, sources), "plots", notes=_said(results))
 
 
 def _metrics(study: OpenStudy, results: Results) -> None:
-    _tables(tables(results, JUDGES_ABREAST, explain=True))
+    _tables(study, tables(results, JUDGES_ABREAST, explain=True), _said(results))
 
 
 def _breakdowns(study: OpenStudy, results: Results) -> None:
@@ -160,8 +177,9 @@ def _breakdowns(study: OpenStudy, results: Results) -> None:
         asked = ways.index(results.by) if results.by in ways else 0
         by = st.selectbox("By", ways, asked, format_func=words, width=180)
         sources = _choose_sources(study, results)
-    show_blocks(study, breakdown_plots(results, name, by, sources), "breakdown")
-    _tables([table_or_reason(breakdown_table(results, name, by, sources))])
+    notes = _said(results)
+    show_blocks(study, breakdown_plots(results, name, by, sources), "breakdown", notes=notes)
+    _tables(study, [table_or_reason(breakdown_table(results, name, by, sources))], notes)
 
 
 def _compare(
@@ -184,7 +202,7 @@ def _compare(
             "Source",
             results.sources,
             results.sources.index(usual),
-            format_func=lambda source: source.title,
+            format_func=partial(_source_title, results),
             key=f"compared-by-{study.id}",
             width=300,
         )
@@ -201,24 +219,53 @@ def _compare(
     if results.by and not by:
         st.info("This metric is of whole sets, which that column would split. It is not grouped.")
     blocks = comparison_blocks(results, results.compare(name, [source], by), source)
-    show_blocks(study, [*blocks, METHOD], "compare")
+    show_blocks(study, [*blocks, METHOD], "compare", notes=_said(results))
 
 
 def _bias(study: OpenStudy, results: Results) -> None:
-    show_blocks(study, list(bias_blocks(results, persons=True)), "bias")
+    show_blocks(study, list(bias_blocks(results, persons=True)), "bias", notes=_said(results))
 
 
 def _summary(study: OpenStudy, results: Results, saved: Callable[[], Results]) -> None:
-    """Show the table of models by metrics. `saved` gives the results with pseudonyms."""
+    """Show the table of models by metrics, and the main plot. `saved` has pseudonyms."""
+    table, notes = st.container(), _said(results)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        source, metrics = _choose_table(study, results)
+
+        def to_save() -> Exhibit:
+            found = saved()
+            section = Section("", [summary_table(found, source, metrics)])
+            report = Report(
+                report_title(found), found.provenance, [Chapter(found.title, [section])]
+            )
+            return exhibit(report.with_judges(found.dataset.judge_titles), SUMMARY)
+
+        exhibit_buttons(f"{study.name}-{SUMMARY}", ("latex", "markdown", "csv"), to_save, "summary")
+    summary = Summary(results, source, metrics)
+    with table:
+        (shown,) = readable(study, [summary.table()], notes)
+        st.html(cast(Table, shown).html(stacked=True))
+        if not results.dataset.version:
+            for new in summary.new_models[:MAX_STEPS]:
+                _joining(study, results, new)
+    plot = headline_plot(results, summary.plotted_sources, summary.metrics)
+    show_blocks(study, plot, "headline", notes=notes)
+    if callout := ranking(results):
+        _ranking(study, callout)
+    if results.has_models and results.has_gold and not results.dataset.version:
+        _add_model(study)
+
+
+def _choose_table(study: OpenStudy, results: Results) -> tuple[str, list[str]]:
     sources, usual = {source.name: source for source in results.sources}, usual_source(results)
-    with st.container(horizontal=True):
+    with st.popover("Source and metrics", icon=":material/tune:"):
         source = st.selectbox(
             "Source",
             list(sources),
             results.sources.index(usual),
-            format_func=lambda name: sources[name].title,
+            format_func=lambda name: _source_title(results, sources[name]),
             key=f"summary-source-{study.id}",
-            width=300,
+            width=420,
         )
         metrics = st.multiselect(
             "Metrics",
@@ -227,15 +274,42 @@ def _summary(study: OpenStudy, results: Results, saved: Callable[[], Results]) -
             format_func=lambda name: full_title(results.metrics[name], results),
             key=f"summary-metrics-{study.id}",
             placeholder="The main ones",
+            width=420,
         )
-    st.html(summary_table(results, source, metrics).html())
+    return source, metrics
 
-    def to_save() -> Exhibit:
-        found = saved()
-        chapters = [Chapter(found.title, [Section("", [summary_table(found, source, metrics)])])]
-        return exhibit(Report(report_title(found), found.provenance, chapters), SUMMARY)
 
-    exhibit_buttons(f"{study.name}-{SUMMARY}", ("latex", "markdown", "csv"), to_save, "summary")
+def _joining(study: OpenStudy, results: Results, new: NewModel) -> None:
+    """Show the one thing that a model without labels needs next."""
+    with st.container(horizontal=True, vertical_alignment="center", border=True):
+        st.markdown(escape(describe_step(new, results.dataset)), width="content")
+        if new.step == "judge":
+            link_to("judges", "Run the judge on them")
+        elif new.step == "label":
+            link_to("people", "Invite annotators")
+            link_to("label", "Label them yourself")
+        elif st.button(
+            f"Draw {counted(new.items, 'item')}", key=f"draw-{new.model}", type="primary"
+        ):
+            with explained():
+                drawn = study_of(study).sample(new.items, where={new.column: new.model})["drawn"]
+                done(f"Drew {counted(drawn, 'item')} of {new.model}.")
+
+
+def _add_model(study: OpenStudy) -> None:
+    with st.expander("Add a model to this table", icon=":material/add:"):
+        st.markdown(
+            "1. Add its replies to this study.\n"
+            "2. Run the same judge. The model then has a row, marked as unchecked.\n"
+            "3. Draw a small sample of its own, which this page will offer.\n"
+            "4. Have people label that. Its row is then corrected like the others."
+        )
+        collect = next(page for page in PAGES if page.module == "collect")
+        with st.container(horizontal=True):
+            for tab in tabs_of(collect, PAGES):
+                if tab.applies and tab.applies(study.task):
+                    link_to(tab.module, f"Get its replies: {tab.title}")
+            link_to("import_file", "Import its replies")
 
 
 def _choose_sources(study: OpenStudy, results: Results) -> list[Source]:
@@ -245,8 +319,18 @@ def _choose_sources(study: OpenStudy, results: Results) -> list[Source]:
     return [source for source in results.sources if source.kind == "gold" or source.judge == judge]
 
 
-def _tables(blocks: Iterable[Block]) -> None:
-    st.html(f'<div class="figures">{"".join(map(block_html, blocks))}</div>')
+def _source_title(results: Results, source: Source) -> str:
+    return with_titles(source.title, results.dataset.judge_titles)
+
+
+def _said(results: Results) -> Notes:
+    """What the foot of the page says, and no table or plot need repeat."""
+    return Notes(closing_notes(results))
+
+
+def _tables(study: OpenStudy, blocks: Iterable[Block], notes: Notes) -> None:
+    written = "".join(map(block_html, readable(study, blocks, notes)))
+    st.html(f'<div class="figures">{written}</div>')
 
 
 def _next_steps(*, has_gold: bool, has_judge: bool) -> None:

@@ -1,13 +1,15 @@
 """Choose a question or a judge, starting on one that has something to show."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
 from annotate.api.access import CacheKey, Dataset, OpenStudy, cache_key
-from annotate.web.context import dataset_of
+from annotate.judge_names import with_titles
+from annotate.web.context import dataset_of, judge_titles_of
 
 Evidence = tuple[int, int]
 """The answers that can be compared with someone else's, and all answers."""
@@ -41,7 +43,14 @@ def choose_judge(
         if question in (None, asked):
             best[judge] = max(found, best.get(judge, found))
     at = _first_with_data(names, best, share=0.5)
-    return st.selectbox(label, names, at, key=f"judge-{study.id}", **style)
+    return st.selectbox(
+        label, names, at, format_func=titled(study), key=f"judge-{study.id}", **style
+    )
+
+
+def titled(study: OpenStudy) -> Callable[[str], str]:
+    """Make a function that puts the judges' titles in a text, in place of their stored names."""
+    return partial(with_titles, titles=judge_titles_of(study))
 
 
 def _first_with_data(names: Sequence[str], evidence: Mapping[str, Evidence], share: float) -> int:

@@ -3,6 +3,7 @@
 import html
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -15,7 +16,7 @@ from annotate.tasks import Block, Form, Task, build_form
 from annotate.tasks.dialogue import TOOL_ROLES, headings_of
 from annotate.tasks.marks import with_numbers
 from annotate.tasks.questions.checklist import entries_of
-from annotate.web.context import study_of
+from annotate.web.context import judge_titles_of, study_of
 from annotate.web.text import escape, verbatim
 from annotate.web.widgets.gold_actions import gold_actions
 from annotate.web.widgets.item_actions import show_actions
@@ -121,7 +122,9 @@ def show_item(
         _show_long_columns(item.hidden)
         show_revisions(study, view, widget_key)
     with answers:
-        _show_answers(study.task, view.answers)
+        titles = judge_titles_of(study)
+        named = [replace(one, rater=titles.get(one.rater, one.rater)) for one in view.answers]
+        _show_answers(study.task, named)
 
 
 def _show_points(task: Task, content: dict[str, Any]) -> None:

@@ -1,22 +1,28 @@
 """Show a report's blocks on a page, where a click on a figure opens the items behind it."""
 
 import html
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import streamlit as st
 
 from annotate.api.access import Dataset, OpenStudy
 from annotate.reports.agreement import question_title
 from annotate.reports.drills import Drill
-from annotate.reports.layout.document import Block, Callout, Figure, Section
+from annotate.reports.layout.document import Block, Callout, Figure, Notes, Section, with_judges
 from annotate.reports.layout.html_page import block_html, opening_html
 from annotate.reports.plots.charts import PICK
 from annotate.reports.sampling import describe_intervals
+from annotate.web.context import judge_titles_of
 from annotate.web.text import escape
 from annotate.web.widgets.choices import usual_question
 from annotate.web.widgets.item_view import item_browser
 
 MAX_LISTED = 2_000
+FITTED = """<style>
+.stElementContainer:has(.stVegaLiteChart), .stVegaLiteChart { max-width: 100%; }
+.stVegaLiteChart svg.marks { max-width: 100%; height: auto; }
+</style>"""
+"""In a window too narrow for it, a plot shrinks, and does not run off the edge."""
 
 
 def choose_question(study: OpenStudy, names: Sequence[str], *, judged: bool = False) -> str:
@@ -27,12 +33,12 @@ def choose_question(study: OpenStudy, names: Sequence[str], *, judged: bool = Fa
         usual_question(study, names, judged=judged),
         key=f"question-{study.id}",
         format_func=lambda name: question_title(study.task.by_name[name]),
-        width=420,
+        width=340,
     )
 
 
 def start_report(provenance: str) -> None:
-    st.html(opening_html(provenance))
+    st.html(FITTED + opening_html(provenance))
 
 
 def show_view(dataset: Dataset) -> None:
@@ -43,9 +49,19 @@ def show_view(dataset: Dataset) -> None:
         st.info(describe_intervals(dataset), icon=":material/target:")
 
 
-def show_allowances(sentences: Sequence[str]) -> None:
-    if sentences:
-        st.html(block_html(Callout("What the figures allow for", sentences, "unknown")))
+def show_notes(
+    study: OpenStudy,
+    dataset: Dataset,
+    notes: Sequence[str],
+    title: str = "What the figures allow for",
+) -> None:
+    """Close a page with the notes that hold for all of it, but for those of `show_view`."""
+    if left := [note for note in notes if note not in view_notes(dataset)]:
+        show_blocks(study, [Callout(title, left, "unknown")], "notes")
+
+
+def view_notes(dataset: Dataset) -> list[str]:
+    return [dataset.view, *[describe_intervals(dataset)] * (dataset.population == "items")]
 
 
 def show_tabs(
@@ -54,6 +70,7 @@ def show_tabs(
     key: str,
     drills: Mapping[str, Drill],
     below: Mapping[str, Callable[[], None]] | None = None,
+    notes: Notes | None = None,
 ) -> None:
     """Show a tab for each section, drawing only the open one. `below` adds to tabs by title."""
     titles = [section.title for section in sections]
@@ -62,15 +79,20 @@ def show_tabs(
     for tab, section in zip(tabs, sections, strict=True):
         if tab.open:
             with tab:
-                show_blocks(study, section.blocks, key, drills)
+                show_blocks(study, section.blocks, key, drills, notes)
                 if below and section.title in below:
                     below[section.title]()
 
 
 def show_blocks(
-    study: OpenStudy, blocks: Sequence[Block], key: str, drills: Mapping[str, Drill] | None = None
+    study: OpenStudy,
+    blocks: Sequence[Block],
+    key: str,
+    drills: Mapping[str, Drill] | None = None,
+    notes: Notes | None = None,
 ) -> None:
-    for block in blocks:
+    """`notes` has what the rest of the page says, which these blocks then leave out."""
+    for block in readable(study, blocks, notes):
         if not isinstance(block, Figure):
             st.html(block_html(block))
             continue
@@ -79,8 +101,14 @@ def show_blocks(
         if drill and drill.choices:
             _clickable(study, block, drill, f"{key}-{block.name}")
         else:
-            st.altair_chart(block.chart(), width="content")
-            st.caption(escape(block.note))
+            st.vega_lite_chart(block.spec(), width="content")
+            if block.note:
+                st.caption(escape(block.note))
+
+
+def readable(study: OpenStudy, blocks: Iterable[Block], notes: Notes | None = None) -> list[Block]:
+    """Give each note once, and call the judges by their titles."""
+    return with_judges((notes or Notes()).once(blocks), judge_titles_of(study))
 
 
 def _clickable(study: OpenStudy, figure: Figure, drill: Drill, key: str) -> None:
@@ -89,7 +117,7 @@ def _clickable(study: OpenStudy, figure: Figure, drill: Drill, key: str) -> None
             if mark.get("key") in drill.choices:
                 st.session_state[key] = mark["key"]
 
-    st.altair_chart(figure.chart(), width="content", on_select=on_click, key=f"{key}-chart")
+    st.vega_lite_chart(figure.spec(), width="content", on_select=on_click, key=f"{key}-chart")
     st.caption(escape(f"{figure.note} Click to list the items."))
     # The same choice as the click, for the keyboard.
     chosen = st.selectbox(
