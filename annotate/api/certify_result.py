@@ -61,7 +61,8 @@ def result_of(now: Standing, problem: str, *, priced: bool = False) -> Result:
         "by_label": fares["value"].reset_index,
         "by_model": fares["model"].reset_index,
     }
-    return Result(values, certification_report(values, evidence.dataset.provenance), None, frames)
+    report = certification_report(values, evidence.dataset.provenance)
+    return Result(values, report.with_judges(evidence.dataset.judge_titles), None, frames)
 
 
 def _basis(now: Standing) -> str:

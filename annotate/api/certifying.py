@@ -16,7 +16,8 @@ from annotate.api.parts import StudyPart
 from annotate.api.results import Result
 from annotate.api.summary import Summary
 from annotate.errors import StorageError, UserError
-from annotate.judges.tuning import judge_details
+from annotate.judge_names import stored_name
+from annotate.judges.tuning import judge_details, titles_in
 from annotate.llm.models import LEARNED as LEARNED
 from annotate.options import command, option
 from annotate.runs.control import list_runs
@@ -82,6 +83,8 @@ class Certifying(StudyPart):
         """
         study, dataset = self.opened, self.dataset()
         judges = [judge] if isinstance(judge, str) else [*(judge or ())]
+        titles = titles_in(self.opened)
+        judges = [stored_name(name, titles) for name in judges]
         given = {"judges": judges or None, "error": error, "within": within, "seed": seed}
         row = self._row(dataset, question, {k: v for k, v in given.items() if v is not None})
         now = Standing(study, row, dataset)
