@@ -92,5 +92,5 @@ def test_something_that_is_no_task_file_is_refused_in_words(source):
 
 
 def test_an_unknown_task_lists_the_known_ones():
-    with pytest.raises(UserError, match=r"no task 'respones'.*response, triplet"):
+    with pytest.raises(UserError, match=r"no task 'respones'.*response, rubric, triplet"):
         load_task("respones")

@@ -36,7 +36,8 @@ def prompts_of(task: Task, items: Iterable[StoredItem]) -> Prompts:
     dialogue = task.dialogue.field if task.dialogue else ""
     if not (prompt or dialogue) and texts[1:] == [response]:
         prompt = texts[0]
-    known = {prompt, dialogue, response, *(s.field for s in task.show if s.type == "list")}
+    lists = (shown.field for shown in task.show if shown.type == "list")
+    known = {prompt, dialogue, response, *lists}
     others = [shown.field for shown in task.show if shown.field not in known]
     rows: dict[str, dict[str, Any]] = {}
     left_out = 0

@@ -305,7 +305,7 @@ class Contents:
     def fields(self) -> dict[str, CellType]:
         task = self.study.task
         types = {each.field: _FIELD_TYPES[each.type] for each in task.show}
-        for field in [name for name, kind in types.items() if kind in ("list", "dialogue")]:
+        for field in [name for name, cell in types.items() if cell in ("list", "dialogue")]:
             entries = (e for item in self._stored for e in item.content.get(field) or ())
             if not all(isinstance(e, str) or e.keys() == {"role", "content"} for e in entries):
                 types[field] = "json"

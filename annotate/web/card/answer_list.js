@@ -113,8 +113,7 @@ export class AnswerList {
   answer(draft, slot) {
     const picked = draft.picked(slot);
     const options = slot.options.filter(({ value }) => picked.includes(value));
-    // These options are pieces of the item's text, and so go by their numbers.
-    if (slot.type === "checklist" || slot.type === "evidence") return picked.join(", ");
+    if (slot.control.quotesTheItem) return picked.join(", ");
     if (options.length && slot.type !== "dispute:text") return options.map(optionName).join(", ");
     const written = options[0]?.label ?? picked.join(", ");
     if (this.context.hideText) return "Written";

@@ -6,6 +6,7 @@ export default {
   ...several,
   // The task does not say how many entries an item has.
   roomy: false,
+  quotesTheItem: true,
   options: (slot) =>
     several.options({ ...slot, options: slot.options.map((entry) => ({ ...entry, numbered: true })) }),
   build(context) {

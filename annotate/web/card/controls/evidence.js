@@ -49,6 +49,7 @@ function slotMarkedIn({ draft }, block, body) {
 export default {
   ...several,
   roomy: false,
+  quotesTheItem: true,
   cue: "mark sentences",
   isLong: () => false,
   hint: (slot) => [

@@ -103,6 +103,8 @@ export interface Control {
   typed: boolean;
   /** Whether there is room to explain each option beside it. It must not depend on the item. */
   roomy: boolean;
+  /** Its options are pieces of the item's text, so a list of answers gives their numbers. */
+  quotesTheItem?: boolean;
   /** A few quiet words after the question. */
   cue: string;
   /** What can be picked, each with its digit. */
