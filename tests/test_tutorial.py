@@ -77,8 +77,8 @@ def commands_in(block, server):
 
 
 def plain(text):
-    """Without the columns' padding, or the judge's hash, which covers the server's port."""
-    return " ".join(re.sub(r"@[0-9a-f]{8}", "", text).split())
+    """Without the columns' padding."""
+    return " ".join(text.split())
 
 
 def rows_of_latex(table):
