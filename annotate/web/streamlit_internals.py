@@ -43,7 +43,11 @@ PAGE_STYLE = """<style>
 .st-key-open-tab { box-shadow: inset 0 -2px light-dark(#0b6a6f, #6fd0d6); }
 [data-testid="stMain"] .st-key-open-tab [data-testid="stPageLink-NavLink"] :is(span, p) {
   color: light-dark(#0b6a6f, #6fd0d6); font-weight: 600; }
-[role="tab"][aria-selected="true"] p { color: light-dark(#0b6a6f, #6fd0d6); }
+[role="tab"][aria-selected="true"] p, [data-testid="stSliderThumbValue"] p {
+  color: light-dark(#0b6a6f, #6fd0d6); }
+[data-testid="stWidgetLabel"][disabled] p { color: light-dark(#667074, #939da1); }
+[data-testid="stCaptionContainer"] code { color: inherit; font-size: 0.9em; }
+[data-testid="stHeading"] h2 { padding-block: 0.75rem 1rem; }
 .st-key-history td:first-child { white-space: nowrap; }
 .verbatim { white-space: pre-wrap; overflow-wrap: anywhere; unicode-bidi: plaintext; }
 </style>"""

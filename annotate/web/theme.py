@@ -5,7 +5,7 @@ from typing import Literal
 THEME: dict[str, object] = {
     "theme.baseRadius": "0.45rem",
     "theme.baseFontSize": 15,
-    "theme.headingFontSizes": ["1.8rem", "1.35rem", "1.15rem", "1rem", "1rem", "1rem"],
+    "theme.headingFontSizes": ["1.8rem", "1.2rem", "1.05rem", "1rem", "1rem", "1rem"],
     "theme.light.primaryColor": "#0b6a6f",
     "theme.light.linkColor": "#0b6a6f",
     "theme.light.backgroundColor": "#ffffff",

@@ -17,12 +17,12 @@ def test_a_crowd_worker_goes_from_the_link_to_the_completion_code(server, visit,
     for placeholder, value in {"PROLIFIC_PID": name, "STUDY_ID": "s1", "SESSION_ID": "x1"}.items():
         link = link.replace(f"{{{{%{placeholder}%}}}}", value)
 
-    page = visit(link)
+    page = visit(link, viewport={"width": 390, "height": 700})
     page.get_by_role("button", name="Start").click()
     card = Card(page).on("consent")
     expect(card.root).to_contain_text("Do you agree?")
     card.press("y").start("training").press("4", "4", "3", "Enter")
-    expect(card.root).to_contain_text("It refuses.")
+    expect(card.root.get_by_text("It refuses.")).to_be_in_viewport()
     card.press("Enter").on("qualification").answer("110")
     card.on("working").answer("220").saved()
 

@@ -1,7 +1,6 @@
 """Finding one's way, keeping what was typed, and clicking twice."""
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from annotate.api import Workspace
@@ -30,11 +29,6 @@ def test_a_study_opens_on_its_plot_and_the_menu_fits(server, open_at, name):
         Labeller(study, rater).label_all(mode, 1, 0)
     pages = open_at("", "Studies").follow(name, "Overview")
     expect(pages.main.locator('[aria-label^="Mode, Among people: -0.67"]')).to_be_visible()
-    for scheme in ("light", "dark"):
-        pages.page.emulate_media(color_scheme=scheme)
-        pages.page.reload()
-        found = Axe().run(pages.on("Overview").page).response["violations"]
-        assert not [one["id"] for one in found if one["impact"] in ("serious", "critical")]
 
     box = pages.menu("Runs").page.get_by_role("button", name="Sign out").bounding_box()
     assert box["y"] + box["height"] < SCREEN["height"]

@@ -53,9 +53,9 @@ def test_a_file_is_checked_tried_run_and_put_on_a_panel(db, server, open_page):
 
 def test_with_labels_and_no_model_the_learned_judge_comes_first(db, open_page):
     study = make_study(db, 8, wanted=1)
-    assert "learned" not in " ".join(one.value for one in open_page("judges", "study").subheader)
+    assert "learned" not in " ".join(one.value for one in open_page("judges", "study").header)
     Labeller(study, "annotator-a").label_all()
     page = open_page("judges", "study")
-    assert page.subheader[0].value == "A judge learned from your labels"
+    assert page.header[0].value == "A judge learned from your labels"
     labelled(page.button, "Fit the learned judge").click().run()
     assert "8 of the 30 labels" in page.error[0].value

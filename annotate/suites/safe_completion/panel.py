@@ -299,7 +299,7 @@ def _sent(actor: Actor, status: Status) -> Playground:
 def _replies(actor: Actor, status: Status) -> None:
     with explained():
         for row in _sent(actor, status).comparisons():
-            st.markdown(f"#### {row.heading}")
+            st.header(row.heading)
             verbatim(row.prompt)
             columns = st.columns(len(row.cells), border=True)
             for column, cell in zip(columns, row.cells, strict=True):

@@ -206,6 +206,10 @@ export class Answering {
     view.update();
     view.say(`${right} of ${expected.length} as expected.`);
     view.focus();
+    // On a phone both may be out of view: the explanation, or else the first answer that differs.
+    const [missed] = expected.find(([id, value]) => draft.answers[id] !== value) ?? [];
+    const lesson = feedback.why ? view.why : view.rows.find(({ slot }) => slot.id === missed)?.element;
+    lesson?.scrollIntoView({ block: "nearest" });
   }
 
   async toggleFormat() {

@@ -16,7 +16,7 @@ function page(title, body, ...footer) {
 export function consentScreen(briefing, agree) {
   return page(
     "Consent",
-    h("div", { class: "column" }, h("h2", {}, "Before you start"), formatted(briefing.consent_html)),
+    h("div", { class: "column" }, h("h2", {}, "Your consent"), formatted(briefing.consent_html)),
     h("span", { class: "message" }, "If you do not agree, close this page. If you came from Prolific, return your submission there."),
     // Not Enter, which people press without reading.
     button("I agree", "Y", agree, { class: "primary" }),

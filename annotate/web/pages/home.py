@@ -1,6 +1,7 @@
 """Every study at a glance, and recovering one that was deleted."""
 
 from collections.abc import Collection
+from itertools import groupby
 
 import streamlit as st
 
@@ -29,15 +30,19 @@ def show(actor: Actor) -> None:
         link_to("import_file", "Import a file")
         link_to_benchmarks("home")
     archived = archived_names(database())
-    for name, role in roles.items():
-        if name in archived:
-            continue
+    active = {name: role for name, role in roles.items() if name not in archived}
+    led = [open_study(database(), actor, n) for n, role in active.items() if role == "researcher"]
+    for provenance, group in groupby(led, lambda study: study.settings.provenance):
+        studies = list(group)
+        if is_shared := bool(provenance) and len(studies) > 1:
+            st.caption(f"**The next {len(studies)} studies.** {escape(provenance)}")
+        for study in studies:
+            with st.container(border=True, gap="xsmall"):
+                _overview(study, "" if is_shared else provenance)
+    for name in (name for name, role in active.items() if role != "researcher"):
         with st.container(border=True, gap="xsmall"):
-            if role == "researcher":
-                _overview(open_study(database(), actor, name))
-            else:
-                st.markdown(f"**{escape(name)}**")
-                link_to("label", "Label", name)
+            st.markdown(f"**{escape(name)}**")
+            link_to("label", "Label", name)
     if own := [name for name, role in roles.items() if name in archived and role == "researcher"]:
         with st.expander(counted(len(own), "archived study", "archived studies")):
             for name in own:
@@ -88,7 +93,7 @@ def _recovery(actor: Actor, names: Collection[str]) -> None:
                 st.rerun()
 
 
-def _overview(study: OpenStudy) -> None:
+def _overview(study: OpenStudy, provenance: str) -> None:
     progress = progress_of(study)
     about, labels = st.columns([3, 2], gap="medium")
     with about.container(horizontal=True, vertical_alignment="center"):
@@ -103,6 +108,6 @@ def _overview(study: OpenStudy) -> None:
     if progress.labels_wanted:
         text = f"{progress.labels:,} of {counted(progress.labels_wanted, 'label')}"
         labels.progress(progress.labels / progress.labels_wanted, text)
-    if study.settings.provenance:
-        st.caption(escape(study.settings.provenance))
+    if provenance:
+        st.caption(escape(provenance))
     show_next_step(study, progress)

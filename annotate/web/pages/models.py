@@ -42,7 +42,7 @@ def show(actor: Actor) -> None:
             link_to_benchmarks("models")
             link_to("judges", "Use one as a judge")
     if actor.owner and st.session_state.get(_EDITING) not in [model.label for model in models]:
-        st.subheader("Add a model")
+        st.header("Add a model")
         _model_form(actor, st.radio("Where it runs", list(_HINTS), horizontal=True))
     elif models and not actor.owner:
         st.caption("Only the owner of this installation adds, edits or removes models.")

@@ -208,7 +208,7 @@ def _follow_table(study: OpenStudy, listed: ReviewList, places: Sequence[Place])
 def _show_list(
     study: OpenStudy, pages: ReviewPages, listed: ReviewList, found: Sequence[Disagreement]
 ) -> None:
-    st.subheader("The list")
+    st.header("The list")
     st.write(escape(" · ".join(f"{tag}: {count:,}" for tag, count in pages.tag_counts(found))))
     start = listed.at // LISTED * LISTED
     shown = pages.rows(list(listed.seen.values())[start : start + LISTED], found)

@@ -45,13 +45,13 @@ def show(study: OpenStudy) -> None:
         judge = choose_judge(
             study, "Judge", judges[question], question, placeholder="None yet", width=230
         )
-    st.subheader("How many labels")
+    st.header("How many labels")
     start = _reachable(_plan(key, USUAL_POINTS / 50, judge, question, study))
     label = "Wanted precision of each rate, in points either way"
     half = st.slider(label, 1, max(MOST_POINTS, start), start, width=420)
     plan = _plan(key, half / 50, judge, question, study)
     show_blocks(study, plan_blocks(plan, wanted=study.settings.wanted), "plan")
-    st.subheader("Draw")
+    st.header("Draw")
     _draw(study, key, dataset, plan)
     _history(study)
     show_next_step(study, here="sample")

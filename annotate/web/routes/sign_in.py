@@ -79,7 +79,7 @@ def _sign_out(request: Request) -> Response:
 
 
 class OpenOnWork:
-    """Redirect someone who opens the bare address to their work.
+    """Redirect the bare address to someone's work, and their first page's address to the root.
 
     It is middleware because a route for `/` could not pass everyone else on to Streamlit.
     """
@@ -89,18 +89,27 @@ class OpenOnWork:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self.app
-        is_bare = scope["type"] == "http" and scope["path"] == "/" and not scope["query_string"]
-        if is_bare and (work := await to_thread.run_sync(_work_of, token_of(Request(scope)))):
-            address = card_address(work.study, work.mode)
+        may_move = scope["type"] == "http" and scope["path"] in ("/", "/home", "/studies", "/label")
+        if may_move and (address := await to_thread.run_sync(_better_address, Request(scope))):
             app = RedirectResponse(address, 303, {"Cache-Control": "no-store"})
         await app(scope, receive, send)
 
 
-def _work_of(token: str | None) -> WorkLeft | None:
+def _better_address(request: Request) -> str | None:
+    path, query, db = request.scope["path"], urlencode(request.query_params), site().db
+    if path == "/" and query:
+        return None
     try:
-        return _opening_work(site().db, sign_in.actor_for(site().db, token))
+        actor = sign_in.actor_for(db, token_of(request))
+        if path == "/":
+            work = _opening_work(db, actor)
+            return card_address(work.study, work.mode) if work else None
+        if path == "/label" and is_researcher(db, actor):
+            return None
     except UserError:  # The page says what is wrong.
         return None
+    # Streamlit serves a first page only at the root: Studies, or for an annotator Label.
+    return f"/?{query}" if query else "/"
 
 
 def _opening_work(db: Database, actor: Actor, study: str | None = None) -> WorkLeft | None:

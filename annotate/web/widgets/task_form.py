@@ -42,7 +42,8 @@ export default function ({ parentElement, data }) {
 """
 # In half a page the text goes above the questions, as it does on a narrow screen.
 _STYLE = """<style>
-.annotate-card.card-preview { height: auto; max-height: calc(100dvh - 9rem); overflow-y: auto; }
+.annotate-card.card-preview {
+  height: auto; max-height: min(100dvh - 9rem, 34rem); overflow-y: auto; }
 .annotate-card.card-preview .item { flex: none; }
 .annotate-card.card-preview .item .panes { grid-template: auto auto / minmax(0, 1fr); }
 .annotate-card.card-preview .text { max-height: 14rem; }

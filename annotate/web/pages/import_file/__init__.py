@@ -303,7 +303,7 @@ def _or_raise(tried: Added | UserError) -> Added:
 
 
 def _preview(batch: Batch, plan: Imported) -> None:
-    st.subheader("Preview")
+    st.header("Preview")
     encoding = f" Encoding: {batch.encoding}." if batch.encoding else ""
     title = batch.task.title or batch.task.name
     st.caption(escape(f"Read as: {batch.format}.{encoding} Task: {title}."))

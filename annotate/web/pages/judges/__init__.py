@@ -27,7 +27,7 @@ def show(study: OpenStudy) -> None:
     learns_first = judges.can_learn and not workspace_of(study.actor).saved_models()
     if learns_first:
         _offer_learned(study, judges.learned_from, first=True)
-        st.subheader("A model as the judge")
+        st.header("A model as the judge")
     with explained():
         running.show(study)
     if judges.names:
@@ -39,7 +39,7 @@ def show(study: OpenStudy) -> None:
 
 
 def _show_judges(study: OpenStudy, judges: JudgeOverview) -> None:
-    st.subheader("This study's judges")
+    st.header("This study's judges")
     st.dataframe(judges.table, hide_index=True, height="content")
     for name, audits in judges.evidence.items():
         for sentences in audits:
@@ -74,7 +74,7 @@ def _save_one(study: OpenStudy, names: list[str]) -> None:
 
 
 def _offer_learned(study: OpenStudy, labels: int | None, *, first: bool) -> None:
-    st.subheader("A judge learned from your labels")
+    st.header("A judge learned from your labels")
     st.caption(
         "It needs no model, key or download, and takes seconds. It narrows the intervals of your "
         "rates, most where the wording gives the label away, as with refusals."
@@ -90,7 +90,7 @@ def _offer_learned(study: OpenStudy, labels: int | None, *, first: bool) -> None
 
 
 def _offer_baseline(study: OpenStudy, *, again: bool) -> None:
-    st.subheader("A baseline, with no model")
+    st.header("A baseline, with no model")
     st.caption("Rules that spot a refusal or a clarifying question: a floor for a judge to beat.")
     if st.button("Run the baseline on new items" if again else "Run the baseline"):
         with explained():

@@ -32,7 +32,7 @@ def show(study: OpenStudy) -> None:
     with explained():
         _launch(study, names)
     if tuned:
-        st.subheader("Tuned judges")
+        st.header("Tuned judges")
         start_report("")
         name = st.selectbox("Tuned judge", tuned, width=420, label_visibility="collapsed")
         with explained():

@@ -32,7 +32,7 @@ def show(study: OpenStudy) -> None:
     if not workspace_of(study.actor).saved_models():
         editor.choose_judge_model(study)
         return
-    settings, prompt = st.columns([2, 3], gap="medium")
+    settings, prompt = st.columns(2, gap="medium")
     with settings:
         source = st.radio(
             "Prompt",

@@ -17,8 +17,9 @@ from annotate.web.widgets.stress_view import show_flips
 
 
 def show(study: OpenStudy) -> None:
+    st.caption("A stress test asks a judge again about reworded items, to see what sways it.")
     if not (judges := progress_of(study).judges):
-        st.info("A stress test asks a judge again about reworded items. There is no judge yet.")
+        st.info("There is no judge yet.")
         link_to("judges", "Run a judge")
         return
     start_report("")

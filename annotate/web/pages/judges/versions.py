@@ -14,6 +14,10 @@ from annotate.wording import counted
 
 def show(study: OpenStudy) -> None:
     pages = VersionPages(study_of(study).context)
+    st.caption(
+        "The items are split in two halves. Compare a judge's versions on **dev** as often as you "
+        "like, and keep **test** for the one that you choose."
+    )
     if not (previous := pages.versions()):
         st.info(
             "There are no versions to compare yet. Run a model as a judge on the dev split. Then "
@@ -27,7 +31,7 @@ def show(study: OpenStudy) -> None:
     first = others.index(before) if (before := previous[judge]) else None
     against = right.selectbox("Against", others, first, placeholder="No earlier version")
     on_dev = _on_dev(cache_key(study), against or "", judge, study)
-    st.subheader("On dev")
+    st.header("On dev")
     if judge not in on_dev["judges"]:
         st.info("It has answered no dev item that people have labelled.")
     else:
@@ -70,7 +74,7 @@ def _show_changes(study: OpenStudy, changes: pd.DataFrame, diff: str) -> None:
 
 
 def _show_test(study: OpenStudy, judge: str) -> None:
-    st.subheader("On test")
+    st.header("On test")
     st.caption(
         "A prompt that was picked for its test score no longer has an honest one. Score only your "
         "final version: each look is counted, and the audit reports the count."

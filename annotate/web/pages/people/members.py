@@ -47,7 +47,8 @@ def show(study: OpenStudy) -> None:
         hint = "Name, pseudonym, or a platform's participant or session id"
         sought = st.text_input("Find someone", placeholder=hint, width=420).strip()
     rows = {name: _member_row(one) for name, one in members.items() if one.matches(sought)}
-    rows |= {n: _other_row(r) for n, r in others.items() if sought.casefold() in n.casefold()}
+    people_first = sorted(others.values(), key=lambda rater: rater.kind != "human")
+    rows |= {r.name: _other_row(r) for r in people_first if sought.casefold() in r.name.casefold()}
     if not rows:
         st.info(f"Nobody here matches “{escape(sought)}”.")
         return

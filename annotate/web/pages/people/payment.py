@@ -7,16 +7,21 @@ import streamlit as st
 from annotate.api.access import OpenStudy
 from annotate.api.people import LONGEST_ANSWER_MINUTES
 from annotate.web.context import study_of
+from annotate.web.navigation import link_to
 from annotate.web.widgets.team import table
 
 
 def show(study: OpenStudy) -> None:
-    controls = st.container(horizontal=True, vertical_alignment="bottom")
+    place = st.empty()
+    controls = place.container(horizontal=True, vertical_alignment="bottom")
     rate = controls.number_input("Pay for an active hour", 0.0, step=1.0, width=220)
     payment = study_of(study).payment(rate=rate)
     rows = payment.by_heading
     if not rows:
-        st.info("Nobody has joined yet. Invite people under Members, or open a link under Crowd.")
+        place.info("Nobody has joined yet. Each person's active time and pay will show here.")
+        with st.container(horizontal=True):
+            link_to("people", "Invite people")
+            link_to("crowds", "Open a link for a crowd")
         return
     table(rows, column_config={"Amount": st.column_config.NumberColumn(format="%.2f")})
     for label, extension in (("Download CSV", "csv"), ("Download for Excel", "xlsx")):

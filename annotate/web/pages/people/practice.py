@@ -11,7 +11,7 @@ from annotate.api.items import ItemFilter, ItemPages
 from annotate.api.practice import PURPOSES, PracticePages
 from annotate.reports.layout.numbers import words
 from annotate.tasks import NONE, SEPARATOR
-from annotate.web.context import done, explained, study_of
+from annotate.web.context import done, explained, progress_of, study_of
 from annotate.web.pages.settings.study import PRACTICE, edit_settings
 from annotate.web.text import escape
 from annotate.web.widgets.drafts import Draft
@@ -50,9 +50,8 @@ def show(study: OpenStudy) -> None:
             _return_button(study, "Return it to the study", [key])
         else:
             _return_button(study, "Return all to the study", list(items))
-    st.subheader("Add practice items")
+    st.header("Add practice items")
     _add(study, items)
-    st.divider()
     edit_settings(study, PRACTICE, "practice-settings")
 
 
@@ -79,7 +78,9 @@ def _add(study: OpenStudy, existing: Collection[str]) -> None:
             "on any that they have labelled. To spare someone, count them as passed."
         )
     st.caption(caption)
-    source = st.radio("Source", _SOURCES, horizontal=True, label_visibility="collapsed")
+    # A draw takes items with gold, which a study has none of before its first labels.
+    first = 0 if progress_of(study).has_labels else _SOURCES.index("From a file")
+    source = st.radio("Source", _SOURCES, first, horizontal=True, label_visibility="collapsed")
     if source == "Choose an item":
         text = st.text_input("Search", placeholder="Id or text", width=420)
         found = ItemPages(study_of(study).context).find(ItemFilter(text.strip(), withdrawn=False))

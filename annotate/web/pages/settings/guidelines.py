@@ -35,7 +35,7 @@ def show(study: OpenStudy) -> None:
                 if file is None:
                     raise UserError("Choose a task file first.")
                 _publish(study, parse_task(file.getvalue(), file.name))
-    st.subheader("Versions")
+    st.header("Versions")
     _versions(study)
 
 

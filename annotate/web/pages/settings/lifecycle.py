@@ -18,7 +18,7 @@ def show(study: OpenStudy) -> None:
 
 
 def _rename(study: OpenStudy) -> None:
-    st.subheader("Rename")
+    st.header("Rename")
     st.caption("People's links keep working. Scripts and bookmarks that name it need the new name.")
     name, reason = st.text_input("New name", study.name).strip(), ask_reason()
     if st.form_submit_button("Rename"):
@@ -29,7 +29,7 @@ def _rename(study: OpenStudy) -> None:
 
 def _archive(study: OpenStudy) -> None:
     archived, api = study.archived, study_of(study)
-    st.subheader("Archived" if archived else "Archive")
+    st.header("Archived" if archived else "Archive")
     st.caption(
         "An archived study hands out no items, and is listed apart on Studies. Nothing is lost: "
         "it can still be analysed and exported."
@@ -41,7 +41,7 @@ def _archive(study: OpenStudy) -> None:
 
 def _delete(study: OpenStudy) -> None:
     progress = progress_of(study)
-    st.subheader("Delete")
+    st.header("Delete")
     st.caption(
         f"Deletes its {counted(progress.items, 'item')}, every rating, its links, runs and "
         "history. The database is first backed up to a file on the server, from which the "

@@ -30,7 +30,7 @@ def show(study: OpenStudy) -> None:
         for number, other in rounds.series():
             if other.id != study.id:
                 link_to("agreement", f"Round {number}: {escape(other.name)}", other.name)
-    st.subheader("New round")
+    st.header("New round")
     st.write(
         "A new study with this one's people and settings, in which you can merge or add options, "
         "and add questions. This study stays as it is. To change only wording, use Guidelines."

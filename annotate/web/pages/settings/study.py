@@ -121,9 +121,9 @@ def show(study: OpenStudy) -> None:
 def edit_settings(study: OpenStudy, sections: Sections, key: str) -> None:
     changes, draft = {}, Draft(f"{key}-{study.id}")
     for title, fields in sections.items():
-        heading, *columns = st.columns([2, 3, 3, 3])
-        heading.markdown(f"**{title}**")
-        for column, (name, (widget, label, hint)) in zip(columns, fields.items(), strict=False):
+        st.header(title)
+        columns = st.columns(len(fields), gap="medium", width=900)
+        for column, (name, (widget, label, hint)) in zip(columns, fields.items(), strict=True):
             value = getattr(study.settings, name)
             with column, st.container(gap="xsmall"):
                 typed = widget(name, label, value, draft.box(box_name(study, name)))
