@@ -33,6 +33,11 @@ def verbatim(text: str) -> None:
     st.html(f'<div class="verbatim">{html.escape(text)}</div>')
 
 
+def region(name: str, markup: str) -> str:
+    """Wrap the HTML of a pane that may scroll, so that the keyboard can reach it."""
+    return f'<div tabindex="0" role="region" aria-label="{html.escape(name)}">{markup}</div>'
+
+
 def _renderer(*disabled: str) -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
     return parser.disable(["image", *disabled])

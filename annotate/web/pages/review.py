@@ -27,7 +27,8 @@ from annotate.tasks import Slot
 from annotate.tasks.marks import with_numbers
 from annotate.web.context import cache_key, dataset_of, done, explained, study_of, until_changed
 from annotate.web.navigation import link_to
-from annotate.web.text import escape
+from annotate.web.text import escape, region
+from annotate.web.widgets.choices import titled
 from annotate.web.widgets.gold_actions import gold_actions
 from annotate.web.widgets.item_actions import show_actions
 from annotate.web.widgets.row_table import row_table
@@ -150,7 +151,8 @@ def _filters(study: OpenStudy, offered: ReviewChoices) -> tuple[ReviewFilter, st
 
     task, judges, orders = study.task, offered.judges, offered.orders
     sides: dict[tuple[Between, str | None], str] = {(b, None): t for b, t in _BETWEEN.items()}
-    sides |= {("judge", name): f"{name} against gold" for name in judges if len(judges) > 1}
+    title = titled(study)
+    sides |= {("judge", name): f"{title(name)} against gold" for name in judges if len(judges) > 1}
     with st.container(horizontal=True):
         name = choose("Question", {name: words(name) for name in task.by_name}, "Any")
         name = name or (task.questions[0].name if len(task.questions) == 1 else None)
@@ -230,9 +232,9 @@ def _show_case(study: OpenStudy, place: Place, case: Case) -> None:
         return
     text, answers = st.columns(2)
     with text.container(border=True, height=PANE_HEIGHT, key=f"review-text-{key}"):
-        st.html(_CASE_STYLE + marker + _text(case, case.slot))
+        st.html(_CASE_STYLE + marker + region("The item", _text(case, case.slot)))
     with answers.container(border=True, height=PANE_HEIGHT, key=f"review-answers-{key}"):
-        st.html(_answers(case, case.slot, place))
+        st.html(region("The answers", _answers(case, case.slot, place, titled(study))))
     _remarks(study, place, case, key)
     with st.container(horizontal=True, vertical_alignment="center"):
         if not case.withdrawn:
@@ -265,7 +267,7 @@ def _text(case: Case, slot: Slot) -> str:
     return "".join(row for _, row in sorted(rows, key=lambda pair: pair[0]))
 
 
-def _answers(case: Case, slot: Slot, place: Place) -> str:
+def _answers(case: Case, slot: Slot, place: Place, title: Callable[[str], str]) -> str:
     rows = [
         _row("", "", slot.question.text),
         _row(f"Gold: {case.gold_text}", case.gold_reason, case.status, "data-marked"),
@@ -275,7 +277,7 @@ def _answers(case: Case, slot: Slot, place: Place) -> str:
         value = answer.values[place[1:]]
         heading = "Invalid answer" if value is None else slot.question.describe(value)
         mark = "data-differs" if case.gold not in (None, value) else ""
-        about = f"{answer.rater}, {kinds[answer.kind]}"
+        about = f"{title(answer.rater)}, {kinds[answer.kind]}"
         rows.append(_row(heading, "\n".join(answer.remarks), about, mark))
     return "".join(rows)
 

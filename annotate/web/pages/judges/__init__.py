@@ -11,6 +11,7 @@ from annotate.web.context import done, explained, progress_of, study_of, workspa
 from annotate.web.navigation import link_to
 from annotate.web.pages.judges import running
 from annotate.web.text import escape
+from annotate.web.widgets.choices import titled
 from annotate.web.widgets.next_step import show_next_step
 from annotate.wording import counted
 
@@ -43,7 +44,7 @@ def _show_judges(study: OpenStudy, judges: JudgeOverview) -> None:
     st.dataframe(judges.table, hide_index=True, height="content")
     for name, audits in judges.evidence.items():
         for sentences in audits:
-            st.caption(f"**{escape(name)}** {escape(sentences)}")
+            st.caption(f"**{escape(titled(study)(name))}** {escape(sentences)}")
     progress = progress_of(study)
     with st.container(horizontal=True, vertical_alignment="center"):
         if len(judges.names) > 1:
@@ -59,16 +60,17 @@ def _show_judges(study: OpenStudy, judges: JudgeOverview) -> None:
 def _form_panel(study: OpenStudy, names: list[str]) -> None:
     with st.popover("Combine in a panel"):
         st.caption("A new judge, from a vote among their stored answers. It makes no calls.")
-        members = st.multiselect("Judges", names, width=400)
+        members = st.multiselect("Judges", names, format_func=titled(study), width=400)
         vote = st.radio("What decides", _VOTES, format_func=_VOTES.__getitem__)
         if st.button("Form the panel", disabled=len(members) < 2):
             with explained():
-                done(str(study_of(study).judge(panel=members, vote=vote)))
+                made = study_of(study).judge(panel=members, vote=vote)
+                done(titled(study)(str(made)))
 
 
 def _save_one(study: OpenStudy, names: list[str]) -> None:
     with st.popover("Save one as a file"):
-        name = st.selectbox("Judge", names, width=400)
+        name = st.selectbox("Judge", names, format_func=titled(study), width=400)
         text, file = partial(study_of(study).judge_file, name), f"{name.replace('/', '-')}.yaml"
         st.download_button("Download", text, file, "application/yaml", on_click="ignore")
 

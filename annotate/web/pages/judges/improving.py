@@ -9,6 +9,7 @@ from annotate.web.context import done, explained, study_of, until_changed, works
 from annotate.web.controls import option_inputs
 from annotate.web.navigation import link_to
 from annotate.web.text import verbatim
+from annotate.web.widgets.choices import titled
 from annotate.web.widgets.drafts import KEPT
 from annotate.web.widgets.item_view import item_browser
 from annotate.web.widgets.large_studies import plans_run
@@ -34,7 +35,9 @@ def show(study: OpenStudy) -> None:
     if tuned:
         st.header("Tuned judges")
         start_report("")
-        name = st.selectbox("Tuned judge", tuned, width=420, label_visibility="collapsed")
+        name = st.selectbox(
+            "Tuned judge", tuned, format_func=titled(study), width=420, label_visibility="collapsed"
+        )
         with explained():
             _show_result(study, _improvement(cache_key(study), name, study))
 
@@ -43,7 +46,14 @@ def _launch(study: OpenStudy, names: list[str]) -> None:
     key, saved = f"improve-{study.id}", workspace_of(study.actor).saved_models()
     show_unfinished(study.actor, ["improve"], study.name, key)
     with st.container(horizontal=True):
-        judge = st.selectbox("Judge to improve", names, key=f"{key}-judge", width=320, **KEPT)
+        judge = st.selectbox(
+            "Judge to improve",
+            names,
+            format_func=titled(study),
+            key=f"{key}-judge",
+            width=320,
+            **KEPT,
+        )
         writers = [_OWN, *(model.label for model in saved)]
         writer = st.selectbox("Who rewrites", writers, key=f"{key}-writer", width=260, **KEPT)
         options = option_inputs(ImproveOptions, key, only=["rounds"], width=170, **KEPT)

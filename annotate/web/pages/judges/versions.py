@@ -8,6 +8,7 @@ from annotate.api.tuning import Scores, VersionPages
 from annotate.web.context import explained, study_of
 from annotate.web.navigation import link_to
 from annotate.web.text import escape, verbatim
+from annotate.web.widgets.choices import titled
 from annotate.web.widgets.item_view import item_browser
 from annotate.wording import counted
 
@@ -26,10 +27,12 @@ def show(study: OpenStudy) -> None:
         link_to("judges", "Run a judge")
         return
     left, right = st.columns(2)
-    judge = left.selectbox("Judge", list(previous))
+    judge = left.selectbox("Judge", list(previous), format_func=titled(study))
     others = [name for name in previous if name != judge]
     first = others.index(before) if (before := previous[judge]) else None
-    against = right.selectbox("Against", others, first, placeholder="No earlier version")
+    against = right.selectbox(
+        "Against", others, first, titled(study), placeholder="No earlier version"
+    )
     on_dev = _on_dev(cache_key(study), against or "", judge, study)
     st.header("On dev")
     if judge not in on_dev["judges"]:

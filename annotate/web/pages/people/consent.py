@@ -6,7 +6,7 @@ from annotate.api.access import OpenStudy
 from annotate.api.settings import suggested_consent
 from annotate.web.context import done, explained, study_of
 from annotate.web.pages.settings.study import box_name
-from annotate.web.text import safe_html
+from annotate.web.text import region, safe_html
 from annotate.web.widgets.drafts import Draft
 
 
@@ -29,7 +29,7 @@ def show(study: OpenStudy) -> None:
     text = left.text_area("Consent page, in Markdown", height=420, **kept)
     with right.container(border=True, height=448):
         if text.strip():
-            st.html(safe_html(text, links=True))
+            st.html(region("The consent page", safe_html(text, links=True)))
         else:
             st.caption("With no text, people go straight to the guidelines.")
     if draft.save_button("Save", changed=text != study.settings.consent):

@@ -58,8 +58,8 @@ def show(study: OpenStudy) -> None:
 def _return_button(study: OpenStudy, label: str, keys: list[str]) -> None:
     with st.popover(label):
         st.write(
-            "Earlier ratings count again, but practice answers never become ratings. The expected "
-            "answers and explanations are dropped."
+            "It is handed out again, though not to those who practised on it. Practice answers "
+            "never become ratings. The expected answers and explanations are dropped."
         )
         change = partial(study_of(study).end_practice, keys)
         items = counted(len(keys), "item")
@@ -68,9 +68,8 @@ def _return_button(study: OpenStudy, label: str, keys: list[str]) -> None:
 
 def _add(study: OpenStudy, existing: Collection[str]) -> None:
     caption = (
-        "They leave the study's statistics, gold and queue, until you return them. Taking out "
-        "many clear items lowers the agreement on the rest, so a small study is better off with "
-        "a file of extra items."
+        "They leave the queue until you return them. Those that people have labelled stay in the "
+        "statistics, but what people answer as practice never counts as a rating."
     )
     if PracticePages(study_of(study).context).reaches_people_at_work():
         caption += (
