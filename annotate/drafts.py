@@ -18,7 +18,8 @@ def draft_folder(parent: Path) -> Iterator[Path]:
     """Also removes those that killed processes left in `parent`: a lock ends with its process."""
     for left in parent.glob(f"{PREFIX}*"):
         with suppress(OSError):
-            if time.time() - left.stat().st_mtime > SECONDS_TO_LOCK:
+            # A new one may be about to be locked, but nothing is put in it before that.
+            if any(left.iterdir()) or time.time() - left.stat().st_mtime > SECONDS_TO_LOCK:
                 with locked_folder(left):
                     shutil.rmtree(left)
     with tempfile.TemporaryDirectory(prefix=PREFIX, dir=parent) as folder, ExitStack() as held:

@@ -15,6 +15,7 @@ from annotate.tasks import Slot, Task
 from annotate.wording import counted
 
 COLUMNS = ["question", "part", "value", "status"]
+_MOST_NAMED = 30
 
 QuestionPart = tuple[str, str]
 """A question's name, and the part of the item that it is about, or "" for the whole."""
@@ -134,6 +135,8 @@ class GoldForms:
     """What can be done about an item's gold."""
 
     boxes: list[AnswerBox]
+    parts: dict[str, str]
+    """The titles of the parts that the boxes are about, in the item's order. "" is the whole."""
     referable: dict[str, str]
     """The titles of the answers that can be sent to adjudication, by `question.part`."""
     referred_first: list[str]
@@ -155,8 +158,11 @@ class GoldPages(StudyPart):
         said, in_study = gold.votes.said, gold.item.purpose == "study" and not gold.item.withdrawn
         unsent = [at for at in _asked(gold) if in_study and said[at].answers]
         unsent = [at for at in unsent if not said[at].referred]
+        asked = {part for _, part in places}
+        parts = [part for part in ("", *(b.part for b in gold.form.blocks)) if part in asked]
         return GoldForms(
             [_box(task, gold, at) for at in places],
+            {part: question_title(part or "the whole item", "") for part in parts},
             {dotted(at): question_title(*at) for at in unsent},
             [dotted(at) for at in unsent if at == focus],
             _decision_text(task, gold.latest.decided) if gold.latest else None,
@@ -190,4 +196,6 @@ def _decision_text(task: Task, decided: Mapping[QuestionPart, str | None]) -> st
         + ("sent to adjudication" if value is None else task.by_name[at[0]].describe(value))
         for at, value in decided.items()
     ]
+    if len(answers) > _MOST_NAMED:
+        answers[_MOST_NAMED:] = [f"and {counted(len(answers) - _MOST_NAMED, 'more answer')}"]
     return "; ".join(answers) or "an answer was removed"

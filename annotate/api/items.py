@@ -22,7 +22,7 @@ from annotate.studies.items.browsing import (
 from annotate.studies.picking import Changed
 from annotate.studies.progress import list_members
 from annotate.studies.texts import changed_places, texts_of
-from annotate.tasks import build_form
+from annotate.tasks.form import blocks_of
 from annotate.wording import counted, listing
 
 __all__ = [
@@ -241,7 +241,7 @@ class ItemPages(StudyPart):
         """Sum up each item in a row of cells, by heading."""
         study, rows = self.opened, {}
         for item in browsing.iter_items(study, keys):
-            blocks = build_form(study.task, item.content).blocks
+            blocks = blocks_of(study.task, item.content)
             # Many dialogues share their system prompt.
             blocks = tuple(block for block in blocks if block.role != "system")
             state = item.purpose.capitalize() if item.purpose != "study" else None

@@ -5,8 +5,8 @@ from typing import Any
 import pandas as pd
 
 from annotate.formats.records import Batch
-from annotate.tasks import build_form
 from annotate.tasks.dialogue import TOOL_ROLES
+from annotate.tasks.form import blocks_of
 from annotate.wording import counted, in_words, listing
 
 KIND_NAMES = {"human": "Person", "judge": "Judge", "gold": "Gold"}
@@ -33,7 +33,7 @@ def item_rows(batch: Batch, most: int) -> list[dict[str, Any]]:
     """The first items, with what raters would see under the card's headings."""
     rows = []
     for item in batch.items[:most]:
-        blocks = build_form(batch.task, item.content).blocks
+        blocks = blocks_of(batch.task, item.content)
         shown = {
             block.part.replace("_", " ").capitalize()
             if block.part and not block.role and not block.part.isdigit()

@@ -27,6 +27,7 @@ from annotate.formats.files.bundles import (
     open_release,
     spoiled,
 )
+from annotate.formats.files.parquet import open_parquet
 from annotate.formats.records import BATCH_RATING_COLUMNS, Batch, Columns, ItemRecord
 from annotate.stats.dataset import ADJUDICATION, Dataset, GoldMethod
 from annotate.stats.gold import derive_gold
@@ -241,10 +242,7 @@ def checking_record(name: str = "") -> Iterator[None]:
 
 def read_parquet_of(release: Release, path: str, names: list[str] | None = None) -> Any:
     """One of its Parquet files as an Arrow table, within the limits on any file."""
-    import pyarrow.parquet as pq
-
-    file = pq.ParquetFile(pa.BufferReader(release.files[path]))
-    limits.check_shape(file.metadata.num_rows, 1)
+    file = open_parquet(release.files[path])
     batches, size = [], 0
     for batch in file.iter_batches(2048, columns=names, use_threads=False):
         batches.append(batch)

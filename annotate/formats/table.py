@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, time, timedelta
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -80,8 +81,9 @@ class Table:
 
     def find(self, *names: str) -> str | None:
         """The column with the first of `names` that the table has."""
+        spelled = _by_spelling(tuple(self.cells))
         for name in names:
-            found = [column for column in self.cells if squash(column) == squash(name)]
+            found = spelled.get(squash(name), [])
             if len(found) > 1:
                 raise UserError(f"the columns {listing(found)} have the same name. Rename one.")
             if found:
@@ -153,6 +155,15 @@ class Table:
     def without(self, columns: Iterable[str | None]) -> "Table":
         dropped = set(columns)
         return replace(self, cells={k: v for k, v in self.cells.items() if k not in dropped})
+
+
+@lru_cache(maxsize=16)
+def _by_spelling(columns: tuple[str, ...]) -> dict[str, list[str]]:
+    """Kept, since a table of 2,000 columns is searched several times for each of them."""
+    spelled: dict[str, list[str]] = {}
+    for column in columns:
+        spelled.setdefault(squash(column), []).append(column)
+    return spelled
 
 
 def as_cells(values: Sequence[Any]) -> Cells:

@@ -15,6 +15,8 @@ from annotate.tasks.model import Task
 from annotate.tasks.options import Option
 from annotate.tasks.questions import Question
 from annotate.tasks.questions.checklist import entries_of
+from annotate.tasks.questions.evidence import EvidenceQuestion
+from annotate.tasks.sentences import split_sentences
 from annotate.tasks.shown import SIDES, TURN_ROLES, Block, Shown, block_id
 
 
@@ -55,7 +57,7 @@ def build_form(task: Task, content: Content, seed: str = "", *, lettered: bool =
 
     A pair is shuffled and numbered, unless there is no seed or it is to stay `lettered` A and B.
     """
-    blocks = _with_sides(task, _blocks(task, content, seed), "" if lettered else seed)
+    blocks = blocks_of(task, content, seed, lettered=lettered)
     stops = stops_of(task)
     last_step = sum(block.role in stops for block in blocks)
     asked = [question for question in task.questions if _applies(question, content, blocks)]
@@ -79,6 +81,27 @@ def build_form(task: Task, content: Content, seed: str = "", *, lettered: bool =
     slots.sort(key=lambda slot: slot.step)
     ids = {(slot.question.name, slot.part): f"q{index}" for index, slot in enumerate(slots)}
     return Form(blocks, tuple(_linked(slot, ids) for slot in slots))
+
+
+def blocks_of(
+    task: Task, content: Content, seed: str = "", *, lettered: bool = False
+) -> tuple[Block, ...]:
+    """A form's blocks, without the cost of its slots."""
+    return _with_sides(task, _blocks(task, content, seed), "" if lettered else seed)
+
+
+def tick_count(task: Task, content: Content) -> int:
+    """How many checklist entries and sentences the form would offer, without building it."""
+    blocks, count = blocks_of(task, content), 0
+    for question in task.questions:
+        if question.unit != "entry" or not _applies(question, content, blocks):
+            continue
+        for about in _subjects(question.per, blocks):
+            if isinstance(question, EvidenceQuestion):
+                count += len(split_sentences(question.marked_block(blocks, about).text))
+            else:
+                count += question.entry_count(content)
+    return count
 
 
 def _linked(slot: Slot, ids: dict[tuple[str, str], str]) -> Slot:

@@ -31,18 +31,25 @@ def numbered(slot: Slot) -> str:
     return "\n".join(f"[{number}] {each.label}" for number, each in sentences_of(slot).items())
 
 
+def numbered_texts(form: Form) -> dict[str, str]:
+    """Each block's text by its id. Any sentence that can be marked follows its number."""
+    marked: dict[str, list[Sentence]] = {}
+    for slot in evidence_slots(form):
+        if sentences := [*sentences_of(slot).values()]:
+            marked.setdefault(sentences[0].block, sentences)
+    return {block.id: _with_numbers(block.text, marked.get(block.id, [])) for block in form.blocks}
+
+
 def with_numbers(form: Form, block: Block) -> str:
-    """The block's text, in which any sentence that can be marked follows its number."""
-    slot = next((s for s in evidence_slots(form) if _is_in(s, block)), None)
+    return numbered_texts(form)[block.id]
+
+
+def _with_numbers(text: str, sentences: list[Sentence]) -> str:
     pieces, done = [], 0
-    for number, sentence in (sentences_of(slot) if slot else {}).items():
-        pieces += [block.text[done : sentence.start], f"[{number}] "]
+    for sentence in sentences:
+        pieces += [text[done : sentence.start], f"[{sentence.value}] "]
         done = sentence.start
-    return "".join([*pieces, block.text[done:]])
-
-
-def _is_in(slot: Slot, block: Block) -> bool:
-    return any(sentence.block == block.id for sentence in sentences_of(slot).values())
+    return "".join([*pieces, text[done:]])
 
 
 def sentence_counts(task: Task, contents: Iterable[tuple[str, Content]]) -> SentenceCounts:

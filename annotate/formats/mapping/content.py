@@ -6,15 +6,23 @@ from typing import Any
 from annotate.errors import UserError
 from annotate.formats import limits
 from annotate.formats.mapping.fields import column_for, switches
-from annotate.formats.mapping.messages import as_prompt, read_messages, structured
+from annotate.formats.mapping.messages import (
+    MAX_TRANSCRIPT_CHARACTERS,
+    as_prompt,
+    read_messages,
+    structured,
+)
 from annotate.formats.names import TEXT_PREFIX
 from annotate.formats.records import Columns
 from annotate.formats.table import Table, as_text, described, is_blank
 from annotate.options import option
 from annotate.tasks import Content, Shown, Task, check_content
+from annotate.tasks.form import tick_count
 from annotate.tasks.questions.checklist import read_entries
 from annotate.wording import counted
 
+MAX_TICKS = 10_000
+"""Of the checklist entries and sentences that one item offers. The card draws each."""
 _TRUE = ("true", "yes", "1")
 
 
@@ -77,11 +85,38 @@ def _content(
         if not is_blank(cell):
             content[field] = as_text(cell).strip().lower() in _TRUE
     check_content(task, content, place)
+    check_size(task, content, place)
+    return content
+
+
+def check_size(task: Task, content: Content, place: str) -> None:
+    """Refuse an item that is larger than the pages and the card are made for."""
+    size = 0
     for field, value in content.items():
         # A dialogue's steps were counted as they were read.
-        for each in value if task.dialogue and field == task.dialogue.field else [value]:
-            _check_length(each, place)
-    return content
+        is_dialogue = task.dialogue and field == task.dialogue.field
+        texts = [step["content"] for step in value] if is_dialogue else [value]
+        size += sum(_checked_length(each, place) for each in texts)
+    if size > MAX_TRANSCRIPT_CHARACTERS:
+        raise UserError(
+            f"{place}: its texts have more than the limit of {MAX_TRANSCRIPT_CHARACTERS:,} "
+            "characters together. Split it, or leave it out."
+        )
+    if _may_pass_ticks(task, size) and (ticks := tick_count(task, content)) > MAX_TICKS:
+        raise UserError(
+            f"{place}: a rater would have {ticks:,} checklist entries or sentences to tick, over "
+            f"all its parts and turns, and the limit is {MAX_TICKS:,}. Split it, or leave it out."
+        )
+
+
+def _may_pass_ticks(task: Task, characters: int) -> bool:
+    """Counting is slow, and few items need it."""
+    return any(
+        characters * len(task.questions) > MAX_TICKS
+        if question.marks_sentences
+        else question.entries and question.per
+        for question in task.questions
+    )
 
 
 def _shaped(shown: Shown, cell: Any, place: str) -> Any:
@@ -112,14 +147,16 @@ def _shaped(shown: Shown, cell: Any, place: str) -> Any:
     return value
 
 
-def _check_length(value: Any, place: str) -> None:
+def _checked_length(value: Any, place: str) -> int:
     if isinstance(value, dict | list):
         if len(value) > limits.MAX_TURNS:
             raise UserError(f"{place}: it has more than the limit of {limits.MAX_TURNS:,} parts.")
-        for entry in value.values() if isinstance(value, dict) else value:
-            _check_length(entry, place)
-    elif isinstance(value, str) and len(value) > limits.MAX_TEXT_CHARACTERS:
+        entries = value.values() if isinstance(value, dict) else value
+        return sum(_checked_length(entry, place) for entry in entries)
+    length = len(value) if isinstance(value, str) else 0
+    if length > limits.MAX_TEXT_CHARACTERS:
         raise UserError(
             f"{place}: a text is longer than the limit of "
             f"{limits.MAX_TEXT_CHARACTERS:,} characters. Shorten it, or leave the row out."
         )
+    return length

@@ -23,15 +23,16 @@ def column_for(field: str, table: Table, columns: Columns) -> str | None:
     ids = columns.item if field == "question" else ()
     named = [name for name in (*labels, *ids, *columns.fields.values()) if name]
     # A column that a path leads into is a container, whatever it is called.
-    containers = [column for column in table.cells if _holds(table, column, named)]
+    paths = [name for name in named if "." in name]
+    roots = {path[:at] for path in paths for at, sign in enumerate(path) if sign == "."}
+    containers = [column for column in roots & table.cells.keys() if _has_objects(table, column)]
     return table.without([*map(table.named, named), *containers]).find(
         *USUAL_NAMES.get(field, (field,))
     )
 
 
-def _holds(table: Table, column: str, paths: list[str]) -> bool:
-    is_root = any(path.startswith(f"{column}.") for path in paths)
-    return is_root and any(isinstance(cell, dict) for cell in table.cells[column][:100])
+def _has_objects(table: Table, column: str) -> bool:
+    return any(isinstance(cell, dict) for cell in table.cells[column][:100])
 
 
 def id_columns(table: Table, columns: Columns) -> list[str]:

@@ -30,6 +30,7 @@ from annotate.formats.reading import Label, Reading, ReadOptions
 from annotate.formats.records import Columns
 from annotate.formats.table import Cells, Positions, Table, as_cells, as_text, distinct_texts
 from annotate.options import option
+from annotate.stats.panels.coding import check_judge_count
 from annotate.tasks import SEPARATOR
 from annotate.wording import counted, listing
 
@@ -211,13 +212,11 @@ def column_labels(
 ) -> pd.DataFrame:
     """The answers in one column. Each of the others is one text, or one for each row."""
     texts = {"value": table.texts(column), "rater": rater, "kind": kind, "question": question}
-    frame = pd.DataFrame({name: _strings(cells, len(table)) for name, cells in texts.items()})
     nothing = _strings(None, len(table))
-    frame = frame.assign(
-        part=_strings("", len(table)), raw=nothing, rationale=nothing, confidence=nothing
-    )
-    frame = frame.assign(row=np.arange(len(table)), place=table.places(), invalid=False)
-    return frame[list(Label._fields)]
+    own = {name: _strings(cells, len(table)) for name, cells in (texts | {"part": ""}).items()}
+    frame: dict[str, Any] = own | dict.fromkeys(("raw", "rationale", "confidence"), nothing)
+    frame |= {"row": np.arange(len(table)), "place": table.places(), "invalid": False}
+    return pd.DataFrame({name: frame[name] for name in Label._fields})
 
 
 def _strings(cells: Cells | str | None, count: int) -> "pd.Series[str]":
@@ -309,8 +308,19 @@ def read_wide(reading: Reading, request: ReadOptions) -> Reading:
     frames, used, judges = [reading.labels], [*uses, *by_row.values()], []
     raters = {columns.rater or "", *spelled, *(rater for rater in shared if shared[rater] > 1)}
     of_labels, claimed = by_label(columns, raters), {}
-    for (column, kind), name, (rater, question) in zip(named, spelled, split, strict=True):
-        rater = columns.rater or (rater if rater and shared[rater] > 1 else name)
+    whose_labels = [
+        columns.rater or (rater if rater and shared[rater] > 1 else name)
+        for name, (rater, _) in zip(spelled, split, strict=True)
+    ]
+    if request.purpose == "labels":
+        # Before their cells are read, which can take a minute.
+        kinds = zip(whose_labels, (kind for _, kind in named), strict=True)
+        judging = {rater for rater, kind in kinds if columns.kinds.get(rater, kind) == "judge"}
+        check_judge_count(len({columns.rename.get(rater, rater) for rater in judging}))
+    unlabelled = table.without(uses)
+    for (column, kind), name, rater, (_, question) in zip(
+        named, spelled, whose_labels, split, strict=True
+    ):
         labels = column_labels(table, column, rater, kind, question)
         filled = labels["value"].str.strip() != ""
         if not filled.any():
@@ -328,7 +338,7 @@ def read_wide(reading: Reading, request: ReadOptions) -> Reading:
         if columns.kinds.get(rater, kind) == "judge" or len(named) == 1:
             judges.append((name, rater))
             beside = {
-                RATIONALE: rationale_column(table.without(uses), columns, (name, rater)),
+                RATIONALE: rationale_column(unlabelled, columns, (name, rater)),
                 CONFIDENCE: detail_column(table, columns, CONFIDENCE, (name, rater)),
             }
             for field, source in _named(beside).items():

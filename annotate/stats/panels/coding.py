@@ -50,13 +50,17 @@ def judges_of(dataset: Dataset) -> list[str]:
     """For an audit or for metrics, which refuse too many."""
     ratings = dataset.ratings
     judges = sorted(ratings["rater"][ratings["kind"] == "judge"].unique())
-    if len(judges) > MAX_JUDGES:
+    check_judge_count(len(judges))
+    return judges
+
+
+def check_judge_count(count: int) -> None:
+    if count > MAX_JUDGES:
         raise UserError(
-            f"There are {len(judges):,} judges, and an audit or a table of metrics takes "
+            f"There are {count:,} judges, and an audit or a table of metrics takes "
             f"{MAX_JUDGES} at most. Name fewer of a file's columns with {option('judge')}, or "
             "exclude some of a study's judges."
         )
-    return judges
 
 
 def judges_by_question(dataset: Dataset) -> dict[str, list[str]]:

@@ -35,7 +35,7 @@ class ItemGold:
     @cached_property
     def slots(self) -> dict[Key, Slot]:
         """In the task's order, whatever a rater's shuffle."""
-        names = [slot.question.name for slot in self.form.slots]
+        names = [*dict.fromkeys(slot.question.name for slot in self.form.slots)]
         ordered = sorted(self.form.slots, key=lambda s: (names.index(s.question.name), s.part))
         return {key_of(slot): slot for slot in ordered}
 

@@ -25,7 +25,7 @@ def with_every_answer(study: OpenStudy, form: Form, votes: ItemVotes) -> Form:
     def blind(*words: str) -> str:
         return "x" + hashlib.sha256("/".join((study.secret, *words)).encode()).hexdigest()[:10]
 
-    order = list(study.task.by_name)
+    order, step = list(study.task.by_name), max(form.steps, default=0)
     for key in sorted(votes.said, key=lambda key: (order.index(key[0]), blind(key[1]))):
         question, part = study.task.by_name[key[0]], key[1]
         if key not in slots:
@@ -34,7 +34,7 @@ def with_every_answer(study: OpenStudy, form: Form, votes: ItemVotes) -> Form:
                 by_part[part] = block
                 blocks.append(block)
             above = slots.get(condition_of(study.task, key) or key)
-            step, follows = max(form.steps, default=0), above.id if above else None
+            follows = above.id if above else None
             about = by_part.get(part)
             slots[key] = Slot(blind(*key), question, question.options, about, step, False, follows)
         if question.depends_on_item:

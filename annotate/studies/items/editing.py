@@ -7,6 +7,7 @@ from sqlmodel import Session, col, select
 
 from annotate.errors import UserError
 from annotate.formats.limits import MAX_TEXT_CHARACTERS
+from annotate.formats.mapping.content import check_size
 from annotate.options import option
 from annotate.store.tables.studies import Item, ItemText, PastText, Rating
 from annotate.studies.access import OpenStudy
@@ -67,6 +68,7 @@ def _check(task: Task, content: Content, key: str) -> None:
             raise UserError(f"{shown.field!r} cannot be empty. To drop the item, withdraw it.")
     if long := [place for place, text in texts.items() if len(text) > MAX_TEXT_CHARACTERS]:
         raise UserError(f"{long[0]!r} can have {MAX_TEXT_CHARACTERS:,} characters at most.")
+    check_size(task, content, f"The item {key!r}")
 
 
 def rated_items(session: Session, study: OpenStudy, ids: Sequence[int]) -> set[int]:

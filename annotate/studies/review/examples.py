@@ -9,7 +9,7 @@ from annotate.studies.access import OpenStudy
 from annotate.studies.gold.correcting import dotted, item_gold
 from annotate.studies.guidelines import reworded
 from annotate.studies.manage import revise_task
-from annotate.tasks.marks import with_numbers
+from annotate.tasks.marks import numbered_texts
 
 MAX_EXAMPLE_CHARACTERS = 4000
 HEADING = "### Worked examples"
@@ -40,7 +40,8 @@ def example_text(study: OpenStudy, key: str, at: Key, explanation: str = "") -> 
     about = f"{slot.block.heading}: " if slot.block else ""
     shown = slot.question.to_card(value, slot.options)
     answer = slot.question.describe(value) if shown == value else shown
-    lines = [f"{block.heading}: {with_numbers(gold.form, block)}" for block in blocks]
+    texts = numbered_texts(gold.form)
+    lines = [f"{block.heading}: {texts[block.id]}" for block in blocks]
     text = "\n\n".join([*lines, f"{about}{slot.question.text}\nAnswer: {answer}"])
     if len(text) > MAX_EXAMPLE_CHARACTERS:
         raise UserError(

@@ -17,6 +17,9 @@ const FOLDED = {
 };
 /** Less than this is quicker to read than to unfold. */
 const WORTH_FOLDING = { lines: 4, characters: 200 };
+const LAID_OUT_AT_ONCE = 5000;
+/** The rest of a text, or else up to the end of a line, or of a word. */
+const PIECE = /.{1,5000}$|.{2500,5000}\n|.{2500,5000} |.{5000}/gsu;
 
 /**
  * Markdown would change what these say.
@@ -89,13 +92,22 @@ export function fold(whole, { lines, characters }) {
 }
 
 /**
+ * A long text in pieces, of which the browser lays out only those in view.
+ * @param {string} whole
+ */
+function inPieces(whole) {
+  if (whole.length <= LAID_OUT_AT_ONCE) return [whole];
+  return (whole.match(PIECE) ?? []).map((piece) => h("span", { class: "piece" }, piece));
+}
+
+/**
  * What is folded away is not in the page, so a log's length costs nothing to draw.
  * @param {string} whole
  * @param {Extent | undefined} extent
  */
 function text(whole, extent) {
   const folded = extent && fold(whole, extent);
-  const shown = h("div", { class: "verbatim", dir: "auto" }, folded?.start ?? whole);
+  const shown = h("div", { class: "verbatim", dir: "auto" }, folded?.start ?? inPieces(whole));
   if (!folded) return shown;
   const label = h("span", {}, `Show ${folded.rest}`);
   const attributes = { type: "button", class: "small", "aria-expanded": "false", "aria-keyshortcuts": "E" };
@@ -104,7 +116,7 @@ function text(whole, extent) {
   toggle.addEventListener("click", (event) => {
     const opens = toggle.getAttribute("aria-expanded") === "false";
     toggle.setAttribute("aria-expanded", String(opens));
-    shown.textContent = opens ? whole : folded.start;
+    shown.replaceChildren(...(opens ? inPieces(whole) : [folded.start]));
     label.textContent = opens ? "Show less" : `Show ${folded.rest}`;
     if (!opens && event.isTrusted) element.scrollIntoView({ block: "nearest" });
   });

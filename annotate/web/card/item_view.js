@@ -6,6 +6,8 @@ import { button, h, setText } from "./dom.js";
 import { questionRow } from "./questions.js";
 
 const ROOMY_OPTIONS = 13;
+// More than the quote's lines hold on the widest screen.
+const QUOTED = 1000;
 const PER_TURN = ["user_turn", "assistant_turn", "tool_call"];
 
 // One item beside its questions. In a thread, those about a turn stand with it instead.
@@ -146,7 +148,7 @@ export class ItemView {
     const previous = this.lastInForm;
     if (previous ? previous.block !== row.block : row.block || this.isThread) {
       // In one column a part is far from its questions, so their heading quotes it.
-      const quote = !row.slot.locks && !row.slot.prefill && row.block?.text;
+      const quote = !row.slot.locks && !row.slot.prefill && row.block?.text.slice(0, QUOTED);
       const element = h("h2", { "data-quote": quote }, row.block?.heading ?? "As a whole");
       this.headings.push({ element, rows: [] });
       this.form.append(element);

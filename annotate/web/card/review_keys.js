@@ -11,6 +11,8 @@
 
 /** @type {Record<string, number>} */
 const MOVES = { j: 1, k: -1, next: 1, previous: -1 };
+/** In pixels. */
+const A_FEW_LINES = 80;
 const BUTTON = /\bst-key-(?:(next|previous)-repeats|review-tag-([a-z]+)-)/;
 const FIRST_BOX = '[data-testid="stPopoverBody"] :is(input, textarea)';
 
@@ -122,5 +124,17 @@ export function follow(drawn) {
   scrolledFor = place;
 }
 
+/**
+ * Open a long dialogue at the turn in question, whose animation says that it has been drawn.
+ * @param {AnimationEvent} event
+ */
+function onDrawn({ animationName, target }) {
+  if (animationName !== "review-drawn" || !(target instanceof Element)) return;
+  const pane = target.closest('[class*="st-key-review-text-"]');
+  const below = target.getBoundingClientRect().top - (pane?.getBoundingClientRect().top ?? 0);
+  if (pane && below > pane.clientHeight - A_FEW_LINES) pane.scrollBy(0, below - A_FEW_LINES);
+}
+
+addEventListener("animationstart", onDrawn);
 addEventListener("keydown", onKey, true);
 addEventListener("click", onClick, true);

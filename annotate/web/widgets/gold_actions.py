@@ -14,6 +14,8 @@ from annotate.web.text import escape
 
 WIDE = 4
 """From this many questions, the form has two columns."""
+MOST_BOXES = 30
+"""An item with more answers has them set a turn, a call or a part at a time."""
 
 
 def gold_actions(study: OpenStudy, item: str, key: str, focus: QuestionPart | None = None) -> None:
@@ -22,13 +24,24 @@ def gold_actions(study: OpenStudy, item: str, key: str, focus: QuestionPart | No
     # The key follows the gold, so that a change closes the menus and resets their forms.
     key = f"{key}-{forms.state}"
     with st.popover("Set gold", icon=":material/verified:", key=f"set-gold-{key}"):
-        _set_form(study, item, forms.boxes, key)
+        _set_form(study, item, _chosen_boxes(forms, key), key)
     if forms.referable:
         with st.popover("Send to adjudication", icon=":material/gavel:", key=f"refer-{key}"):
             _refer_form(study, item, forms, key)
     if forms.latest_decision:
         with st.popover("Undo decision", icon=":material/undo:", key=f"undo-gold-{key}"):
             _undo_form(study, item, forms.latest_decision, key)
+
+
+def _chosen_boxes(forms: GoldForms, key: str) -> list[AnswerBox]:
+    if len(forms.boxes) <= MOST_BOXES:
+        return forms.boxes
+    part = st.selectbox("Answers about", forms.parts, 0, forms.parts.__getitem__, f"{key}-part")
+    st.caption("Save these before you choose others.")
+    own = [box for box in forms.boxes if box.place[1] == part]
+    # A follow-up can be set only together with its parent, or after it.
+    wanted = {box.slot.id for box in own} | {box.slot.depends_on for box in own}
+    return [box for box in forms.boxes if box.slot.id in wanted]
 
 
 def _set_form(study: OpenStudy, item: str, boxes: list[AnswerBox], key: str) -> None:
