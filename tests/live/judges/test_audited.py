@@ -142,7 +142,7 @@ def test_a_judge_is_required_to_be_no_worse_than_another(workspace, serve):
     with pytest.raises(VerdictError, match="yet to answer 55 labelled items"):
         rerun("stopped", nearly_right, limit=5)
     study.audit(question="mode", require="better>=use_with_correction")
-    with pytest.raises(VerdictError, match=r"Short of use_with_correction: stopped@\w+ on mode"):
+    with pytest.raises(VerdictError, match="Short of use_with_correction: stopped on mode"):
         study.audit(question="mode", require="stopped>=use_with_correction")
     for require, message in {
         "better": "with the quotes",
