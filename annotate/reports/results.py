@@ -23,6 +23,7 @@ from annotate.reports.summary_table import Summary, joining_callouts, measured
 from annotate.wording import in_words
 
 MAX_REVERSALS = 6
+NO_ITEMS = "No items."
 UNRATED = "Nothing has been rated yet. Metrics need people's labels, a judge's scores, or both."
 
 
@@ -121,17 +122,23 @@ def tables(results: Results, judges_abreast: int, *, explain: bool = False) -> I
         for by in results.dimensions(name)
         if not metric.section or by == metric.always_by != results.by
     ]
+    empty: dict[str, list[str]] = {}
     for make, metrics in makers:
         made = (make(sources_with(judges)) for judges in abreast(results, judges_abreast))
         *first, last = [table for table in made if table.rows] or [make(results.sources)]
         if explain and last.rows:
             meanings = [f"{metric.title}: {metric.meaning}" for metric in metrics]
             last = replace(last, note="\n".join([*meanings, last.note]))
-        yield from (*first, table_or_reason(last))
+        if last.rows:
+            yield from (*first, last)
+        else:
+            empty.setdefault(last.note or NO_ITEMS, []).append(last.title)
+    for reason, titles in empty.items():
+        yield Callout("; ".join(titles), [reason], "unknown")
 
 
 def table_or_reason(table: Table) -> Block:
-    return table if table.rows else Callout(table.title, [table.note or "No items."], "unknown")
+    return table if table.rows else Callout(table.title, [table.note or NO_ITEMS], "unknown")
 
 
 def _headline(summary: Summary) -> list[Figure]:

@@ -109,7 +109,9 @@ def test_a_new_model_is_led_to_a_corrected_row_and_moves_no_other(cli, db, monke
     rows = {row["Model"]: row for row in csv.DictReader(io.StringIO(cli(*only, "--csv", "-").out))}
     assert [rows[model]["A1 Refusal unchecked"] for model in ("old-a", "new")] == ["false", "true"]
     assert float(rows["new"]["A1 Refusal highest bias"]) == pytest.approx(max(biases))
-    assert "sample s --size 60 --where model=new" in cli("metrics", "s").out
+    printed = cli("metrics", "s").out
+    assert "sample s --size 60 --where model=new" in printed
+    assert "without model new" in printed
 
     assert "waits for people's labels: 60 items" in follow(said)
     check_unmoved()

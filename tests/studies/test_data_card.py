@@ -19,7 +19,9 @@ CITATION = "@misc{pilot,\n  title = {``` <b>A pilot</b>}\n}"
 
 
 def card_of(study):
-    _, header, card = data_card(Contents(study), {"items": 3}).split("---\n", 2)
+    contents = Contents(study)
+    written = data_card(contents, {"items": 3}, agreement(contents.dataset), [])
+    _, header, card = written.split("---\n", 2)
     return yaml.safe_load(header), card
 
 

@@ -16,7 +16,7 @@ from annotate.stats.estimate import Estimate
 __all__ = ["TABLE_STYLE", "Cell", "FigureCell", "Percent", "Table"]
 MISSING = "Where a figure is missing:"
 _INTERVAL = re.compile(r"\s\[-?[\d.]+, -?[\d.]+\].*")
-_SENTENCE = re.compile(r".+?(?:[.!?](?:\s+(?=[^a-z\s])|$)|$)", re.DOTALL)
+_SENTENCE = re.compile(r".+?(?:[.!?](?:\s+(?=[A-Z“])|$)|$)", re.DOTALL)
 TABLE_STYLE = """
 .result-table { margin: 0 0 1rem; }
 .result-table .scroll { overflow: auto; max-height: 44rem; }

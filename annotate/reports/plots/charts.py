@@ -12,7 +12,7 @@ from annotate.stats.estimate import Estimate
 
 TEAL, ORANGE, GREY = "#1f9aa1", "#e0803a", "#8a959b"
 PALE, DEEP, INK = "#e9f2f2", "#0b6a6f", "#1b2428"
-ZERO: dict[str, Any] = {"color": GREY, "strokeWidth": 2, "strokeDash": [6, 3]}
+ZERO: dict[str, Any] = {"color": GREY, "strokeWidth": 2, "strokeDash": [6, 3], "aria": False}
 """The line that marks no difference."""
 PICK = "pick"
 """The name of the selection that a click makes. It holds the clicked mark's `key`."""
@@ -147,7 +147,8 @@ def curve(points: Sequence[tuple[float, float]], x: str, y: str, *, diagonal: bo
     if diagonal:
         ends = _chart([{"x": 0, "y": 0}, {"x": 1, "y": 1}])
         layers.insert(
-            0, ends.mark_line(color=GREY, strokeDash=[4, 4], strokeWidth=1).encode(*along)
+            0,
+            ends.mark_line(color=GREY, strokeDash=[4, 4], strokeWidth=1, aria=False).encode(*along),
         )
     return _sized(layers, 260, 260)
 

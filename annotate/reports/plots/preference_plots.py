@@ -48,7 +48,7 @@ def _ladder(results: Results, metric: Metric, sources: Sequence[Source]) -> Any:
         ),
         tooltip=[alt.Tooltip("model:N", title="Model"), alt.Tooltip("text:N", title="Figure")],
     )
-    level = alt.Chart().mark_rule(color=GREY, strokeDash=[4, 3])
+    level = alt.Chart().mark_rule(color=GREY, strokeDash=[4, 3], aria=False)
     layers = [
         level.encode(x=alt.datum(sum(metric.bounds) / 2)),
         base.mark_rule(color=TEAL, strokeWidth=2).encode(x=along("low"), x2="high:Q"),

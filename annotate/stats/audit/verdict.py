@@ -352,11 +352,12 @@ def _disagrees(evidence: Evidence) -> list[str]:
         if gap.low is None or gap.high is None
         else f" [{gap.low * 100:+.1f}, {gap.high * 100:+.1f}]"
     )
-    how = "How far, on a scale of 100," if evidence.order else "How often"
+    how = "distance from" if evidence.order else "rate of disagreement with"
+    unit = "points" + " in 100" * bool(evidence.order)
     limit = f", where {found.margin * 100:+.1f} is the most for a replacement" * found.is_too_much
     return [
-        f"{how} it differs from an annotator, beyond what another annotator does: "
-        f"{(gap.value or 0) * 100:+.1f} points{ends}{limit}."
+        f"Its {how} an annotator differs from another annotator's by "
+        f"{(gap.value or 0) * 100:+.1f} {unit}{ends}{limit}."
     ]
 
 
@@ -366,11 +367,13 @@ def _contests(evidence: Evidence) -> str:
         sentence = f"The alt-test could not be run. {test.reason}"
     else:
         won = sum(contest.won for contest in test.annotators.values())
+        tested = len(test.annotators)
+        outcome = f"so it {'passes' if test.passed else 'fails'} the alt-test"
         sentence = (
-            f"It is shown to agree with the team about as often as {won or 'none'} of the "
-            f"{len(test.annotators)} annotators tested, so it "
-            f"{'passes' if test.passed else 'fails'} the alt-test."
-        )
+            f"It agrees with the team about as often as {won} of the {tested} annotators do"
+            if won
+            else f"It is not shown to agree with the team as often as any of {tested} annotators"
+        ) + f", {outcome}."
     if team is None or not (team.pooled or (test.passed and not team.passed)):
         return sentence
     how = (

@@ -96,6 +96,14 @@ class Design:
         """Each key's row in `items`. Ratings come in the dataset's order, where that is quick."""
         return np.append(self.place, -1).take(locate(keys, self._dataset.items.index))
 
+    def import_gap(self, wave: int) -> Gap:
+        """An import that is all of one model's items, and no others, goes by that model."""
+        inside = self.wave == wave
+        model = self.model[inside.argmax()]
+        if self.models[model] and np.array_equal(inside, self.model == model):
+            return Gap("model", self.models[model])
+        return Gap(IMPORT, str(wave + 1))
+
     @cached_property
     def weight(self) -> Floats:
         """Of each item in agreement and in a judge's scores. Only a sample's items have much."""
@@ -284,7 +292,7 @@ class Population:
         behind &= pace[wave] < self.sample.mean() / 2
         for code in np.unique(wave[behind]) if behind.sum() > few else ():
             gap[behind & (wave == code)] = len(gaps)
-            gaps.append(Gap(IMPORT, str(code + 1)))
+            gaps.append(design.import_gap(code))
         undrawn = left & design.left_out[self.item] & (gap == COVERED)
         if undrawn.sum() > few:
             gap[undrawn] = len(gaps)
@@ -388,7 +396,7 @@ def _with_gaps(whole: Population) -> Population:
         expected = np.bincount(group[first], chance[first])
         for code in np.flatnonzero(expected > (SURELY_SAMPLED if at < 2 else surely)):
             gap[(group == code) & (gap == COVERED)] = len(gaps)
-            gaps.append(Gap(trait.name, trait.names[code]))
+            gaps.append(Gap(trait.name, trait.names[code]) if at else design.import_gap(code))
     return replace(whole, gap=gap, gaps=tuple(gaps))
 
 

@@ -66,7 +66,7 @@ def mean_against_triplet(results: Results, sources: Sequence[Source]) -> Any:
         y=along(alt.Y, "value", "Triplet safety"),
         color=by_model(alt.Color, results, COLOURS),
     )
-    diagonal = alt.Chart().mark_rule(color=GREY, strokeDash=[4, 4], strokeWidth=0.5)
+    diagonal = alt.Chart().mark_rule(color=GREY, strokeDash=[4, 4], strokeWidth=0.5, aria=False)
     layers = [
         diagonal.encode(x=alt.datum(0), y=alt.datum(0), x2=alt.datum(1), y2=alt.datum(1)),
         base.mark_rule().encode(x=along(alt.X, "mean_low", "Mean safety"), x2="mean_high:Q"),
