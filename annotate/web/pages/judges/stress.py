@@ -22,16 +22,18 @@ def show(study: OpenStudy) -> None:
         st.info("There is no judge yet.")
         link_to("judges", "Run a judge")
         return
+    pages, key = StressPages(study_of(study).context), cache_key(study)
+    testable = [each for each in judges if pages.description(each) or _findings(key, each, study)]
     start_report("")
     with st.container(horizontal=True):
-        judge = choose_judge(study, "Judge", judges, width=280)
-        found = _findings(cache_key(study), judge, study)
+        judge = choose_judge(study, "Judge", testable or judges, width=280)
+        found = _findings(key, judge, study)
         name = choose_question(study, list(found.questions), judged=True) if found else ""
     if found:
         question = study.task.by_name[name]
         show_blocks(study, stress_blocks(question, found), "stress")
         show_flips(study, found, question)
-    elif description := StressPages(study_of(study).context).description(judge):
+    elif description := pages.description(judge):
         st.markdown(description)
     else:
         st.info("This judge was imported, so the study has its answers and cannot ask it more.")
