@@ -49,7 +49,12 @@ PAGE_STYLE = """<style>
 [data-testid="stCaptionContainer"] code { color: inherit; font-size: 0.9em; }
 [data-testid="stHeading"] h2 { padding-block: 0.75rem 1rem; }
 .st-key-history td:first-child { white-space: nowrap; }
+/* Streamlit's own CSV of a table guards no formula, and has real names. */
+[data-testid="stElementToolbarButton"]:has([aria-label^="Download as CSV"]) { display: none; }
 .verbatim { white-space: pre-wrap; overflow-wrap: anywhere; unicode-bidi: plaintext; }
+.verbatim .piece { display: inline-block; width: 100%; vertical-align: top; unicode-bidi: inherit;
+  content-visibility: auto; contain-intrinsic-block-size: auto 60lh; }
+.item-block:nth-child(n+30) { content-visibility: auto; contain-intrinsic-block-size: auto 3lh; }
 </style>"""
 
 CARD_STYLE = """<style>

@@ -15,6 +15,7 @@ _REWRITTEN = re.compile(
 )
 _BREAK = ":small[]"
 """An empty element. It hides such a pattern from Streamlit, and adds nothing to copied text."""
+_LAID_OUT_AT_ONCE = 5_000
 
 
 def escape(text: str) -> str:
@@ -30,7 +31,26 @@ def field_error(message: str) -> None:
 
 def verbatim(text: str) -> None:
     """Show text exactly as it was written."""
-    st.html(f'<div class="verbatim">{html.escape(text)}</div>')
+    st.html(verbatim_html(text))
+
+
+def verbatim_html(text: str) -> str:
+    """A long text goes in pieces, of which the browser lays out only those in view."""
+    pieces = [*map(html.escape, pieces_of(text, _LAID_OUT_AT_ONCE))]
+    if len(pieces) > 1:
+        pieces = [f'<span class="piece">{piece}</span>' for piece in pieces]
+    return f'<div class="verbatim">{"".join(pieces)}</div>'
+
+
+def pieces_of(text: str, most: int) -> list[str]:
+    """Cut a text into pieces of `most` characters at most: after a line, or else a word."""
+    pieces, start = [], 0
+    while len(text) - start > most:
+        half, end = start + most // 2, start + most
+        end = text.rfind("\n", half, end) + 1 or text.rfind(" ", half, end) + 1 or end
+        pieces.append(text[start:end])
+        start = end
+    return [*pieces, text[start:]]
 
 
 def region(name: str, markup: str) -> str:

@@ -24,10 +24,10 @@ from annotate.api.review import (
 from annotate.errors import UserError
 from annotate.reports.layout.numbers import words
 from annotate.tasks import Slot
-from annotate.tasks.marks import with_numbers
+from annotate.tasks.marks import numbered_texts
 from annotate.web.context import cache_key, dataset_of, done, explained, study_of, until_changed
 from annotate.web.navigation import link_to
-from annotate.web.text import escape, region
+from annotate.web.text import escape, region, verbatim_html
 from annotate.web.widgets.choices import titled
 from annotate.web.widgets.gold_actions import gold_actions
 from annotate.web.widgets.item_actions import show_actions
@@ -40,6 +40,8 @@ PANE_HEIGHT = 310
 _CASE_STYLE = """<style>
 .review-row { margin-bottom: 0.6rem; padding-left: 0.6rem; border-left: 3px solid transparent; }
 .review-row[data-marked] { border-color: light-dark(#0b6a6f, #6fd0d6); }
+.review-row[data-marked] { animation: review-drawn 1ms; }
+@keyframes review-drawn { from { opacity: 0.99; } }
 .review-row[data-differs] { border-color: #e8a200; }
 .review-row small { opacity: 0.75; }
 </style>"""
@@ -245,23 +247,22 @@ def _show_case(study: OpenStudy, place: Place, case: Case) -> None:
 
 
 def _row(heading: str, text: str, about: str = "", mark: str = "") -> str:
-    heading, text, about = map(html.escape, (heading, text, about))
+    heading, about = html.escape(heading), html.escape(about)
     return (
-        f'<div class="review-row" {mark}><strong>{heading}</strong> <small>{about}</small>'
-        f'<div class="verbatim">{text}</div></div>'
+        f'<div class="review-row item-block" {mark}><strong>{heading}</strong> '
+        f"<small>{about}</small>{verbatim_html(text)}</div>"
     )
 
 
 def _text(case: Case, slot: Slot) -> str:
     if not case.has_text:
         return _row("", "", "This item was imported without its text.")
-    rows = []
+    rows, texts = [], numbered_texts(case.form)
     for block in case.form.blocks:
         named = block.part and not block.role
         heading = f"{block.heading.rpartition(' ')[0]} {words(block.part).lower()}"
         marked = "data-marked" if block == slot.block else ""
-        text = with_numbers(case.form, block)
-        row = _row(heading if named else block.heading, text, mark=marked)
+        row = _row(heading if named else block.heading, texts[block.id], mark=marked)
         # Of an item's several parts, the one in question comes first.
         rows.append((not (named and marked), row))
     return "".join(row for _, row in sorted(rows, key=lambda pair: pair[0]))
