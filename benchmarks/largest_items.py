@@ -56,8 +56,9 @@ def visit(browser: Browser, server: Server, kind: str, address: str) -> str:
     page.context.add_cookies(server.cookies)
     page.goto(f"{server.url}/overview?study={kind}{'-new' * (address == 'label')}")
     link = page.get_by_test_id("stSidebar").locator(f'a[href*="{address}"]').first
-    link.wait_for()
-    Pages(page).idle()
+    Pages(page).on("Overview")
+    if not link.count():  # Release 0.2.0 lists Review only under Agreement.
+        Pages(page).menu("Agreement")
     tools = page.context.new_cdp_session(page)
     tools.send("Performance.enable", {"timeDomain": "threadTicks"})
     before = cpu_seconds(server.process.pid)

@@ -13,6 +13,7 @@
 const MOVES = { j: 1, k: -1, next: 1, previous: -1 };
 /** In pixels. */
 const A_FEW_LINES = 80;
+const FRAMES_TO_SETTLE = 6;
 const BUTTON = /\bst-key-(?:(next|previous)-repeats|review-tag-([a-z]+)-)/;
 const FIRST_BOX = '[data-testid="stPopoverBody"] :is(input, textarea)';
 
@@ -131,8 +132,14 @@ export function follow(drawn) {
 function onDrawn({ animationName, target }) {
   if (animationName !== "review-drawn" || !(target instanceof Element)) return;
   const pane = target.closest('[class*="st-key-review-text-"]');
-  const below = target.getBoundingClientRect().top - (pane?.getBoundingClientRect().top ?? 0);
-  if (pane && below > pane.clientHeight - A_FEW_LINES) pane.scrollBy(0, below - A_FEW_LINES);
+  if (!pane) return;
+  const below = () => target.getBoundingClientRect().top - pane.getBoundingClientRect().top;
+  // The turns around it take their real heights only as they come into view.
+  const settle = (/** @type {number} */ frames) => {
+    pane.scrollBy(0, below() - A_FEW_LINES);
+    if (frames > 0) requestAnimationFrame(() => settle(frames - 1));
+  };
+  if (below() > pane.clientHeight - A_FEW_LINES) settle(FRAMES_TO_SETTLE);
 }
 
 addEventListener("animationstart", onDrawn);
