@@ -3,6 +3,7 @@
 The copy keeps its ids and has the usual tables, so every query and migration works on it.
 """
 
+import secrets
 import shutil
 import sqlite3
 import sys
@@ -34,6 +35,7 @@ else:
 
 Piece = tuple[int, bytes]
 PIECE_BYTES = 2**20
+_STEM = 16
 _LEFT_OUT = {"credential", "run", "run_unit", "run_call", "frozen_version", "frozen_piece"}
 
 
@@ -165,7 +167,15 @@ def unpacked(session: Session, version: FrozenVersion) -> Iterator[Path]:
         yield path
 
 
+def repacking(packing: str) -> str:
+    """The name of a version's next packing. All of one version's names start alike."""
+    return packing[:_STEM] + secrets.token_hex(_STEM // 2)
+
+
 def remove_unpacked(packing: str) -> None:
-    """Also the copy of a server that is running, which unpacks the version again when asked."""
-    for path in Path(tempfile.gettempdir()).glob(f"{PREFIX}*/{packing}.db*"):
+    """Also the copy of a server that is running, which unpacks the version again when asked.
+
+    Those of its earlier packings go too, which a killed erasure may have left.
+    """
+    for path in Path(tempfile.gettempdir()).glob(f"{PREFIX}*/{packing[:_STEM]}*.db*"):
         path.unlink(missing_ok=True)

@@ -1,6 +1,5 @@
 """Repeat an erasure in the copies that the product keeps: safety copies and frozen versions."""
 
-import secrets
 from collections.abc import Collection
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -15,7 +14,7 @@ from annotate.store.tables.studies import Rater
 from annotate.store.tables.upkeep import Erasure
 from annotate.store.tables.versions import FrozenPiece, FrozenVersion
 from annotate.store.upkeep.backups import upgraded_copy
-from annotate.store.upkeep.frozen import Piece, pieces_of, remove_unpacked, unpacked
+from annotate.store.upkeep.frozen import Piece, pieces_of, remove_unpacked, repacking, unpacked
 from annotate.store.upkeep.scrub import IDENTITIES, ask_for_whole_scrub, scrub
 from annotate.studies.erasure.forgetting import erased_in, forget, lineages, marked
 from annotate.studies.versions import IS_WHOLE, remove_versions
@@ -80,7 +79,7 @@ def _rewritten(db: Database, version_id: int, erasure: Erasure, live: Collection
 
 def _replace_pieces(session: Session, old: FrozenVersion, pieces: list[Piece]) -> bool:
     unchanged = update(FrozenVersion).filter_by(id=old.id, packing=old.packing)
-    if not session.connection().execute(unchanged.values(packing=secrets.token_hex(16))).rowcount:
+    if not session.connection().execute(unchanged.values(packing=repacking(old.packing))).rowcount:
         return False
     session.exec(delete(FrozenPiece).filter_by(version_id=old.id))
     session.add_all(FrozenPiece(version_id=old.id, number=n, data=data) for n, data in pieces)
