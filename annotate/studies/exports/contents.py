@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -16,6 +16,7 @@ from sqlalchemy import Text, cast
 from sqlmodel import Session, col, select
 
 from annotate.formats.mapping.fields import switches
+from annotate.formats.mapping.messages import MAX_TRANSCRIPT_CHARACTERS
 from annotate.formats.names import TEXT_PREFIX, squash
 from annotate.formats.writing.export_columns import COLUMNS, OF_ITEM
 from annotate.formats.writing.writers import XLSX_CELL_CHARACTERS, CellType, Sheet
@@ -56,6 +57,9 @@ INTENDED = "reference"
 WITHHELD = "[withheld]"
 _TELLING_CHARACTERS = 20
 """A shorter text may be in a prompt by chance."""
+MAX_REPEATED_TEXT = 100_000_000
+"""Characters of one item, over all its rows of a table."""
+_FEW_ROWS = MAX_REPEATED_TEXT // MAX_TRANSCRIPT_CHARACTERS
 _NUMBER = re.compile(r"\d+")
 Gold = dict[tuple[str, str], str | None]
 """One item's values by (question, part). None where unresolved."""
@@ -304,7 +308,7 @@ class Contents:
     @cached_property
     def fields(self) -> dict[str, CellType]:
         task = self.study.task
-        types = {each.field: _FIELD_TYPES[each.type] for each in task.show}
+        types = {shown.field: _FIELD_TYPES[shown.type] for shown in task.show}
         for field in [name for name, cell in types.items() if cell in ("list", "dialogue")]:
             entries = (e for item in self._stored for e in item.content.get(field) or ())
             if not all(isinstance(e, str) or e.keys() == {"role", "content"} for e in entries):
@@ -321,6 +325,31 @@ class Contents:
     def text_cells(self, key: str) -> list[Any]:
         content = self.items[key].content
         return [shown(content, field, kind) for field, kind in self.fields.items()]
+
+    def text_of_rows(self, keys: Iterable[str]) -> tuple[Callable[[str], list[Any]], list[str]]:
+        """For a table with a row for each of `keys`: what gives a row's text cells, and warnings.
+
+        A transcript has a row for each call, and a copy in each would come to gigabytes.
+        """
+        once = [
+            key
+            for key, rows in Counter(keys).items()
+            if rows > _FEW_ROWS and rows * len(str(self.items[key].content)) > MAX_REPEATED_TEXT
+        ]
+        is_given = dict.fromkeys(once, False)
+
+        def cells(key: str) -> list[Any]:
+            if is_given.get(key):
+                return [None] * len(self.fields)
+            if key in is_given:
+                is_given[key] = True
+            return self.text_cells(key)
+
+        warning = (
+            f"The text of {listing(once, 5)} is only in the item's first row. A copy in each of "
+            f"its rows would pass the limit of {MAX_REPEATED_TEXT:,} characters."
+        )
+        return cells, [warning] * bool(once)
 
     def ordered(self, rows: pd.DataFrame) -> pd.DataFrame:
         """By item, question, part and rater."""
