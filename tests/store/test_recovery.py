@@ -283,6 +283,6 @@ def test_a_new_database_and_all_beside_it_are_private(tmp_path, cli):
     (tmp_path / "new.db").chmod(0o604)
     assert "Everyone on this machine can read it" in cli("doctor", "--db", "new.db").out
     cli("doctor", "--repair", "--db", "new.db")
-    unpacked(FIXTURES[-1], tmp_path).chmod(0o604)
-    cli("status", "--db", f"{FIXTURES[-1].stem}.db")
+    unpacked(FIXTURES[0].with_name("0.2.0.gz"), tmp_path).chmod(0o604)
+    cli("status", "--db", "0.2.0.db")
     assert open_to_others() == []
