@@ -16,7 +16,9 @@ from annotate.reports.layout.drawing import screen_svg
 from annotate.reports.layout.exhibits import exhibit, exhibits
 from annotate.reports.results import results_report
 from annotate.reports.summary_table import Summary
+from annotate.stats.dataset import JudgeInfo
 from tests.metrics.cases import Case
+from tests.stats.tables import from_table, noisy
 
 FIRST, SECOND = "grader@714f5bf1", "grader@0a1b2c3d"
 COLUMN_POINTS, WINDOW_ROOM = 3.3 * 72, 1024 - 220 - 64
@@ -73,6 +75,15 @@ def test_judges_are_shown_by_title_and_keep_their_keys_and_exhibits(audit):
     assert SECOND not in plotted
 
 
+def test_a_tuned_judges_verdict_quotes_a_kappa_that_the_table_has():
+    truth, table = noisy(240, raters=3)
+    tuned = {"j": JudgeInfo("some/model", "abc123", tuned=True)}
+    dataset = replace(from_table(table[:2], {"j": table[2]}, truth), judges=tuned)
+    written = Labels(dataset).audit().to_markdown()
+    quoted = re.search(r"Kappa against gold on the test split is (.*?\])", written)[1]
+    assert re.search(rf"\| j, on the test split \|.* {re.escape(quoted)} \|", written)
+
+
 def test_a_title_names_one_judge():
     assert judge_titles([FIRST, "llm"]) == {FIRST: "grader", "llm": "llm"}
     taken = ["grader", FIRST, "grader-v2", SECOND]
@@ -97,6 +108,7 @@ def test_a_study_takes_a_title_wherever_it_takes_a_judge(db):
         lambda name: study.plan_sample(0.2, judge=name),
         lambda name: study.review(judge=name),
         lambda name: study.judge_scores(name),
+        lambda name: study.certify(name, dry_run=True)["judges"],
         lambda name: bool(study.audit(require=f"{name}>=use_with_correction")),
     ):
         assert ask("grader-v2") == ask(titles["grader-v2"])
