@@ -13,11 +13,11 @@ import streamlit as st
 from annotate.api.access import OpenStudy
 from annotate.api.items import ItemPages, RaterAnswer
 from annotate.tasks import Block, Form, Task, build_form
-from annotate.tasks.dialogue import TOOL_ROLES, headings_of
-from annotate.tasks.marks import with_numbers
+from annotate.tasks.dialogue import headings_of
+from annotate.tasks.marks import numbered_texts
 from annotate.tasks.questions.checklist import entries_of
 from annotate.web.context import judge_titles_of, study_of
-from annotate.web.text import escape, verbatim
+from annotate.web.text import escape, verbatim, verbatim_html
 from annotate.web.widgets.gold_actions import gold_actions
 from annotate.web.widgets.item_actions import show_actions
 from annotate.web.widgets.item_editor import edit_button, show_revisions
@@ -29,8 +29,11 @@ _KINDS = {"human": "person", "judge": "judge", "gold": "gold"}
 _MOST_ROWS = 40
 """Of ratings. More, as of a long transcript, scroll."""
 _UNFOLDED, _UNFOLDED_LINES = 600, 8
+_MOST_BLOCKS, _MOST_CHARACTERS = 12, 10_000
+"""A longer item scrolls by itself, so that what follows it stays within reach."""
 _TRANSCRIPT_STYLE = """<style>
-.transcript { max-height: 70vh; overflow-y: auto; display: grid; gap: 0.7rem; }
+.transcript { display: grid; grid-template-columns: minmax(0, 1fr); gap: 0.7rem; }
+.transcript[tabindex] { max-height: 70vh; overflow-y: auto; }
 .transcript summary { cursor: pointer; opacity: 0.75; }
 .transcript [data-role^="tool_"] { border-inline-start: 3px solid #8886; padding-inline: 0.7rem; }
 .transcript [data-role^="tool_"] .verbatim { font-family: monospace; font-size: 0.85rem; }
@@ -106,16 +109,9 @@ def show_item(
         facts = {"item": key, "revision": revision, "model": item.model, **item.metadata}
         st.caption(escape(" · ".join(f"{_words(k)}: {v}" for k, v in facts.items() if v != "")))
         form = build_form(study.task, item.content)
-        blocks = form.blocks
-        acts = any(block.role in TOOL_ROLES for block in blocks)
-        if acts:
-            _show_transcript(form)
-        for block in () if acts else _in_order(blocks):
-            named = block.part and not block.role
-            heading = f"{block.heading.rpartition(' ')[0]} {_words(block.part)}"
-            st.markdown(f"**{escape(heading if named else block.heading)}**")
-            verbatim(with_numbers(form, block))
-        if not blocks:
+        if form.blocks:
+            _show_text(form)
+        else:
             st.caption("This item was imported without its text.")
         _show_reasoning(study.task, item.content)
         _show_points(study.task, item.content)
@@ -147,19 +143,23 @@ def _in_order(blocks: Sequence[Block]) -> Sequence[Block]:
     return blocks if any(block.role for block in blocks) else sorted(blocks, key=lambda b: b.part)
 
 
-def _show_transcript(form: Form) -> None:
+def _show_text(form: Form) -> None:
     """As one element, since a transcript can have thousands of blocks."""
-    rows = []
-    for block in form.blocks:
-        heading, text = html.escape(block.heading), with_numbers(form, block)
-        body = f'<div class="verbatim" dir="auto">{html.escape(text) or "(empty)"}</div>'
+    rows, texts = [], numbered_texts(form)
+    for block in _in_order(form.blocks):
+        heading, text = block.heading, texts[block.id]
+        if block.part and not block.role:
+            heading = f"{heading.rpartition(' ')[0]} {_words(block.part)}"
+        body = verbatim_html(text) if text else "<i>(empty)</i>"
         lines = text.count("\n") + 1
         if block.role == "tool_result" and (lines > _UNFOLDED_LINES or len(text) > _UNFOLDED):
             size = counted(lines, "line") if lines > 1 else counted(len(text), "character")
             body = f"<details><summary>{size}</summary>{body}</details>"
-        rows.append(f'<section data-role="{block.role}"><strong>{heading}</strong>{body}</section>')
-    region = 'class="transcript" tabindex="0" role="region" aria-label="The transcript"'
-    st.html(f"{_TRANSCRIPT_STYLE}<div {region}>{''.join(rows)}</div>")
+        body = f"<strong>{html.escape(heading)}</strong>{body}"
+        rows.append(f'<section class="item-block" data-role="{block.role}">{body}</section>')
+    is_long = len(rows) > _MOST_BLOCKS or sum(map(len, texts.values())) > _MOST_CHARACTERS
+    region = 'tabindex="0" role="region" aria-label="The item"' * is_long
+    st.html(f'{_TRANSCRIPT_STYLE}<div class="transcript" {region}>{"".join(rows)}</div>')
 
 
 def _show_reasoning(task: Task, content: dict[str, Any]) -> None:
@@ -172,7 +172,7 @@ def _show_reasoning(task: Task, content: dict[str, Any]) -> None:
     thoughts: list[str] = []
     for at, message in enumerate(messages):
         if message["role"] == "reasoning":
-            following = headings[at - len(thoughts) :]
+            following = headings[at - len(thoughts) : at - len(thoughts) + 1]
             place = f"Before {following[0].lower()}" if following else "At the end"
             thoughts.append(f"{place}:\n{message['content']}")
     with st.expander("Reasoning, which raters and judges do not see"):
