@@ -40,10 +40,6 @@ def numbered_texts(form: Form) -> dict[str, str]:
     return {block.id: _with_numbers(block.text, marked.get(block.id, [])) for block in form.blocks}
 
 
-def with_numbers(form: Form, block: Block) -> str:
-    return numbered_texts(form)[block.id]
-
-
 def _with_numbers(text: str, sentences: list[Sentence]) -> str:
     pieces, done = [], 0
     for sentence in sentences:

@@ -10,11 +10,14 @@ from annotate.studies.exports.contents import Contents, plain_rows, typed
 def labels(contents: Contents) -> Sheet:
     """A judge's labels are given only while the bound on their error holds."""
     frame = contents.ordered(_final(contents))[list(LABELS[: -len(OF_ITEM)])]
-    text = contents.text_cells if contents.with_text else lambda _: []
-    rows = ([*row, *contents.item_cells[row[0]], *text(row[0])] for row in plain_rows(frame))
+    text, warnings = contents.text_of_rows(frame["item"] if contents.with_text else ())
+    rows = (
+        [*row, *contents.item_cells[row[0]], *(text(row[0]) if contents.with_text else ())]
+        for row in plain_rows(frame)
+    )
     columns = typed(LABELS) | (contents.text_columns() if contents.with_text else {})
     sheet = contents.sheet(columns, rows, len(frame))
-    sheet.warnings += _warnings(contents, frame)
+    sheet.warnings += [*_warnings(contents, frame), *warnings]
     return sheet
 
 

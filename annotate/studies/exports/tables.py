@@ -74,14 +74,15 @@ def _with_confidence(dataset: Dataset) -> pd.DataFrame:
 
 
 def _long(contents: Contents, frame: pd.DataFrame, names: tuple[str, ...]) -> Sheet:
+    text_cells, warnings = contents.text_of_rows(frame["item"] if contents.with_text else ())
+
     def rows() -> Iterator[list[Any]]:
         key, about = None, []
         for row in plain_rows(frame[list(names[: -len(OF_ITEM)])]):
             if row[0] != key:
                 key = row[0]
                 about = [*contents.item_cells[key]]
-                about += contents.text_cells(key) if contents.with_text else []
-            yield row + about
+            yield row + about + text_cells(key) if contents.with_text else row + about
 
     def by_column() -> list[Any]:
         places = contents.keys.get_indexer(pd.Index(frame["item"]))
@@ -89,7 +90,9 @@ def _long(contents: Contents, frame: pd.DataFrame, names: tuple[str, ...]) -> Sh
         return [*own, *(cells.array.take(places) for _, cells in contents.item_frame.items())]
 
     text = contents.text_columns() if contents.with_text else {}
-    return contents.sheet(typed(names) | text, rows(), len(frame), None if text else by_column)
+    sheet = contents.sheet(typed(names) | text, rows(), len(frame), None if text else by_column)
+    sheet.warnings += warnings
+    return sheet
 
 
 def items(contents: Contents) -> Sheet:

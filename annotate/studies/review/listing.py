@@ -92,6 +92,7 @@ def review_sheet(contents: Contents, found: Sequence[Disagreement]) -> Sheet:
     remarks, text = list_remarks(contents.study), contents.text_columns()
     rationales, ratings = _rationales(contents.study), contents.dataset.ratings
     people_shown = set(ratings.loc[ratings["kind"] == "human", "rater"].unique())
+    text_cells, warnings = contents.text_of_rows(one.item for one in found)
 
     def rater(name: str) -> str:
         shown = contents.rater(name)
@@ -111,10 +112,10 @@ def review_sheet(contents: Contents, found: Sequence[Disagreement]) -> Sheet:
         reasons = {judge: why[judge] for judge in one.judges if judge in why}
         cells = [*one.place, said(one, one.gold), one.status, people, one.judges, reasons]
         comments = [contents.remark(text) for text in noted.comments.values()]
-        return [*cells, contents.remark(noted.cause), comments, *contents.text_cells(one.item)]
+        return [*cells, contents.remark(noted.cause), comments, *text_cells(one.item)]
 
     own = {f"text_{name}" if name in COLUMNS else name: kind for name, kind in text.items()}
-    return Sheet(COLUMNS | own, map(row, found), len(found))
+    return Sheet(COLUMNS | own, map(row, found), len(found), warnings)
 
 
 def _rationales(study: OpenStudy) -> dict[str, dict[str, str]]:
