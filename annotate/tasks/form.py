@@ -8,6 +8,7 @@ import random
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import groupby
+from typing import cast
 
 from annotate.tasks.content import Content
 from annotate.tasks.dialogue import dialogue_blocks, stops_of
@@ -97,8 +98,9 @@ def tick_count(task: Task, content: Content) -> int:
         if question.unit != "entry" or not _applies(question, content, blocks):
             continue
         for about in _subjects(question.per, blocks):
-            if isinstance(question, EvidenceQuestion):
-                count += len(split_sentences(question.marked_block(blocks, about).text))
+            if question.marks_sentences:
+                marked = cast(EvidenceQuestion, question).marked_block(blocks, about)
+                count += len(split_sentences(marked.text))
             else:
                 count += question.entry_count(content)
     return count
