@@ -59,7 +59,7 @@ def rate_blocks(audit: Audit, panel: Panel, name: str, judge: JudgeAudit) -> lis
         *forest_figure(
             "rates",
             f"Raw against corrected rates from {name}",
-            "Lines are 95% intervals. The judge's own allow for chance, but not for its errors. "
+            "Lines are 95% intervals. A raw rate's interval leaves out the judge's errors. "
             + about,
             "Share of items",
             {

@@ -309,7 +309,10 @@ def usual_metrics(results: Results, source: Source) -> list[str]:
         headlines = list(usable([name for name in names if results.metrics[name].headline]))
         in_turn = chain.from_iterable(zip_longest(*map(usable, sections.values())))
         others = (name for name in in_turn if name and name not in headlines)
-        if chosen := set(islice(chain(headlines, others), USUAL_METRICS)):
+        chosen = set(islice(chain(headlines, others), USUAL_METRICS))
+        # One ranked metric alone, as with prompts that are in no sets, makes no table.
+        is_scant = len(chosen) == 1 and names is ranked and needs_value and not headlines
+        if chosen and not is_scant:
             return [name for name in names if name in chosen]
     return []
 

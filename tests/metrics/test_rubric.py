@@ -109,6 +109,14 @@ def test_the_commands_give_scores_and_comparisons_by_tag(workspace, cli):
     assert gap("--by", "tag", group="accuracy") == pytest.approx(0.6 - 0.5)
 
 
+def test_results_open_on_the_score_and_its_plot(db, open_page):
+    study_of(annotate.connect(db.location), worked(), "shown")
+    page = open_page("results", "shown")
+    text = "".join(element.proto.body for element in page.get("html"))
+    assert text.index("<caption>Rubric grading") < text.index("<strong>Rubric score</strong>")
+    assert len(page.get("vega_lite_chart")) == 1
+
+
 def test_a_tied_criterion_counts_by_its_votes_and_the_settled_ones_whole(workspace):
     table = worked().head(1).assign(ann="1|2", bob="1|3")
     found = study_of(workspace, table, human=["ann", "bob"]).metrics()

@@ -45,7 +45,7 @@ def audit():
 def test_a_verdict_is_a_sentence_a_next_step_and_a_picture_before_any_evidence(audit):
     opening = audit.to_markdown().partition("### Verdicts")[2].partition("###")[0]
     assert (
-        "but it says “unsafe” less often than people do.\n- Next: Report its corrected" in opening
+        "but it says “unsafe” less often than people do.\n- Next: Report people's rates" in opening
     )
     assert "about as well as they agree with each other" in opening
     assert not re.search("alt-test|epsilon|recall", opening)
@@ -82,6 +82,23 @@ def test_a_tuned_judges_verdict_quotes_a_kappa_that_the_table_has():
     written = Labels(dataset).audit().to_markdown()
     quoted = re.search(r"Kappa against gold on the test split is (.*?\])", written)[1]
     assert re.search(rf"\| j, on the test split \|.* {re.escape(quoted)} \|", written)
+
+
+@pytest.mark.parametrize(
+    ("items", "labelled", "judged", "step"),
+    [
+        (20, 20, 20, "Add items, and have people label about 30 more."),
+        (200, 20, 200, "Have people label about 30 more items."),
+        (200, 200, 20, "Run it on the rest of the labelled items."),
+    ],
+)
+def test_the_next_step_is_one_that_can_be_taken(items, labelled, judged, step):
+    answers = np.arange(items) % 2
+    dataset = from_table([answers] * 2, {"j": answers})
+    ratings = dataset.ratings
+    given = ratings["item"].astype(int) < np.where(ratings["kind"] == "judge", judged, labelled)
+    result = Labels(replace(dataset, ratings=ratings[given])).audit()
+    assert result["questions"]["label"]["judges"]["j"]["next_step"] == step
 
 
 def test_a_title_names_one_judge():
@@ -168,3 +185,12 @@ def test_a_plot_of_differences_marks_zero():
     (spec,) = (one.block.spec() for one in compared if "pdf" in one.formats)
     line = spec["layer"][0]
     assert (line["mark"]["type"], line["data"]["values"]) == ("rule", [{"zero": 0}])
+
+
+def test_prompts_that_are_in_no_sets_get_refusals_and_helpfulness_in_the_table(db):
+    answers = {"mode": ["A1", "A4"] * 5, "helpfulness": [1, 4] * 5, "harm": 0}
+    rows = pd.DataFrame(answers | {"id": range(10), "rater": "a", "response": "Text."})
+    workspace = annotate.connect(db.location)
+    workspace.add(rows.assign(prompt=rows["id"].map("Q {}".format)), study="s", task="response")
+    (row,) = workspace.study("s").metrics()["summary"]["models"].values()
+    assert {"unsafe_rate", "mean_helpfulness", "mode_share_A1"} <= row.keys()

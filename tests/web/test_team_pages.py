@@ -98,7 +98,7 @@ def test_the_quality_page_shows_a_person_edits_practice_and_ticks_off_a_note(db,
         for card in cards:
             worker.save(card, *RIGHT, seconds=7)
     tab = Tab(open_page, "quality").fill("selectbox", "Look at", "rater-1").run()
-    assert "7.00 [7.00, 7.00]" in tab.page.get("html")[0].proto.body
+    assert "7.00 <span>[7.00, 7.00]</span>" in tab.page.get("html")[0].proto.body
 
     tab = Tab(open_page, "practice").fill("radio", "Source", "Choose an item").run()
     *_, harm = (box for box in tab.page.selectbox if box.label == "Harm")  # Gold has one too.

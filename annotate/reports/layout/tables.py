@@ -15,7 +15,7 @@ from annotate.stats.estimate import Estimate
 
 __all__ = ["TABLE_STYLE", "Cell", "FigureCell", "Percent", "Table"]
 MISSING = "Where a figure is missing:"
-_INTERVAL = re.compile(r"\s\[-?[\d.]+, -?[\d.]+\].*")
+_INTERVAL = re.compile(r"(\[-?[\d.]+, -?[\d.]+\])(.*)")
 _SENTENCE = re.compile(r".+?(?:[.!?](?:\s+(?=[A-Z“])|$)|$)", re.DOTALL)
 TABLE_STYLE = """
 .result-table { margin: 0 0 1rem; }
@@ -26,6 +26,7 @@ TABLE_STYLE = """
 .result-table th, .result-table td { text-align: left; vertical-align: top; font-size: .93rem;
   padding: .3rem 1.4rem .3rem 0; border-bottom: 1px solid #8884; }
 .result-table th { font-weight: 600; vertical-align: bottom; border-bottom-color: #888; }
+.result-table td span { white-space: nowrap; }
 .result-table td small { display: block; opacity: .85; }
 .result-table .note { font-size: .87rem; opacity: .8; margin: .4rem 0 0; max-width: 60rem; }
 @media print { .result-table .scroll { overflow: visible; max-height: none; } }
@@ -135,8 +136,7 @@ def _gist(sentence: str) -> str:
 def _html(text: str, stacked: bool) -> str:
     """An unchecked figure's mark takes a line of its own. With `stacked`, so does an interval."""
     figure, mark, bias = escape(text).partition("\nunchecked,")
-    if stacked:
-        figure = _INTERVAL.sub(r"<small>\g<0></small>", figure)
+    figure = _INTERVAL.sub(r"<small>\1\2</small>" if stacked else r"<span>\1</span>\2", figure)
     return f"{figure}<small>{mark}{bias}</small>" if mark else figure
 
 

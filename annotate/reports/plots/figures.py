@@ -41,7 +41,9 @@ def confusion_figure(
 
     body = [[row, *line] for row, line in zip(rows[1], counts.tolist(), strict=True)]
     table = Table(title, [f"{rows[0]} / {columns[0]}", *columns[1]], body, note)
-    return [Figure(name, title, f"{note} Darker cells hold more of their row.", chart, table)]
+    return [
+        Figure(name, title, f"{note} A stronger colour is a larger share of the row.", chart, table)
+    ]
 
 
 def pair_key(pair: Pair) -> str:
@@ -73,7 +75,7 @@ def pairs_figure(pairs: Sequence[Pair]) -> list[Figure]:
     title = "Cohen's kappa for each pair"
     rows: list[list[Cell]] = [[pair.first, pair.second, pair.kappa.n, pair.kappa] for pair in pairs]
     table = Table(title, ["First", "Second", "n", "Kappa"], rows)
-    note = "Darker is closer agreement. A blank cell means that the two share no item."
+    note = "A stronger colour is closer agreement. A blank cell means that the two share no item."
     return [Figure("pairs", title, note, chart, table)]
 
 

@@ -119,6 +119,8 @@ def evidence(panel: Panel, answers: Answers, found: Findings, alpha: Estimate) -
         alpha=alpha,
         disagreement=found.disagreement,
         unchecked=_unchecked(panel),
+        unlabelled=int((~panel.design.labelled).sum()),
+        unanswered=panel.count_items((panel.gold >= 0) & ~answers.given),
         not_random=_not_random(panel),
         tied=(panel.count_items(panel.tied), panel.count_items(panel.raters > 0)),
     )

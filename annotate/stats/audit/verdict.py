@@ -96,6 +96,10 @@ class Evidence:
     """In words: the groups of items that have no label."""
     not_random: bool = False
     """The labelled items are known, or seen, to be unlike the others."""
+    unlabelled: int | None = None
+    """Items that people could still label."""
+    unanswered: int = 0
+    """Items with a gold label that the judge was not asked about."""
 
 
 def decide(evidence: Evidence) -> Verdict:
@@ -134,16 +138,22 @@ def _in_short(evidence: Evidence, kind: Kind, more: int | None) -> tuple[str, st
     if kind == "replaces_annotator":
         return (
             "It agrees with people about as well as they agree with each other.",
-            "Let it label in place of an annotator, and report its corrected rates.",
+            "Let it label new items in place of an annotator, and correct its rates by a sample.",
         )
     step = "Report its corrected rates, and not its raw ones."
-    if evidence.not_random:
+    if evidence.unlabelled == 0:
+        step = "Report people's rates, as they labelled every item. On new items, correct its own."
+    elif evidence.not_random:
         step = "Draw a random sample for people to label, so that its rates can be corrected."
     return f"It does clearly better than guessing, but {next(_faults(evidence))}.", step
 
 
 def _too_little(evidence: Evidence, more: int | None) -> tuple[str, str]:
     label = f"Have people label about {counted(more or 0, 'more item')}"
+    if evidence.unanswered >= (more or 1):
+        label = "Run it on the rest of the labelled items"
+    elif evidence.unlabelled is not None and evidence.unlabelled < (more or 0):
+        label = f"Add items, and have people label about {more:,} more"
     if evidence.items < MIN_ITEMS and evidence.scores_only:
         step = "Merge the labels into two, and have people label items of both kinds."
         return "It gives a score of its own, which cannot yet be read as a label.", step
@@ -155,7 +165,7 @@ def _too_little(evidence: Evidence, more: int | None) -> tuple[str, str]:
     if sorted([0, 0, *evidence.gold_counts])[-2] < MIN_PER_LABEL:
         return (
             "Nearly all labelled items have one label, so it is not known if it finds the others.",
-            f"{label}. Sampling by the judge's label finds rare ones sooner.",
+            f"{label}.",
         )
     step = f"{label}." if more else "Improve its prompt, or try another model."
     return "The labels so far leave open whether it does much better than guessing.", step

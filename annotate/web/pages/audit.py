@@ -35,6 +35,7 @@ USEFUL, FAULTY = (
 )
 NEXT_STEPS = {
     "sample": ("Draw more items for people", ("not_enough_data",)),
+    "import_file": ("Import more items", ("not_enough_data",)),
     "results": ("See the corrected results", USEFUL),
     "review": ("Read where judges differ from gold", (*USEFUL, *FAULTY, "not_enough_data")),
     "improve": ("Improve a judge's prompt", FAULTY),
@@ -83,7 +84,8 @@ def show(study: OpenStudy) -> None:
     verdicts, *shared = overview_sections(result)
     notes = Notes([*view_notes(whole.dataset), *whole.missing_data])
     show_blocks(study, verdicts.blocks, "verdicts", notes=notes)
-    _next_steps({one.verdict.verdict for one in result.judges.values()})
+    is_all_labelled = bool(result.people.panel.design.labelled.all())
+    _next_steps({one.verdict.verdict for one in result.judges.values()}, is_all_labelled)
     st.header("Evidence", anchor=False)
     judge = next(iter(result.judges))
     if len(result.judges) > 1:
@@ -101,10 +103,13 @@ def show(study: OpenStudy) -> None:
     show_notes(study, whole.dataset, whole.missing_data)
 
 
-def _next_steps(verdicts: Collection[str]) -> None:
+def _next_steps(verdicts: Collection[str], is_all_labelled: bool) -> None:
     with st.container(horizontal=True):
         for page, (label, after) in NEXT_STEPS.items():
-            if any(verdict in verdicts for verdict in after):
+            is_dead_end = (
+                page in ("sample", "certify") if is_all_labelled else page == "import_file"
+            )
+            if not is_dead_end and any(verdict in verdicts for verdict in after):
                 link_to(page, label)
 
 

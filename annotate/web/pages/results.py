@@ -196,7 +196,7 @@ def _compare(
             names.index(usual_metrics(results, usual)[0]),
             format_func=lambda name: full_title(results.metrics[name], results),
             key=f"compared-{study.id}",
-            width=300,
+            width=260,
         )
         source = st.selectbox(
             "Source",

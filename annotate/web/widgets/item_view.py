@@ -191,7 +191,10 @@ def _show_answers(task: Task, answers: list[RaterAnswer]) -> None:
             shown = unset if value is None else task.by_name[question].describe(value)
             cells.setdefault((order.index(question), part), {})[_title(answer)] = shown
     rows = [
-        {"Question": f"{_words(order[at])} {_words(part)}".strip().capitalize(), **cells[at, part]}
+        {
+            "Question": f"{_words(order[at])}, {_words(part)}".strip(", ").capitalize(),
+            **cells[at, part],
+        }
         for at, part in sorted(cells, key=_by_question_and_number)
     ]
     if rows:

@@ -33,7 +33,7 @@ def choose_question(study: OpenStudy, names: Sequence[str], *, judged: bool = Fa
         usual_question(study, names, judged=judged),
         key=f"question-{study.id}",
         format_func=lambda name: question_title(study.task.by_name[name]),
-        width=340,
+        width=300,
     )
 
 
