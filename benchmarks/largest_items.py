@@ -69,7 +69,7 @@ def visit(browser: Browser, server: Server, kind: str, address: str) -> str:
             page.wait_for_selector(f"{_CARD}, [data-screen=welcome]")
             if not page.locator(_CARD).count():
                 page.keyboard.press("Enter")
-        page.wait_for_selector(_CARD if is_card else f"h1#{address}")
+        page.wait_for_selector(_CARD if is_card else f"h1[id$={address}]")
         Pages(page).idle()
         page.evaluate(_DRAWN)
         spent = cpu_seconds(server.process.pid) - before
