@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections import Counter
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing, nullcontext
@@ -36,7 +37,7 @@ from annotate.formats.files.paths import nested_records
 from annotate.formats.files.workbook import SheetsError
 from annotate.formats.limits import MAX_FILE_BYTES
 from annotate.formats.mapping.confidence import CONFIDENCE
-from annotate.formats.mapping.inference import GENERATED_TASK, HeaderError
+from annotate.formats.mapping.inference import GENERATED_TASK, PROMPTS_TASK, HeaderError
 from annotate.formats.mapping.labels import OffScaleError
 from annotate.formats.mapping.raters import RATIONALE, split_names
 from annotate.formats.names import USUAL_NAMES, squash
@@ -46,6 +47,7 @@ from annotate.formats.records import Duplicates, Lists, Sample
 from annotate.formats.releases import ReleaseBatch, read_whole
 from annotate.formats.table import Table, leaf_paths
 from annotate.options import command, option, refuse
+from annotate.registry import benchmarks
 from annotate.store import Database
 from annotate.studies.access import open_study
 from annotate.studies.importing import Imported, Update, import_batch, study_names, study_task
@@ -246,12 +248,26 @@ def _sentence(batch: Batch, result: Imported, dry_run: bool) -> str:
         more += f" It is {result.released}, whole."
     if change := result.gold_change(dry_run):
         more += f" {change}"
+    if batch.task.name == PROMPTS_TASK and result.new_study and not dry_run:
+        more += _how_to_get_replies(result.study)
     return (
         f"{'Would add' if dry_run else 'Added'} {added}{texts} to the "
         f"{'new ' if result.new_study else ''}study {result.study!r} (task {batch.task.name}). "
         f"The file has {counted(result.items, 'item')} and {counted(len(batch.ratings), 'rating')}."
         f"{more}"
     )
+
+
+def _how_to_get_replies(study: str) -> str:
+    """Name the command of the page that a study of prompts leads on to."""
+    for benchmark in benchmarks():
+        pages = {page.module for page in benchmark.pages if "prompts" in dict(page.linked_from)}
+        for name in (each.name for each in benchmark.commands if each.name in pages):
+            step = command(
+                f"{name} {shlex.quote(study)} --model NAME", f"workspace.{name}({study!r}, MODEL)"
+            )
+            return f" It holds prompts alone. Get models' replies with {step}."
+    return ""
 
 
 class ImportPage(WorkspacePart):

@@ -18,7 +18,7 @@ from annotate.formats.files.paths import spread_records, with_paths
 from annotate.formats.idle_options import check_label_fields, check_options_used, unused_relabels
 from annotate.formats.mapping.confidence import judges_by_label, read_probabilities
 from annotate.formats.mapping.fields import check_field_names, column_for
-from annotate.formats.mapping.inference import FormError, infer_task
+from annotate.formats.mapping.inference import FormError, infer_task, task_for_prompts
 from annotate.formats.mapping.items import (
     is_by_position,
     merge_repeats,
@@ -39,7 +39,12 @@ from annotate.formats.mapping.replies import replies_without_prompts
 from annotate.formats.reading import NO_STUDY, Known, Purpose, Reading, ReadOptions
 from annotate.formats.records import BATCH_RATING_COLUMNS, Batch, Columns
 from annotate.formats.releases import read_whole, with_released_gold
-from annotate.formats.roles.proposal import check_probability, check_roles, likely_texts
+from annotate.formats.roles.proposal import (
+    check_probability,
+    check_roles,
+    has_only_prompts,
+    likely_texts,
+)
 from annotate.formats.roles.rater_rows import as_long
 from annotate.formats.table import Table, as_cells, distinct_texts
 from annotate.garbage import collection_paused
@@ -223,9 +228,13 @@ def _inferred(reading: Reading, answers: pd.DataFrame, request: ReadOptions) -> 
     try:
         return infer_task(reading, answers, request.columns)
     except FormError:
-        if request.purpose == "import" and (fields := likely_texts(reading.table, request)):
+        if request.purpose != "import":
+            raise
+        if fields := likely_texts(reading.table, request):
             found = " and ".join(f"{column!r} is the {field}" for field, column in fields.items())
             raise ChoiceError(f"it looks as if {found}.", fields=fields) from None
+        if has_only_prompts(reading.table, request):
+            return task_for_prompts()
         raise
 
 

@@ -26,6 +26,7 @@ from annotate.wording import listing
 
 DEFAULT_QUESTION = "label"
 GENERATED_TASK = "labels"
+PROMPTS_TASK = "prompts"
 
 
 class FormError(UserError):
@@ -59,6 +60,20 @@ def infer_task(reading: Reading, answers: pd.DataFrame, columns: Columns) -> Tas
             "title": "Labels from a file",
             "show": _shown(reading, columns),
             "questions": questions,
+        }
+    )
+
+
+def task_for_prompts() -> Task:
+    """Prompts alone are there for models to answer. People can still screen them."""
+    options = [{"value": "yes", "label": "Yes"}, {"value": "no", "label": "No"}]
+    question = {"name": "fit", "text": "Is this prompt fit for use?", "type": "choice"}
+    return Task.model_validate(
+        {
+            "name": PROMPTS_TASK,
+            "title": "Prompts for models to answer",
+            "show": [{"field": "prompt"}],
+            "questions": [question | {"options": options}],
         }
     )
 

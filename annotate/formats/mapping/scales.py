@@ -79,8 +79,9 @@ def doubts(uses: dict[str, Use], name: str) -> list[str]:
         value, why = once[0], "though it is used only once"
     else:
         return []
+    of_question = "" if name == "label" else f" of {name!r}"
     return [
-        f"{uses[value].place.capitalize()}: {value!r} counts as a label of {name!r}, {why}. "
+        f"{uses[value].place.capitalize()}: {value!r} counts as a label{of_question}, {why}. "
         f"If it is a slip, correct it, or map it with {option('relabel')}."
     ]
 

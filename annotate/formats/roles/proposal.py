@@ -9,7 +9,7 @@ from annotate.formats.files.paths import nested_records, spread_records, with_pa
 from annotate.formats.mapping.confidence import CONFIDENCE, as_share
 from annotate.formats.mapping.raters import RATIONALE, rationale_column
 from annotate.formats.mapping.spelling import parse_label
-from annotate.formats.names import snake
+from annotate.formats.names import USUAL_NAMES, snake
 from annotate.formats.reading import ReadOptions
 from annotate.formats.roles import long, wide
 from annotate.formats.roles.survey import Roles, Survey, names, said
@@ -18,6 +18,7 @@ from annotate.formats.table import EVERY, Table, leaf_paths
 from annotate.options import option
 
 _MOST_PATHS, _MOST_POINTS, _MOST_STRATA = 6, 12, 10
+_NOT_WHAT_WAS_SAID = frozenset({"reference", "expected", "ideal", "correct", "target", "system"})
 
 
 def check_roles(table: Table, request: ReadOptions) -> None:
@@ -195,7 +196,10 @@ def _with_scale(survey: Survey, roles: Roles) -> Roles:
 def _add_texts(survey: Survey, roles: Roles) -> None:
     """A study needs its items' text. Raters will see it, so it is never taken unasked."""
     request = survey.request
-    if survey.texts or request.task or request.purpose != "import" or "records" in roles.changes:
+    if request.task or request.purpose != "import" or "records" in roles.changes:
+        return
+    if survey.texts:
+        _add_other_text(survey, roles)
         return
     key = [survey.columns.get(name) for name in roles.changes.get("item", names(survey.ids))]
     if not key or None in key or roles.changes.get("raters_as_rows"):
@@ -207,6 +211,25 @@ def _add_texts(survey: Survey, roles: Roles) -> None:
         roles.add(said(texts, "is the text", "are the text"), fields=fields)
         if set(key) == set(texts) and "lists" not in roles.changes:
             roles.changes.pop("item", None)
+
+
+def _add_other_text(survey: Survey, roles: Roles) -> None:
+    """Beside a prompt, a column such as `Model answer` is what was rated. And the reverse."""
+    lacking = [field for field in ("prompt", "response") if not survey.usual(field)]
+    if len(lacking) != 1 or len(survey.texts) != 1 or lacking[0] in survey.told.fields:
+        return
+    taken = survey.told.amended(roles.changes).named
+    texts = [
+        column
+        for column in survey.free
+        if column.shape == "prose"
+        and column.words & {*USUAL_NAMES[lacking[0]]}
+        and not (column.words & _NOT_WHAT_WAS_SAID or column.is_aside or column.kind == "gold")
+        and column not in survey.texts
+        and (column.name not in taken or column.name in roles.changes.get("item", ()))
+    ]
+    if len(texts) == 1 and (texts[0].is_full or lacking == ["response"]):
+        roles.add(said(texts, f"is the {lacking[0]}", ""), fields={lacking[0]: texts[0].name})
 
 
 def _prose(survey: Survey) -> list[Column]:
@@ -229,6 +252,14 @@ def likely_texts(table: Table, request: ReadOptions) -> dict[str, str]:
         if column not in map(survey.usual, ("prompt", "response"))
     ]
     return dict(zip(lacking, names(texts), strict=False)) if len(texts) >= len(lacking) else {}
+
+
+def has_only_prompts(table: Table, request: ReadOptions) -> bool:
+    """Whether a table of items has prompts, and no other text that raters might be meant to see."""
+    survey = Survey(table, request)
+    prompt = survey.usual("prompt")
+    texts = (c for c in survey.free if c.shape not in ("empty", "short") and not c.is_aside)
+    return prompt is not None and all(column is prompt for column in texts)
 
 
 def _check_rows_are_raters(survey: Survey) -> None:

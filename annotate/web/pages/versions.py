@@ -1,5 +1,7 @@
 """Freeze the study, and see what has changed since a version."""
 
+from itertools import count
+
 import streamlit as st
 
 from annotate.api.access import CacheKey, OpenStudy
@@ -28,14 +30,14 @@ def show(study: OpenStudy) -> None:
         "Freeze the study when you put its figures in a paper. Work goes on, and every report and "
         "export can still be had as it was."
     )
-    _freeze(study)
     rows = study_of(study).versions()["versions"][::-1]
+    names = [row["name"] for row in rows]
+    _freeze(study, names)
     if not rows:
         return
     st.html(opening_html(""))
     cells = [[row[key] for key in _COLUMNS] for row in rows]
     show_blocks(study, [Table("", [*_COLUMNS.values()], cells)], "versions")
-    names = [row["name"] for row in rows]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.selectbox("Changes from", names, width=220)
         others = ["", *(each for each in names if each != name)]
@@ -54,13 +56,15 @@ def show(study: OpenStudy) -> None:
                     show_blocks(study, section.blocks, "changes")
 
 
-def _freeze(study: OpenStudy) -> None:
+def _freeze(study: OpenStudy, taken: list[str]) -> None:
+    usual = next(name for number in count(len(taken) + 1) if (name := f"v{number}") not in taken)
     with st.form(f"freeze-{study.id}", border=False):
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            name = st.text_input("Name of the version", placeholder="submitted", width=220).strip()
+            name = st.text_input("Name of the version", placeholder=usual, width=220).strip()
             reason = ask_reason()
             pressed = st.form_submit_button("Freeze", type="primary", icon=":material/ac_unit:")
         if pressed:
+            name = name or usual
             with explained():
                 with st.spinner("Freezing…"):
                     made = study_of(study).freeze(name, reason=reason)
