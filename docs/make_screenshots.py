@@ -19,19 +19,21 @@ PLOT_MILLISECONDS = 1500
 
 
 def take(browser: Browser, server: Server) -> None:
-    page = browser.new_page(viewport={**SCREEN, "height": 630})
-    page.goto(server.link(open_study(server.db, COMMAND_LINE, STUDY), "you"))
-    Card(page).start().saved().press("2")
-    page.screenshot(path=IMAGES / "card.png")
-
     page = browser.new_page(viewport=SCREEN)
     page.goto(server.owner_link)
     pages = Pages(page).on("Studies")
     page.screenshot(path=IMAGES / "studies.png")
-    for title in ("Overview", "Audit", "Results"):
+    page.set_viewport_size({**SCREEN, "height": 900})
+    for title in ("Audit", "Results"):
         pages.menu(title)
         page.wait_for_timeout(PLOT_MILLISECONDS)
         page.screenshot(path=IMAGES / f"{title.lower()}.png")
+
+    # Last, since an invitation changes the study's next step.
+    page = browser.new_page(viewport={**SCREEN, "height": 630})
+    page.goto(server.link(open_study(server.db, COMMAND_LINE, STUDY), "you"))
+    Card(page).start().saved().press("2")
+    page.screenshot(path=IMAGES / "card.png")
 
 
 if __name__ == "__main__":
