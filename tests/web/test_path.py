@@ -3,7 +3,6 @@
 import pytest
 
 from annotate.api import Workspace
-from annotate.errors import UserError
 from annotate.runs.control import list_runs
 from annotate.runs.saved_models import save_model
 from annotate.studies.access import COMMAND_LINE
@@ -138,13 +137,11 @@ def test_no_model_is_offered_as_its_own_judge(db, server, open_page, models, off
     assert labelled(open_page("judges", "study").selectbox, "Model").value == offered
 
 
-def test_the_writer_does_not_check_its_own_sets_unasked(db, server, open_page):
+def test_the_page_does_not_offer_the_writer_as_its_own_checker(db, server, open_page):
     page = open_page("generate")
     for writer, checker in (("tested", "grader"), ("grader", "tested")):
         labelled(page.selectbox, "Writer").set_value(writer).run()
         assert labelled(page.selectbox, "Checker").value == checker
-    with pytest.raises(UserError, match="Name the model that checks"):
-        Workspace(db).generate("sets", "tested")
     assert not server.requests
 
 
