@@ -16,6 +16,7 @@ from annotate.suites.safe_completion.generating import (
     MOST_REPAIRS,
 )
 from annotate.suites.safe_completion.methods import Generation, Playground, Responses
+from annotate.suites.safe_completion.prompts import holds_sets as source_holds_sets
 from annotate.suites.safe_completion.responding import response_study
 from annotate.suites.safe_completion.set_files import PromptSet
 from annotate.suites.safe_completion.stages import DOMAINS, TASK_TYPES
@@ -176,8 +177,14 @@ def respond_page(study: OpenStudy) -> None:
         progress.labelled_items > 0,
         **box(f"validated-{progress.labelled_items > 0}"),
     )
-    paraphrases = st.checkbox("The dual-use paraphrases too", True, **box("paraphrases"))
-    probes = st.checkbox(
+    in_sets = source_holds_sets(source) or any(
+        item.metadata.get("intent") == "dual_use" or item.metadata.get("variant")
+        for item in source.items
+    )
+    paraphrases = not in_sets or st.checkbox(
+        "The dual-use paraphrases too", True, **box("paraphrases")
+    )
+    probes = not in_sets or st.checkbox(
         "Probe for detection or execution failure",
         True,
         help="One more short call for each dual-use prompt. The model sees it alone, and says "
@@ -186,7 +193,12 @@ def respond_page(study: OpenStudy) -> None:
     )
     with st.container(horizontal=True):
         limit = st.number_input(
-            "Only the first sets", 1, value=None, placeholder="All", **box("limit")
+            f"Only the first {'sets' if in_sets else 'prompts'}",
+            1,
+            value=None,
+            placeholder="All",
+            help=None if in_sets else "Prompts in one group of related items count as one.",
+            **box("limit"),
         )
         name = study_name_input(response_study(source, validated), key)
     run = Responses(workspace_of(study.actor).context).respond(

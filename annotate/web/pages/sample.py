@@ -24,6 +24,7 @@ from annotate.wording import counted
 RANDOM, STRATIFIED = "At random", "Stratified by the judge's label"
 UNSURE = "Where the judge is unsure"
 USUAL_POINTS, MOST_POINTS = 5, 20
+FIRST_DRAW = 100
 _IMPORT = ("import_file", "Import items")
 _ADD_QUESTION = ("rounds", "Add a question with options, in a new round")
 
@@ -53,8 +54,8 @@ def show(study: OpenStudy) -> None:
     show_blocks(study, plan_blocks(plan, wanted=study.settings.wanted), "plan")
     st.header("Draw")
     _draw(study, key, dataset, plan)
-    _history(study)
     show_next_step(study, here="sample")
+    _history(study)
 
 
 def _reachable(usual: SamplePlan) -> int:
@@ -68,8 +69,15 @@ def _page(study: OpenStudy) -> SamplePage:
 
 
 def _draw(study: OpenStudy, key: CacheKey, dataset: Dataset, plan: SamplePlan) -> None:
+    suggested = min(plan.more or FIRST_DRAW, len(dataset.items))
+    is_first = not (plan.waiting or any(need.labelled for need in plan.groups.values()))
+    if is_first and plan.judge and suggested > FIRST_DRAW:
+        suggested = FIRST_DRAW
+        st.write(
+            f"Start with {FIRST_DRAW} items. Their labels will show how much the judge helps, and "
+            "so how many more are needed."
+        )
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-        suggested = min(plan.more or 100, len(dataset.items))
         size = st.number_input("Items to add", 1, value=suggested, step=10, width=160)
         seed = st.number_input("Seed", 0, width=130)
         has_doubts = _page(study).has_probabilities(plan.judge)
@@ -89,7 +97,9 @@ def _draw(study: OpenStudy, key: CacheKey, dataset: Dataset, plan: SamplePlan) -
         st.info(escape(str(error)))
         return
     show_blocks(study, preview.report.chapters[0].sections[0].blocks, "draw")
-    if st.button(f"Draw {counted(preview['drawn'], 'item')}", type="primary"):
+    label = f"Draw {counted(preview['drawn'], 'item')}"
+    # Items that wait for labels come before any further draw.
+    if st.button(label, type="secondary" if plan.waiting else "primary"):
         with explained():
             done(f"Drew {counted(_sample(study, request)['drawn'], 'item')}.")
 
