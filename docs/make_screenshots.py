@@ -23,14 +23,14 @@ def take(browser: Browser, server: Server) -> None:
     page.goto(server.owner_link)
     pages = Pages(page).on("Studies")
     page.screenshot(path=IMAGES / "studies.png")
-    page.set_viewport_size({**SCREEN, "height": 900})
+    page.set_viewport_size({**SCREEN, "height": 975})
     for title in ("Audit", "Results"):
         pages.menu(title)
         page.wait_for_timeout(PLOT_MILLISECONDS)
         page.screenshot(path=IMAGES / f"{title.lower()}.png")
 
     # Last, since an invitation changes the study's next step.
-    page = browser.new_page(viewport={**SCREEN, "height": 630})
+    page = browser.new_page(viewport={**SCREEN, "height": 650})
     page.goto(server.link(open_study(server.db, COMMAND_LINE, STUDY), "you"))
     Card(page).start().saved().press("2")
     page.screenshot(path=IMAGES / "card.png")
