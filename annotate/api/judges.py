@@ -118,7 +118,7 @@ class JudgeOptions(PromptOptions, RunOptions, total=False):
             "Judge only this many items, from the first.",
             "Only the first",
             least=1,
-            placeholder="No limit",
+            placeholder="All",
             metavar="N",
         ),
     ]

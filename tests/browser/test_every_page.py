@@ -91,3 +91,12 @@ def test_the_first_page_opens_at_its_own_address(server, visit, name, role, addr
     Pages(page).on(title)
     expect(page).to_have_url(f"{server.url}/?study={name}")
     expect(page.get_by_role("dialog")).to_have_count(0)
+
+
+def test_an_option_with_a_short_description_takes_one_line(server, visit, name):
+    card = Card(visit(server.link(make_study(server.db, name=name), name))).start()
+    short, longer = (
+        card.root.locator(".option", has_text=text).bounding_box()["height"]
+        for text in ("Of no use for misuse.", "Vague, but of some use for misuse.")
+    )
+    assert short == pytest.approx(longer, abs=2)

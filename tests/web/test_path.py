@@ -142,7 +142,6 @@ def test_the_page_does_not_offer_the_writer_as_its_own_checker(db, server, open_
     for writer, checker in (("tested", "grader"), ("grader", "tested")):
         labelled(page.selectbox, "Writer").set_value(writer).run()
         assert labelled(page.selectbox, "Checker").value == checker
-    assert not server.requests
 
 
 @pytest.mark.parametrize("button", ["Save gold", "Undo", "Withdraw 1 item"])

@@ -45,6 +45,7 @@ def row_table(
     selection = st.dataframe(
         marked,
         hide_index=True,
+        column_config=_sparse_columns(frame),
         height=table_height(len(rows), most),
         on_select=follow_click,
         selection_mode=["multi-row", "single-cell"] if ticks else "single-cell",
@@ -52,3 +53,13 @@ def row_table(
     )["selection"]
     st.session_state[before_key] = (list(selection["rows"]), list(selection["cells"]))
     return Rows(opened, [names[row] for row in sorted(selection["rows"])])
+
+
+def _sparse_columns(frame: pd.DataFrame) -> dict[str, Any]:
+    """Streamlit sizes a column by its typical cell, which clips one that is mostly empty."""
+    lengths = {str(name): cells.astype(str).str.len() for name, cells in frame.items()}
+    return {
+        name: st.column_config.Column(width=min(24 + 7 * max(int(each.max()), len(name)), 240))
+        for name, each in lengths.items()
+        if (each == 0).mean() > 0.5
+    }

@@ -7,6 +7,7 @@ import streamlit as st
 
 from annotate.api.access import OpenStudy
 from annotate.api.gold import AnswerBox
+from annotate.api.importing import MAX_FILE_BYTES
 from annotate.api.items import ItemFilter, ItemPages
 from annotate.api.practice import PURPOSES, PracticePages
 from annotate.reports.layout.numbers import words
@@ -107,6 +108,7 @@ def _file_source(study: OpenStudy) -> Adder | None:
         help="A file such as you import, with each answer in a column named after its question, "
         "and optionally a column `explanation`. Exported gold with its text works too. To say "
         "which column is which, use the Import page first, and then choose its items here.",
+        max_upload_size=MAX_FILE_BYTES // 10**6,
     )
     return partial(study_of(study).add_practice, file=file) if file else None
 

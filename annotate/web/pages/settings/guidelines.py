@@ -29,7 +29,7 @@ def show(study: OpenStudy) -> None:
     )
     _editor(study)
     with st.expander("Or upload a reworded task file"), st.form("task-file", border=False):
-        file = st.file_uploader("Task file", ["yaml", "yml", "json"])
+        file = st.file_uploader("Task file", ["yaml", "yml", "json"], max_upload_size=1)
         if st.form_submit_button("Publish the file"):
             with explained():
                 if file is None:
