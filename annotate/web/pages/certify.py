@@ -83,6 +83,7 @@ def _offer(study: OpenStudy, key: CacheKey, question: str, judges: list[str]) ->
     error = percent / 100
     options: dict[str, Any] = {"question": question, "error": error, "within": within, "seed": seed}
     with explained():
+        st.caption("Nothing is started yet. This is what these choices would take, or give.")
         _show_report(study, _price(key, chosen, options, study))
         if st.button("Start", type="primary", disabled=study.archived):
             with st.spinner("Choosing the first items…"):
