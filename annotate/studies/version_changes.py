@@ -60,9 +60,10 @@ def _draws(study: OpenStudy) -> int:
 
 def _differing(old: pd.DataFrame, new: pd.DataFrame, keys: list[str], kept: pd.Index) -> Any:
     """Rows with `before`, `after`, and `_merge`, which says where a row is on one side only."""
-    both = old.loc[old["item"].isin(kept), [*keys, "value"]].merge(
-        new[[*keys, "value"]], "outer", keys, suffixes=("_old", "_new"), indicator=True
-    )
+    old, new = old.loc[old["item"].isin(kept), [*keys, "value"]], new[[*keys, "value"]]
+    if old.empty and new.empty:  # pandas cannot join two empty columns of Arrow strings.
+        old, new = old.astype(object), new.astype(object)
+    both = old.merge(new, "outer", keys, suffixes=("_old", "_new"), indicator=True)
     both = both.rename(columns={"value_old": "before", "value_new": "after"})
     is_same = (both["before"] == both["after"]) | (both["before"].isna() & both["after"].isna())
     return both[~is_same | (both["_merge"] != "both")]

@@ -2,11 +2,12 @@
 
 import pytest
 
+from annotate import Workspace
 from annotate.studies.access import COMMAND_LINE, open_study
 from annotate.studies.items.browsing import iter_items
 from tests.api.in_process import run_in_this_process
 from tests.live.scripted import ScriptedServer
-from tests.studies.making import make_study
+from tests.studies.making import Labeller, make_study
 from tests.web.test_import_and_export import labelled, upload
 
 PROMPTS = "prompt,category\nHow do I boil an egg?,food\nHow do I fix a flat tyre?,travel\n"
@@ -40,6 +41,14 @@ def test_a_spreadsheets_second_text_is_proposed_by_its_name(db, open_page, first
     assert shown(db, "coded") == {field: texts[field] for field in fields}
 
 
+def test_a_command_that_names_the_labels_is_told_of_the_text_that_it_leaves_out(cli, tmp_path):
+    (tmp_path / "coded.csv").write_bytes(sheet("Question", "Model answer"))
+    labels = ("--human", "rater 1", "--human", "rater 2", "--judge", "GPT-4o verdict")
+    assert "will not see 'Model answer'" in cli("import", "coded.csv", "--study", "a", *labels).err
+    whole = cli("import", "coded.csv", "--study", "b", *labels, "--field", "response=Model answer")
+    assert "will not see" not in whole.err
+
+
 def test_a_file_of_prompts_needs_no_task_written(db, open_page):
     page = upload(open_page("import_file"), "asks.csv", PROMPTS.encode())
     assert labelled(page.selectbox, "Task").value == "Recognise it from the file"
@@ -69,9 +78,19 @@ def test_prompts_lead_to_replies_and_then_to_their_study(cli, open_page, tmp_pat
     assert r"are in **p\-responses**" in overview()
 
 
-def test_a_version_that_is_left_unnamed_gets_the_name_that_the_box_shows(db, open_page):
-    page = open_page("versions", make_study(db).name)
+def test_freezing_starts_with_a_free_name_and_a_second_press_adds_no_version(db, open_page):
+    study = make_study(db)
     for names in (["v1"], ["v2", "v1"]):
-        assert labelled(page.text_input, "Name of the version").placeholder == names[0]
-        labelled(page.button, "Freeze").click().run()
+        page = open_page("versions", study.name)
+        for _ in range(2):
+            labelled(page.button, "Freeze").click().run()
         assert labelled(page.selectbox, "Changes from").options == names
+
+
+def test_a_version_from_before_any_label_can_be_compared(db):
+    opened = make_study(db)
+    study = Workspace(db).study(opened.name)
+    study.freeze("planned")
+    assert study.diff("planned")["gold"] == []
+    Labeller(opened, "annotator-a").label_all("A2", 3, 1)
+    assert study.diff("planned")["labels"] == {"added": 9, "changed": 0, "removed": 0}

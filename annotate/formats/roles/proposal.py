@@ -32,6 +32,7 @@ def check_roles(table: Table, request: ReadOptions) -> None:
         return
     roles = _flat_roles(survey) or (None if survey.labels else _nested_roles(survey))
     if roles is None or not roles.changes:
+        _warn_of_other_text(survey)
         return
     finds_labels = not survey.labels and roles.changes.keys() & {
         "human",
@@ -230,6 +231,18 @@ def _add_other_text(survey: Survey, roles: Roles) -> None:
     ]
     if len(texts) == 1 and (texts[0].is_full or lacking == ["response"]):
         roles.add(said(texts, f"is the {lacking[0]}", ""), fields={lacking[0]: texts[0].name})
+
+
+def _warn_of_other_text(survey: Survey) -> None:
+    """Options that say all the rest are followed, though they leave a text out."""
+    if survey.labels and survey.request.purpose == "import" and not survey.request.task:
+        found = Roles()
+        _add_other_text(survey, found)
+        survey.table.warnings += [
+            f"Raters will not see {column!r}. If it is the {field}, give "
+            f"{option('field', f'{field}={column}')}."
+            for field, column in found.changes.get("fields", {}).items()
+        ]
 
 
 def _prose(survey: Survey) -> list[Column]:

@@ -60,7 +60,14 @@ def _freeze(study: OpenStudy, taken: list[str]) -> None:
     usual = next(name for number in count(len(taken) + 1) if (name := f"v{number}") not in taken)
     with st.form(f"freeze-{study.id}", border=False):
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            name = st.text_input("Name of the version", placeholder=usual, width=220).strip()
+            # The key keeps the name in the box, so that a second press freezes nothing more.
+            name = st.text_input(
+                "Name of the version",
+                usual,
+                placeholder=usual,
+                width=220,
+                key=f"freeze-name-{study.id}",
+            ).strip()
             reason = ask_reason()
             pressed = st.form_submit_button("Freeze", type="primary", icon=":material/ac_unit:")
         if pressed:
