@@ -86,7 +86,7 @@ def _run_models(db, server):
     judged.set_gold(looked_at, {"mode": "A2"}, reason="On a second look.")
     chats = imported(db, [dialogue("Bass care?"), dialogue("Book a table")], "chats")
     setup.open_chat(db, COMMAND_LINE, chats.name, source(db, chats.name), [model])
-    person = Labeller(chats, "rater-1")
+    person = Labeller(chats, "rater-1", same_as="responses")
     talking.send(person.study, talking.current(person.study)["token"], 1, "", goal="A fish.")
     work_off(db)
     unfinished = start_run(db, COMMAND_LINE, judge_job(study, model, "Judge strictly."))

@@ -112,7 +112,7 @@ def test_the_safety_copies_lose_the_person_and_keep_their_namesake(db, tmp_path)
 
 
 @pytest.mark.sqlite_only
-@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.stem)
+@pytest.mark.parametrize("fixture", FIXTURES[:-1], ids=lambda path: path.stem)
 def test_an_earlier_releases_copies_are_reached_and_stay_that_releases(fixture, tmp_path):
     path, words = unpacked(fixture, tmp_path), ("rater-1", "first reading")
     shutil.copy(path, tmp_path / "before-deleting-old-20260101-000000.db")

@@ -394,7 +394,7 @@ def _with_gaps(whole: Population) -> Population:
         pair = group[rows] * len(design.cluster) + whole.cluster[rows]
         first = rows[np.unique(pair, return_index=True)[1]]
         expected = np.bincount(group[first], chance[first])
-        for code in np.flatnonzero(expected > (SURELY_SAMPLED if at < 2 else surely)):
+        for code in np.flatnonzero(expected > (SURELY_SAMPLED if at < 2 else surely)).tolist():
             gap[(group == code) & (gap == COVERED)] = len(gaps)
             gaps.append(Gap(trait.name, trait.names[code]) if at else design.import_gap(code))
     return replace(whole, gap=gap, gaps=tuple(gaps))

@@ -82,7 +82,7 @@ def _long(contents: Contents, frame: pd.DataFrame, names: tuple[str, ...]) -> Sh
             if row[0] != key:
                 key = row[0]
                 about = [*contents.item_cells[key]]
-            yield row + about + text_cells(key) if contents.with_text else row + about
+            yield row + about + text_cells(row[0]) if contents.with_text else row + about
 
     def by_column() -> list[Any]:
         places = contents.keys.get_indexer(pd.Index(frame["item"]))
