@@ -12,10 +12,10 @@ from annotate.wording import counted
 def describe_intervals(dataset: Dataset) -> str:
     """What the intervals of rates and means are about, for captions and the methods."""
     if dataset.population == "process":
-        return "Intervals are for the process that produced the items."
+        return "Intervals are for what more items like these would show."
     return (
         "Intervals of people's and corrected figures are for these very items, and shrink to "
-        "nothing once all are labelled. A judge's own are for the process that produced the items."
+        "nothing once all are labelled. A judge's own are for more items like these."
     )
 
 

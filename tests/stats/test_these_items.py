@@ -62,7 +62,7 @@ def test_intervals_narrow_and_then_vanish_while_values_and_verdicts_stay(study, 
     for text in (items.to_markdown(), items.exhibit("summary").to_bytes("latex").decode()):
         assert "these very items" in text
     assert "these very items" not in process.to_markdown()
-    assert "process that produced the items" in process.to_markdown()
+    assert "more items like these" in process.to_markdown()
     one, other = (
         study.audit(population=p)["questions"]["harm"]["judges"]["llm"] for p in (None, "items")
     )

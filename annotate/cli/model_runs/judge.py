@@ -90,11 +90,16 @@ def _judge_all(run: JudgeRun, dry_run: bool, as_json: bool) -> None:
     if own and own["failed"]:
         counts = f"{own['failed']:,} of {own['items']:,} items"
         tell(f"Invalid answers: {counts}. --retry-failed asks again.")
-    if not run.scores:
-        if not tell_new_models(study, run.name):
-            tell(f"Next: `annotate agreement {study.name}` sets its scores beside the people's.")
-    elif not as_json:
-        _print_scores(run.scores)
+    if run.scores:
+        if not as_json:
+            _print_scores(run.scores)
+    elif (study.dataset().ratings["kind"] == "judge").all():
+        tell(
+            "Next it needs people's labels to be checked by: `annotate sample` draws their items, "
+            "and `annotate invite` gives each person a link."
+        )
+    elif not tell_new_models(study, run.name):
+        tell(f"Next: `annotate agreement {study.name}` sets its scores beside the people's.")
 
 
 def _lines(text: str) -> str:

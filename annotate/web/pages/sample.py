@@ -74,8 +74,8 @@ def _draw(study: OpenStudy, key: CacheKey, dataset: Dataset, plan: SamplePlan) -
     if is_first and plan.judge and suggested > FIRST_DRAW:
         suggested = FIRST_DRAW
         st.write(
-            f"Start with {FIRST_DRAW} items. Their labels will show how much the judge helps, and "
-            "so how many more are needed."
+            f"That is without the judge's help, so start with {FIRST_DRAW} items. Their labels "
+            "will show how much it helps, and so how many more are needed."
         )
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         size = st.number_input("Items to add", 1, value=suggested, step=10, width=160)
