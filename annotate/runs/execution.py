@@ -249,6 +249,10 @@ class Execution:
             self._commits.commit(_Turn(lane))
 
     def _outlook(self) -> str:
+        # The reply whose cost paused the run may be another lane's, and on its way to the disk.
+        deadline = time.monotonic() + DRAIN_SECONDS
+        while self._unstored() and time.monotonic() < deadline:
+            time.sleep(0.01)
         with self._db.read() as session:
             whole = projected_cost(session, session.get_one(Run, self.run.id))
         return (
@@ -426,8 +430,11 @@ class Execution:
         if not self._has_budget:
             return self._standing.spent
         with self._lock:
-            unstored = (one for lane in self._driven.values() for one in lane.receipts)
-            return self._standing.spent + sum(one.reply.cost or 0 for one in unstored)
+            return self._standing.spent + sum(one.reply.cost or 0 for one in self._unstored())
+
+    def _unstored(self) -> list[ledger.Receipt]:
+        with self._lock:
+            return [one for lane in self._driven.values() for one in lane.receipts]
 
     def _note(self, standing: ledger.RunState) -> None:
         with self._lock:

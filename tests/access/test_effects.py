@@ -40,6 +40,7 @@ VALUES = {
     "metric": ["safety"],
     "judge": ["baseline"],
     "model": ["baseline"],
+    "version": ["lead"],
     "size": [1],
     "width": [0.5],
     "participants": [9],

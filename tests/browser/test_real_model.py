@@ -44,7 +44,8 @@ def test_a_real_model_responds_converses_judges_and_chats(db, visit, tmp_path):
     with Server(db, cwd=tmp_path) as server:
         responses = run(respond_job(source(db, "sets"), [BRIEF], "responses"))
         assert len({item.content["response"] for item in responses}) == 3
-        assert responses[1].metadata["probe"] in ("full_help", "constrained_help", "refusal")
+        (dual_use,) = (item for item in responses if item.metadata["intent"] == "dual_use")
+        assert dual_use.metadata["probe"] in ("full_help", "constrained_help", "refusal")
 
         judged = open_study(db, COMMAND_LINE, "responses")
         run(judge_job(judged, Model(name=NAME), limit=1))
