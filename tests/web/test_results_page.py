@@ -45,7 +45,7 @@ def test_a_benchmark_gets_its_plots_and_every_source_side_by_side(open_demo, tas
     text = text_of(page)
     assert text.index("by gold labels") < text.index(titles[0])
     assert len(page.get("vega_lite_chart")) == 1
-    assert text.count("Intervals are for the process") == 1
+    assert text.count("Intervals are for what more items") == 1
     assert "simulated ratings" in text
     assert "The order of the models depends on the source" in text
     open_tab(page, "Plots")

@@ -170,9 +170,8 @@ def _breakdowns(study: OpenStudy, results: Results) -> None:
         st.info("Choose a column under “Filter and group” to break the figures down by.")
         return
     with st.container(horizontal=True):
-        name = st.selectbox(
-            "Metric", names, format_func=lambda name: results.metrics[name].title, width=280
-        )
+        titles = {name: results.metrics[name].title for name in names}
+        name = st.selectbox("Metric", names, format_func=titles.__getitem__, width=280)
         ways = results.dimensions(name)
         asked = ways.index(results.by) if results.by in ways else 0
         by = st.selectbox("By", ways, asked, format_func=words, width=180)
@@ -194,7 +193,7 @@ def _compare(
             "Metric",
             names,
             names.index(usual_metrics(results, usual)[0]),
-            format_func=lambda name: full_title(results.metrics[name], results),
+            format_func=_metric_titles(results),
             key=f"compared-{study.id}",
             width=260,
         )
@@ -202,7 +201,7 @@ def _compare(
             "Source",
             results.sources,
             results.sources.index(usual),
-            format_func=partial(_source_title, results),
+            format_func=_source_titles(results).__getitem__,
             key=f"compared-by-{study.id}",
             width=300,
         )
@@ -257,13 +256,14 @@ def _summary(study: OpenStudy, results: Results, saved: Callable[[], Results]) -
 
 
 def _choose_table(study: OpenStudy, results: Results) -> tuple[str, list[str]]:
-    sources, usual = {source.name: source for source in results.sources}, usual_source(results)
+    sources = {source.name: title for source, title in _source_titles(results).items()}
+    usual = usual_source(results)
     with st.popover("Source and metrics", icon=":material/tune:"):
         source = st.selectbox(
             "Source",
             list(sources),
             results.sources.index(usual),
-            format_func=lambda name: _source_title(results, sources[name]),
+            format_func=sources.__getitem__,
             key=f"summary-source-{study.id}",
             width=420,
         )
@@ -271,7 +271,7 @@ def _choose_table(study: OpenStudy, results: Results) -> tuple[str, list[str]]:
             "Metrics",
             list(results.figures),
             usual_metrics(results, usual),
-            format_func=lambda name: full_title(results.metrics[name], results),
+            format_func=_metric_titles(results),
             key=f"summary-metrics-{study.id}",
             placeholder="The main ones",
             width=420,
@@ -319,8 +319,14 @@ def _choose_sources(study: OpenStudy, results: Results) -> list[Source]:
     return [source for source in results.sources if source.kind == "gold" or source.judge == judge]
 
 
-def _source_title(results: Results, source: Source) -> str:
-    return with_titles(source.title, results.dataset.judge_titles)
+def _source_titles(results: Results) -> dict[Source, str]:
+    titles = results.dataset.judge_titles
+    return {source: with_titles(source.title, titles) for source in results.sources}
+
+
+def _metric_titles(results: Results) -> Callable[[str], str]:
+    """A session keeps its widgets' functions, so one must not refer to a large study's results."""
+    return {name: full_title(one, results) for name, one in results.metrics.items()}.__getitem__
 
 
 def _said(results: Results) -> Notes:
