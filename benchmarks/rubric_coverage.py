@@ -116,7 +116,7 @@ def coverage(
     """The share of intervals that hold the truth, and their mean width. A missing one misses."""
     outcomes = defaultdict(list)
     for seed in range(studies):
-        found = metrics(table(np.random.default_rng([1, seed]), setting))
+        found = metrics(table(np.random.default_rng([2, seed]), setting))
         for name, source in SOURCES.items():
             by_tag = found["breakdowns"]["all"][source]["rubric_score"]["tag"]
             for tag, figure in {

@@ -234,7 +234,8 @@ def test_the_corrected_score_covers_a_simulated_truth(workspace):
         return found
 
     found = rubric_coverage.coverage(rubric_coverage.Setting(120, 40, 0.65), 30, metrics)
+    # Even exact intervals miss 3 of 30 studies one time in five. The benchmark runs hundreds.
     for part in ("whole", "by tag"):
-        assert found[part, "corrected"][0] >= 0.93
+        assert found[part, "corrected"][0] >= 26 / 30
     assert found["whole", "corrected"][1] < found["whole", "people alone"][1]
     assert found["whole", "judge alone"][0] < 0.5

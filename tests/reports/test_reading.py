@@ -155,7 +155,7 @@ def test_an_unchecked_row_is_never_the_best(source):
 def test_a_report_gives_each_note_once_and_a_table_alone_keeps_its_own():
     report = results_report(results_with_a_new_model())
     body = report.markdown().partition("## Methods")[0]
-    for note in ("Brackets hold 95% intervals.", "Intervals are for the process"):
+    for note in ("Brackets hold 95% intervals.", "Intervals are for what more items"):
         assert body.count(note) == 1
         assert note in exhibit(report, "summary").to_latex().replace("\\", "")
 
