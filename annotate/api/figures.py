@@ -22,15 +22,6 @@ ROUNDING = 1e-9
 _SHARES = ("accuracy", "percent_agreement", "invalid_rate")
 
 
-def reports_of(dataset: Dataset) -> dict[str, Result]:
-    """Compute the agreement, the audit and the metrics: those that the task and items allow."""
-    labels, found = Labels(dataset, Silent()), {}
-    for name in ("agreement", "audit", "metrics"):
-        with suppress(UserError):
-            found[name] = getattr(labels, name)()
-    return found
-
-
 def figures_of(dataset: Dataset, reports: Mapping[str, Result] | None = None) -> list[Figure]:
     """List the headline figures, which name no person. `reports` saves computing them again."""
     labels = Labels(dataset, Silent())

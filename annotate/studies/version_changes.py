@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 from sqlalchemy import Text, cast, func
-from sqlmodel import select
+from sqlmodel import col, select
 
 from annotate.stats.dataset import Dataset
 from annotate.stats.gold import derive_gold
@@ -47,7 +47,7 @@ def changes_between(before: State, after: State) -> dict[str, Any]:
 
 def _texts(study: OpenStudy) -> dict[str, bytes]:
     query = select(Item.key, cast(ItemText.content, Text)).where(ItemText.item_id == Item.id)
-    query = query.where(Item.study_id == study.id, IS_MEASURED).order_by(Item.id)  # type: ignore[arg-type]
+    query = query.where(Item.study_id == study.id, IS_MEASURED).order_by(col(Item.id))
     with study.read() as session:
         rows = session.connection().execute(query.execution_options(yield_per=2000))
         return {key: hashlib.sha256(text.encode()).digest() for key, text in rows}
