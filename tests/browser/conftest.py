@@ -1,3 +1,4 @@
+import os
 import uuid
 
 import pytest
@@ -7,6 +8,25 @@ from annotate.store import Database
 from tests.browser.harness import SCREEN, Server, find_chromium, launch
 
 expect.set_options(timeout=30_000)
+
+LAG = int(os.environ.get("ANNOTATE_TEST_LAG", "0"))
+"""Milliseconds by which Streamlit answers late, to expose a test that does not wait for a page."""
+_LAGGING_SOCKET = """(lag => {
+  const inTurn = () => {
+    let last = Promise.resolve();
+    const pause = ms => new Promise(done => setTimeout(done, Math.random() * ms));
+    return (ms, act) => { last = last.then(() => ms && pause(ms)).then(act); };
+  };
+  window.WebSocket = class extends WebSocket {
+    #out = inTurn();
+    #in = inTurn();
+    send(data) { const copy = data.slice(); this.#out(lag, () => super.send(copy)); }
+    addEventListener(type, heard) {
+      const late = event => this.#in(Math.random() < 0.03 ? lag : 0, () => heard(event));
+      super.addEventListener(type, type === "message" ? late : heard);
+    }
+  };
+})"""
 
 
 def pytest_itemcollected(item):
@@ -47,6 +67,8 @@ def visit(chromium):
 
     def open_(url, **options):
         contexts.append(chromium.new_context(**{"viewport": SCREEN, **options}))
+        if LAG:
+            contexts[-1].add_init_script(f"{_LAGGING_SOCKET}({LAG})")
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: errors.append(error.stack))
         page.goto(url)

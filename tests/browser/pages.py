@@ -27,13 +27,19 @@ class Pages:
         expect(self.page.get_by_test_id("stException")).to_have_count(0)
         return self
 
+    def _settled(self, control):
+        """While a page is redrawn, the element that was found can turn into another control."""
+        control.first.wait_for()
+        self.idle()
+        return control
+
     def menu(self, title):
         self.entry(title).dispatch_event("click")
         return self.on(title)
 
     def entry(self, title):
         """A page's link in the menu, or a tab's link, once the page that holds it is open."""
-        page, menu = _BY_TITLE[title], self.page.get_by_test_id("stSidebar")
+        page, menu = _BY_TITLE[title], self.idle().page.get_by_test_id("stSidebar")
         if not page.under:
             return menu.get_by_role("link", name=title)
         parent = next(each.title for each in PAGES if each.module == page.under)
@@ -46,17 +52,17 @@ class Pages:
 
     def follow(self, link, title):
         """A link in the page itself, and not in the menu."""
-        self.main.get_by_role("link", name=link).first.click()
+        self._settled(self.main.get_by_role("link", name=link).first).click()
         return self.on(title)
 
     def fill(self, label, text):
-        box = self.main.get_by_label(label, exact=True)
+        box = self._settled(self.main.get_by_label(label, exact=True))
         box.fill(str(text))
         box.blur()
         return self.idle()
 
     def press(self, button):
-        self.main.get_by_role("button", name=button, exact=True).click()
+        self._settled(self.main.get_by_role("button", name=button, exact=True)).click()
         return self
 
     def says(self, text, seconds=30):

@@ -46,10 +46,11 @@ def test_typed_text_outlasts_another_tab_and_another_page(server, open_at, name)
     }
 
     def box(tab):
-        pages.entry("People" if tab == "Consent" else "Settings").click()
-        if tab != "Settings":
-            pages.main.get_by_role("link", name=tab).click()
-        pages.on(tab)
+        entry = "People" if tab == "Consent" else "Settings"
+        pages.entry(entry).click()
+        pages.on(entry)
+        if tab != entry:
+            pages.follow(tab, tab)
         return pages.main.get_by_role("textbox", name=boxes[tab])
 
     for tab in boxes:
@@ -61,7 +62,8 @@ def test_typed_text_outlasts_another_tab_and_another_page(server, open_at, name)
     pages.idle().press("Publish as a new version").says("Version 2 is published")
     assert open_study(server.db, COMMAND_LINE, name).task.warning == "Typed in Guidelines"
     expect(box("Consent")).to_have_value("Typed in Consent")
-    pages.idle().press("Drop the changes")
+    pages.press("Drop the changes")
+    expect(pages.main.get_by_role("textbox", name=boxes["Consent"])).to_have_value("")
     expect(box("Consent")).to_have_value("")
 
 
