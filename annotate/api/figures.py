@@ -22,17 +22,25 @@ ROUNDING = 1e-9
 _SHARES = ("accuracy", "percent_agreement", "invalid_rate")
 
 
-def figures_of(dataset: Dataset, reports: Mapping[str, Result] | None = None) -> list[Figure]:
-    """List the headline figures, which name no person. `reports` saves computing them again."""
-    labels = Labels(dataset, Silent())
-    figures: list[Figure] = []
-    reports = reports or {}
+def figures_of(dataset: Dataset) -> list[Figure]:
+    """Compute the headline figures, which name no person."""
+    labels, audit, results = Labels(dataset, Silent()), None, None
     with suppress(UserError):
-        figures += _of_audit(reports.get("audit") or labels.audit())
+        audit = labels.audit()
     with suppress(UserError):
-        metrics = reports.get("metrics")
-        figures += _of_metrics(metrics.statistics if metrics else labels.measure())
-    return figures
+        results = labels.measure()
+    return figures_in(audit, results)
+
+
+def figures_in(audit: Result | None, results: Results | None) -> list[Figure]:
+    """Either is None for a study that has no such figures."""
+    return [*(_of_audit(audit) if audit else ()), *(_of_metrics(results) if results else ())]
+
+
+def is_same(first: Any, second: Any) -> bool:
+    if isinstance(first, float) and isinstance(second, float):
+        return math.isclose(first, second, rel_tol=ROUNDING, abs_tol=ROUNDING)
+    return bool(first == second)
 
 
 def moved(before: list[Figure], after: list[Figure]) -> list[dict[str, Any]]:
@@ -43,7 +51,7 @@ def moved(before: list[Figure], after: list[Figure]) -> list[dict[str, Any]]:
     changes = []
     for name in old | new:
         first, second = old.get(name), new.get(name)
-        if first and second and all(_same(first[end], second[end]) for end in ENDS):
+        if first and second and all(is_same(first[end], second[end]) for end in ENDS):
             continue
         values = [one and one["value"] for one in (first, second)]
         numbers = [value for value in values if isinstance(value, float)]
@@ -57,12 +65,6 @@ def moved(before: list[Figure], after: list[Figure]) -> list[dict[str, Any]]:
             }
         )
     return changes
-
-
-def _same(first: Any, second: Any) -> bool:
-    if isinstance(first, float) and isinstance(second, float):
-        return math.isclose(first, second, rel_tol=0, abs_tol=ROUNDING)
-    return bool(first == second)
 
 
 def _figure(*name: str, estimate: Mapping[str, Any], percent: bool) -> Figure:

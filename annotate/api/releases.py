@@ -5,7 +5,6 @@ from __future__ import annotations
 import csv
 import io
 import json
-import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,8 +15,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from annotate.api.analysis import Labels, metric_tables
 from annotate.api.feedback import Silent
-from annotate.api.figures import NAMING, ROUNDING, Figure, figures_of, moved
-from annotate.api.results import Result
+from annotate.api.figures import NAMING, Figure, figures_in, is_same, moved
 from annotate.api.reuse import add_for_reuse
 from annotate.api.summary import Summary
 from annotate.errors import UserError
@@ -65,20 +63,18 @@ def _add_results(draft: Draft) -> None:
     """They are those of the release's own data, with its pseudonyms and its columns."""
     labels = Labels(draft.contents.dataset, Silent())
     reports: dict[str, Report] = {}
-    computed: dict[str, Result] = {}
+    audit, results = None, None
     with suppress(UserError):
         agreement = labels.agreement()
         draft.agreement, reports["agreement"] = agreement.statistics, agreement.report
     with suppress(UserError):
-        audit = draft.audit = computed["audit"] = labels.audit()
+        audit = draft.audit = labels.audit()
         if any(question["judges"] for question in audit["questions"].values()):
             reports["audit"] = audit.report
     with suppress(UserError):
         results = labels.measure()
         reports["metrics"] = metric_tables(results, source=None, metric=None, by=None, full=False)
-        # Without the JSON of `metrics`, whose breakdowns take most of its time.
-        computed["metrics"] = Result({"study": results.name}, reports["metrics"], results)
-    figures = figures_of(labels.dataset(), computed)
+    figures = figures_in(audit, results)
     draft.files[FIGURES] = json.dumps(figures, indent=1).encode() + b"\n"
     if labels.dataset().ratings.empty:
         return
@@ -211,6 +207,6 @@ def _rows(release: Release, path: str) -> Iterator[dict[str, Any]]:
 def _same(old: Any, new: Any) -> bool:
     """Another machine's last digits may differ."""
     with suppress(TypeError, ValueError):
-        if math.isclose(float(old), float(new), rel_tol=ROUNDING, abs_tol=ROUNDING):
+        if is_same(float(old), float(new)):
             return True
     return bool(old == new)
