@@ -61,7 +61,9 @@ def result_of(now: Standing, problem: str, *, priced: bool = False) -> Result:
         "by_label": fares["value"].reset_index,
         "by_model": fares["model"].reset_index,
     }
-    report = certification_report(values, evidence.dataset.provenance)
+    report = certification_report(
+        values, evidence.dataset.provenance, is_preview=now.row.id is None
+    )
     return Result(values, report.with_judges(evidence.dataset.judge_titles), None, frames)
 
 

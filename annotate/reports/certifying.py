@@ -17,9 +17,11 @@ STAGES = {
 _COUNTS = ("by_people", "by_judge", "checked", "wrong", "expected_wrong")
 
 
-def certification_report(state: Mapping[str, Any], provenance: str) -> Report:
+def certification_report(state: Mapping[str, Any], provenance: str, *, is_preview: bool) -> Report:
     """`state` is the JSON of `certify`."""
     blocks: list[Block] = [_callout(state)]
+    if is_preview and state["state"] == "certified":
+        blocks = [Callout("No more labels are needed", [state["sentence"]], "good")]
     if state["prices"]:
         blocks = [_prices(state) if state["is_estimated"] else state["basis"]]
     blocks += state["notes"]
