@@ -20,7 +20,8 @@ from annotate.options import option, refuse
 from annotate.studies import exports
 from annotate.studies.exports import release
 from annotate.studies.exports.contents import Contents, at_one_moment, name_warnings
-from annotate.wording import counted
+from annotate.studies.versions import taken_back
+from annotate.wording import counted, listing
 
 _DTYPES = {"text": "str", "integer": "Int64", "number": "float64", "boolean": "boolean"}
 _TEXT_IS_OPTIONAL = ("gold", "labels", "ratings")
@@ -109,6 +110,7 @@ class Exports(StudyPart):
         pseudonyms: bool = False,
         column: str | Iterable[str] | None = None,
         dry_run: bool = False,
+        as_frozen: bool = False,
         at: str | None = None,
     ) -> Summary:
         """Write one of the study's tables, its task or a release.
@@ -124,6 +126,8 @@ class Exports(StudyPart):
             pseudonyms: Insist on pseudonyms, which are the default. It refuses `real_names`.
             column: For a release: item columns to publish besides those that its figures use.
             dry_run: For a release: list the columns that it would publish, and write nothing.
+            as_frozen: For a version's release: also publish texts that were withdrawn or edited
+                since it was frozen.
             at: A frozen version's name. The default is the study as it is now.
 
         Returns:
@@ -137,8 +141,15 @@ class Exports(StudyPart):
         _check_options(what, real_names, with_text, pseudonyms)
         if what != "release":
             refuse("an export that is no release", column=many(column) or None, dry_run=dry_run)
-        columns = many(column) if what == "release" else None
-        with at_one_moment(self.context.at(at).open()) as study, collection_paused():
+        columns, context = many(column) if what == "release" else None, self.context.at(at)
+        if what != "release" or context.open().version is None:
+            refuse("an export that is no version's release", as_frozen=as_frozen)
+        elif not (as_frozen or dry_run) and (fault := ExportPage(context).taken_back()):
+            raise UserError(
+                f"{fault} Freeze the study again, or publish this version as it is with "
+                f"{option('as_frozen', True)}."
+            )
+        with at_one_moment(context.open()) as study, collection_paused():
             contents = Contents(study, real_names, with_text, columns)
             if columns is not None:
                 release.check_columns(contents)
@@ -252,6 +263,15 @@ class ExportPage(StudyPart):
         contents = Contents(self.opened, real_names, columns=chosen)
         numbered = [] if chosen is None else release.numbered_notes(contents)
         return [*name_warnings(contents, what), *numbered]
+
+    def taken_back(self) -> str:
+        """Say which of a version's texts the study no longer has. Empty if it has them all."""
+        if not (keys := taken_back(self.opened)):
+            return ""
+        return (
+            f"This version has the text of {counted(len(keys), 'item')} withdrawn or edited "
+            f"since: {listing(keys, 5)}."
+        )
 
     def release_columns(self) -> tuple[list[str], dict[str, str]]:
         """Return the item columns that a release publishes, and an example of each other one."""

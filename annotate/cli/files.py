@@ -113,6 +113,13 @@ def export(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="For a release: only list its columns.")
     ] = False,
+    as_frozen: Annotated[
+        bool,
+        typer.Option(
+            "--as-frozen",
+            help="For a version's release: also publish texts withdrawn or edited since.",
+        ),
+    ] = False,
     at: At = None,
     as_json: Json = False,
 ) -> None:
@@ -128,6 +135,7 @@ def export(
         pseudonyms=pseudonyms,
         column=column,
         dry_run=dry_run,
+        as_frozen=as_frozen,
         at=at,
     )
     if as_json:

@@ -76,10 +76,11 @@ def read_batch(
         return parsed[0][1]
 
     with reading_file(name):
-        if known == NO_STUDY and (whole := read_whole(data, name, task, columns)):
+        is_by_itself = known == NO_STUDY and purpose != "items"
+        if is_by_itself and (whole := read_whole(data, name, task, columns)):
             return whole
         batch = _settled(table_for, ReadOptions(name, task, columns, purpose, known))
-        return with_released_gold(batch, data, columns) if known == NO_STUDY else batch
+        return with_released_gold(batch, data, columns) if is_by_itself else batch
 
 
 def read_columns(data: bytes, name: str, columns: Columns = USUAL) -> Table:

@@ -17,11 +17,13 @@ from pydantic import BaseModel, ValidationError
 
 from annotate.errors import UserError
 from annotate.formats import limits
+from annotate.formats.choices import as_keywords
 from annotate.formats.files.archives import open_zip
 from annotate.formats.files.bundles import (
     FORMAT,
     GOLD,
     ITEMS,
+    RATINGS,
     TASK,
     Release,
     open_release,
@@ -29,11 +31,13 @@ from annotate.formats.files.bundles import (
 )
 from annotate.formats.files.parquet import open_parquet
 from annotate.formats.records import BATCH_RATING_COLUMNS, Batch, Columns, ItemRecord
+from annotate.options import option
 from annotate.stats.dataset import ADJUDICATION, Dataset, GoldMethod
 from annotate.stats.gold import derive_gold
 from annotate.tasks import Task, check_content, parse_task
 
 RELEASE_FORM = "A release of this tool"
+TABLES_ALONE = f"To take only its items and ratings, import its {ITEMS} and then its {RATINGS}."
 STUDY, FIGURES = "record/study.json", "results/figures.json"
 _TEXT, _WHOLE, _NUMBER, _FLAG = pa.large_string(), pa.int64(), pa.float64(), pa.bool_()
 TABLES: dict[str, dict[str, Any]] = {
@@ -181,27 +185,36 @@ def release_in(data: bytes) -> Release | None:
 
 
 def read_whole(data: bytes, name: str, task: Task | None, columns: Columns) -> ReleaseBatch | None:
-    """None unless it is a release with a record, and no option asks to read it in another way."""
-    release = release_in(data) if _is_as_written(columns) else None
+    """None unless it is a release with a record."""
+    release = release_in(data)
     if release is None or release.manifest.format < FORMAT:
         return None
     own = parse_task(release.files[TASK], TASK)
     if task and task.model_copy(update={"guidelines": own.guidelines}) != own:
-        return None
+        raise _only_whole("task")
+    _check_as_written(columns)
     with checking_record():
         return _batch(_record(release, own), name)
 
 
-def _is_as_written(columns: Columns) -> bool:
-    return replace(columns, by=None, question=None) == Columns()
+def _check_as_written(columns: Columns) -> None:
+    if given := as_keywords(replace(columns, by=None, question=None)):
+        raise _only_whole(next(iter(given)))
+
+
+def _only_whole(name: str) -> UserError:
+    return UserError(
+        f"a release is read as it was written, or it would not give its own gold and figures. "
+        f"Leave out {option(name)}. {TABLES_ALONE}"
+    )
 
 
 def with_released_gold(batch: Batch, data: bytes, columns: Columns) -> Batch:
     """A release without a record shows its gold method and its waiting disputes in its gold."""
-    is_release = batch.format == RELEASE_FORM and _is_as_written(replace(columns, sample=None))
-    release = release_in(data) if is_release else None
+    release = release_in(data) if batch.format == RELEASE_FORM else None
     if release is None or GOLD not in release.files:
         return batch
+    _check_as_written(replace(columns, sample=None))
     with checking_record():
         gold = read_parquet_of(release, GOLD, [*_PLACE, "value"]).to_pandas()
     dataset = batch.dataset()

@@ -23,18 +23,19 @@ from annotate.stats.dataset import Dataset, Version
 from annotate.store import Database
 from annotate.store.sql.bulk import give_way, storable
 from annotate.store.tables.people import NEVER, Credential, Person
-from annotate.store.tables.studies import UNFINISHED, Study
+from annotate.store.tables.studies import UNFINISHED, Item, Study
 from annotate.store.tables.upkeep import Erasure
 from annotate.store.tables.versions import FrozenPiece, FrozenVersion
 from annotate.store.upkeep.frozen import (
     FrozenDatabase,
     Piece,
+    Source,
     copy_study,
     pieces_of,
     private_file,
     remove_unpacked,
 )
-from annotate.studies.access import COMMAND_LINE, Actor, OpenStudy, reopen_study, require
+from annotate.studies.access import COMMAND_LINE, Actor, OpenStudy, reopen_study
 from annotate.studies.datasets import load_dataset
 from annotate.studies.events import check_reason, record
 from annotate.studies.people.members import check_name
@@ -164,13 +165,23 @@ def open_version(study: OpenStudy, name: str) -> OpenStudy:
     with study.read() as session:
         version = _find(session, study, name)
         unpacked = _unpacked(session, study, version)
-
-    def check_role() -> None:
-        with study.db.read() as session:
-            require(session, study.actor, study.id, "researcher")
-
-    db = unpacked.db.guarded(check_role, Version(version.name, version.digest, _caption(version)))
+    db = unpacked.db.guarded(study, Version(version.name, version.digest, _caption(version)))
     return reopen_study(db, replace(unpacked.reader, name=study.actor.name), unpacked.study_id)
+
+
+def taken_back(study: OpenStudy) -> list[str]:
+    """The keys of a version's items whose text has been withdrawn or edited since."""
+    if not isinstance(study.db, FrozenDatabase):
+        return []
+    frozen, now = _revisions(study), _revisions(study.db.source)
+    return [key for key, revision in frozen.items() if now.get(key) != revision]
+
+
+def _revisions(study: Source) -> dict[str, int]:
+    query = select(Item.key, Item.text_revision).order_by(col(Item.id))
+    query = query.filter_by(study_id=study.id, has_text=True, withdrawn=False)
+    with study.read() as session:
+        return dict(session.exec(query).all())
 
 
 def _unpacked(session: Session, study: OpenStudy, version: FrozenVersion) -> _Unpacked:

@@ -187,3 +187,25 @@ def test_importing_the_file_again_moves_no_rating_of_a_dialogue_stored_without_c
     (item,) = iter_items(study)
     assert "tool_call" in {step["role"] for step in item.content["messages"]}
     assert ratings_of(study) == []
+
+
+@pytest.mark.parametrize(
+    ("messages", "prompt"),
+    [
+        ([user(), calls(), result(), said()], user()["content"]),
+        (
+            ANTHROPIC[:4],
+            f"User: {user()['content']}\n\nAssistant: [tool_use]\n\nUser: [tool_result]",
+        ),
+    ],
+)
+def test_a_response_stored_without_its_calls_is_not_added_again(db, messages, prompt):
+    content = {"prompt": prompt, "response": said()["content"]}
+    key, workspace = content_hash(content), Workspace(db)
+    make_study(db, [ItemRecord(key, key, content, "row 1")], "response")
+    frame = pd.DataFrame([{"messages": messages}])
+    with pytest.raises(UserError, match="could be added twice"):
+        workspace.add(frame, study="study")
+    other = pd.DataFrame([{"messages": [*messages[:-1], said("Done.")]}])
+    assert workspace.add(other, study="study")["new_items"] == 1
+    assert workspace.add(frame.assign(id="another"), study="study")["new_items"] == 1

@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 import zipfile
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -291,12 +292,49 @@ def test_a_left_out_column_that_withholds_a_rate_still_does(db, tmp_path):
     assert "Northside" not in json.dumps(again)
 
 
-def test_joining_another_study_takes_items_and_ratings_and_says_so(published, db):
+@pytest.mark.parametrize("is_earlier", [False, True])
+def test_a_release_is_taken_whole_or_its_tables_are_asked_for(published, db, is_earlier):
+    release = ROOT / "tests/compat/releases/0.2.0-median.zip" if is_earlier else published[0]
     workspace = Workspace(db)
     workspace.add(scores(2), "s", human="cy", level="ordinal", values="1,2,3")
-    with pytest.warns(UserWarning, match="Only the release's items and ratings"):
-        assert workspace.add(published[0], "s")["new_items"] == 9
-    assert workspace.add(published[0], "s")["ratings"] == 0
+    with pytest.raises(UserError, match=r"cannot join the study 's'.*data/ratings.parquet"):
+        workspace.add(release, "s")
+    with pytest.raises(UserError, match=r"read as it was written.*`relabel"):
+        workspace.add(release, "new", relabel={"1": "2"})
+    with pytest.raises(UserError, match=r"read as it was written.*`rename"):
+        annotate.agreement(release, rename={"llm": "other"})
+    assert (workspace.studies(), len(workspace.study("s").items())) == (["s"], 2)
+    workspace.add(release, "new")
+    assert workspace.add(release, "new")["ratings"] == 0
+
+
+def test_a_releases_tables_join_another_study(published, db):
+    workspace = Workspace(db)
+    workspace.add(scores(2), "s", human="cy", level="ordinal", values="1,2,3")
+    assert workspace.add(published[0] / "data/items.parquet", "s")["new_items"] == 9
+    ratings = published[0] / "data/ratings.parquet"
+    with pytest.raises(UserError, match=r"'imported-1' is the pseudonym of 'cy'.*rename="):
+        workspace.add(ratings, "s")
+    assert workspace.add(ratings, "s", rename={"imported-1": "theirs"})["ratings"] == 44
+    assert workspace.study("s").ratings(real_names=True)["rater"].value_counts()["cy"] == 2
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_a_version_publishes_no_text_that_was_taken_back_unless_asked(db, tmp_path, is_edited):
+    study = scored(Workspace(db))
+    study.freeze("submitted")
+    if is_edited:
+        study.edit("r11", {"response": "Removed."}, keep_ratings=True)
+    else:
+        study.withdraw("r11", reason="It is private")
+    for export in (partial(study.export, at="submitted"), study.at("submitted").export):
+        with pytest.raises(UserError, match=r"1 item.*'r11'.*as_frozen"):
+            export("release", tmp_path / "release")
+    assert not (tmp_path / "release").exists()
+    study.export("release", tmp_path / "release", at="submitted", as_frozen=True)
+    assert PRIVATE in set(pd.read_parquet(tmp_path / "release/data/items.parquet")["response"])
+    with pytest.raises(UserError, match="does not apply"):
+        study.export("release", tmp_path / "now", as_frozen=True)
 
 
 @pytest.mark.parametrize("version", ["0.1.0", "0.2.0"])

@@ -9,11 +9,11 @@ import sqlite3
 import sys
 import tempfile
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from copy import copy
 from pathlib import Path
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn, Protocol, Self
 
 from sqlalchemy import NullPool, create_engine, or_, select
 from sqlmodel import Session, SQLModel, col
@@ -39,10 +39,19 @@ _STEM = 16
 _LEFT_OUT = {"credential", "run", "run_unit", "run_call", "frozen_version", "frozen_piece"}
 
 
+class Source(Protocol):
+    """The study as it is now, as one reader has opened it. Each read checks their role."""
+
+    @property
+    def id(self) -> int: ...
+
+    def read(self) -> AbstractContextManager[Session]: ...
+
+
 class FrozenDatabase(Database):
     """A version, unpacked into a private folder that lasts as long as this object."""
 
-    _check: Callable[[], None]
+    source: Source
     _original: "FrozenDatabase"
     """Keeps the folder for a guarded copy."""
 
@@ -59,15 +68,16 @@ class FrozenDatabase(Database):
         """The one write, for what its readers need beside the study."""
         return super().write()
 
-    def guarded(self, check: Callable[[], None], version: Version) -> Self:
-        """The same database for one reader, who must pass `check` before each read."""
+    def guarded(self, source: Source, version: Version) -> Self:
+        """The same database for one reader, who must be able to read `source` at each read."""
         own = copy(self)
-        own._check, own.version, own._original = check, version, self
+        own.source, own.version, own._original = source, version, self
         return own
 
     @contextmanager
     def read(self) -> Iterator[Session]:
-        self._check()
+        with self.source.read():
+            pass
         with super().read() as session:
             yield session
 

@@ -19,6 +19,7 @@ from annotate.formats.records import Batch, ItemRecord
 from annotate.options import option
 from annotate.store.tables.studies import Item, ItemText
 from annotate.studies.access import OpenStudy
+from annotate.studies.importing.matching import stored_contents, stored_items
 from annotate.studies.importing.result import Imported
 from annotate.studies.importing.updating import Update
 from annotate.studies.items.editing import rated_items
@@ -27,6 +28,10 @@ from annotate.tasks.content import SPOKEN_ROLES
 from annotate.wording import counted, listing
 
 _NO_WORDS = re.compile(r"^\[\w*tool_(use|result)\]$|\A\s*<think>(?s:.*?)</think>", re.MULTILINE)
+_TOOL_STEP = re.compile(
+    r"^(Tool (call \d+|\w+, with no call)|\w+ \w+ tool call \d+):(\n\| .*)+", re.MULTILINE
+)
+_SPEAKER = re.compile(r"\ASystem: (?s:.*?)^(?=User: )|^(User|Assistant): ", re.MULTILINE)
 
 
 class _Stored(NamedTuple):
@@ -83,6 +88,42 @@ def with_stored_dialogues(
         for r in batch.items
     ]
     return replace(batch, items=items)
+
+
+def check_stored_responses(session: Session, study: OpenStudy, batch: Batch) -> None:
+    """Without ids, a response that now shows its calls cannot be told from a new one."""
+    fuller = {
+        (record.model, _exchanged_words(record.content)): record
+        for record in batch.items
+        if _shows_calls(record.content) and record.source_id == content_hash(record.content)
+    }
+    if not fuller:
+        return
+    stored = {item.id: item for item in stored_items(session, study.id)}
+    known = {(item.source_id, item.model) for item in stored.values()}
+    for id_, content in stored_contents(session, [*stored]):
+        item = stored[id_]
+        record = not _shows_calls(content) and fuller.get((item.model, _exchanged_words(content)))
+        if record and (record.source_id, record.model) not in known:
+            raise UserError(
+                f"{record.place}: the study has these words as {item.key!r}, without the tool "
+                "calls, so the item could be added twice. Import the file into a new study, or "
+                "give its rows ids if they are other items."
+            )
+
+
+def _exchange(content: Content) -> str:
+    return f"{content.get('prompt', '')}\n{content.get('response', '')}"
+
+
+def _shows_calls(content: Content) -> bool:
+    text = _exchange(content)
+    return "\n| " in text and bool(_TOOL_STEP.search(text))
+
+
+def _exchanged_words(content: Content) -> str:
+    spoken = _SPEAKER.sub("", _TOOL_STEP.sub("", _exchange(content)))
+    return " ".join(_NO_WORDS.sub("", spoken).split())
 
 
 def _twins(

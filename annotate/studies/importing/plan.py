@@ -10,7 +10,7 @@ from sqlmodel import Session, col, select
 from annotate.errors import UserError
 from annotate.formats.hashing import content_hash
 from annotate.formats.records import Batch
-from annotate.formats.releases import RELEASE_FORM
+from annotate.formats.releases import RELEASE_FORM, TABLES_ALONE
 from annotate.options import option
 from annotate.stats.dataset import ADJUDICATION, Dataset
 from annotate.stats.gold import derive_gold
@@ -20,7 +20,7 @@ from annotate.studies.access import Actor, OpenStudy, opened, require
 from annotate.studies.datasets import read_dataset
 from annotate.studies.events import Makeup, makeup_of
 from annotate.studies.importing.details import Details, plan_details
-from annotate.studies.importing.dialogues import with_stored_dialogues
+from annotate.studies.importing.dialogues import check_stored_responses, with_stored_dialogues
 from annotate.studies.importing.items import ItemPlan, plan_items
 from annotate.studies.importing.matching import (
     by_position,
@@ -192,8 +192,10 @@ def plan_import(
         batch = with_known_kinds(session, study, batch, result)
         batch = with_stored_ids(session, study.id, batch)
         batch = with_stored_dialogues(session, study, batch, result, update)
+        check_stored_responses(session, study, batch)
         mention_known_texts(session, study, batch, result)
     items = plan_items(session, study, batch, result, update)
+    _check_release(batch, result)
     # What waits for an adjudicator is stored as a decision without a value.
     waiting = pd.DataFrame(
         [(*at, None, ADJUDICATION, "gold") for at in sorted(batch.referred) if result.new_study],
@@ -220,16 +222,25 @@ def plan_import(
     moves_gold = result.changes_the_study() and any(each.kind != "judge" for each in raters)
     if moves_gold and not result.new_study:
         result.gold = gold_change(session, study, items, raters)
-    if batch.format == RELEASE_FORM and result.changes_the_study():
+    if batch.format == RELEASE_FORM and result.new_study:
         result.warnings.append(
-            "Only the release's items and ratings are taken, and not its record of how they were "
-            "collected, so figures may differ from the released ones. A release is restored whole "
-            "if it has a folder record/, and starts a new study with no option for reading it."
+            "A release by 0.2.0 or earlier does not say how its labels were collected, so "
+            "corrected rates may differ from its authors'."
         )
+    _check_release(batch, result)
     reason = update.reason if update else ""
     return ImportPlan(
         study, makeup_of(session, study.id), items, raters, details, labelled, result, reason
     )
+
+
+def _check_release(batch: Batch, result: Imported) -> None:
+    """Importing it again changes nothing, and so passes."""
+    if batch.format == RELEASE_FORM and not result.new_study and result.changes_the_study():
+        raise UserError(
+            f"A release cannot join the study {result.study!r}: its gold and figures rest on its "
+            f"own settings, samples and disputes. Import it under a new name. {TABLES_ALONE}"
+        )
 
 
 def _to_restate(session: Session, items: set[int], sample: str | None) -> int:

@@ -10,6 +10,7 @@ import pandas as pd
 from sqlalchemy import func, update
 from sqlmodel import Session, col, select
 
+from annotate.errors import UserError
 from annotate.options import option
 from annotate.stats.core.lookup import among
 from annotate.stats.dataset import ADJUDICATION
@@ -124,6 +125,8 @@ def plan_ratings(
             stored = _stored(session, study, rater)
             had = {keys[i]: {} if i in set_aside else stored[i] for i in stored if i in keys}
             again = _merged(study.task, rater, had, first, result, replace)
+        if first and kind == "human":
+            _check_pseudonym(name, rows[rows["rater"] != name], first)
         result.ratings += sum(map(len, first.values()))
         encoded = cache(partial(_encoded, kind, needed))
         submissions = [(key, *encoded(*answers.items())) for key, answers in first.items()]
@@ -142,6 +145,17 @@ def plan_ratings(
             submissions=submissions,
         )
     return [*plans.values()]
+
+
+def _check_pseudonym(name: str, rows: pd.DataFrame, unanswered: Collection[str]) -> None:
+    """Every study has a `person-1`, so only answers that `name` has given show who it is."""
+    for alias, key in zip(rows["rater"].tolist(), rows["item"].tolist(), strict=True):
+        if key in unanswered:
+            raise UserError(
+                f"In this study {alias!r} is the pseudonym of {name!r}, who has not answered "
+                f"{key!r}, so the file may be from another study. If it is the same person, give "
+                f"{option('rename', f'{alias}={name}')}. If not, rename {alias!r} to a new name."
+            )
 
 
 def _pairs(first: "pd.Series[Any]", second: "pd.Series[Any]") -> list[tuple[Any, Any]]:

@@ -67,6 +67,12 @@ def _offer(study: OpenStudy, what: str, export: ExportChoice) -> None:
     with_text = export.text_is_optional and st.checkbox("Put the item's text in each row")
     real_names = st.checkbox(REAL_NAMES)
     columns = _choose_columns(study) if what == "release" else []
+    taken_back = _page(study).taken_back() if what == "release" else ""
+    if taken_back:
+        st.warning(escape(taken_back), icon=":material/warning:")
+        link_to("versions", "Freeze the study again")
+        if not st.checkbox("Publish this version as it is, with those texts", key=taken_back):
+            return
 
     def data() -> bytes:
         api.export(
@@ -76,6 +82,7 @@ def _offer(study: OpenStudy, what: str, export: ExportChoice) -> None:
             with_text=with_text,
             real_names=real_names,
             column=columns,
+            as_frozen=bool(taken_back),
         )
         return file.getvalue()
 
