@@ -87,6 +87,8 @@ def all_pages() -> list[Page]:
 
 
 PAGES = all_pages()
+_NAMESAKE = "namesake"
+"""In a link's address: the study that has this name now, and not the tab's own, which had it."""
 
 
 def main() -> None:
@@ -120,6 +122,8 @@ def _function_of(page: Page) -> Callable[[OpenStudy | Actor], None]:
 def link_to(module: str, label: str, study: str | None = None, **query: str) -> None:
     """Show a link to a page, in the current study or in another. `query` joins its address."""
     page = next(page for page in PAGES if page.module == module)
+    if study in _names_in_this_tab()[:-1]:
+        query[_NAMESAKE] = "1"
     st.page_link(
         streamlit_page(page),
         label=label,
@@ -157,6 +161,7 @@ def go_to(module: str, confirmation: str = "") -> NoReturn:
 def choose_study(name: str | None) -> None:
     """Make a study the current one, from the next run on. None leaves it to the app."""
     st.session_state.pop("study_id", None)
+    st.session_state.pop("study_names", None)
     if name is None:
         st.session_state.pop("study", None)
         st.query_params.pop("study", None)
@@ -199,7 +204,7 @@ def _show(actor: Actor, studies: dict[int, tuple[str, Role]]) -> None:
     if len(pages) > 1 or len(listed) > 1:
         study = reopen_study(database(), actor, study_id) if study_id and leads else None
         with st.sidebar:
-            _study_picker(listed)
+            _study_picker(listed, name)
             if study:
                 version_picker(study, current.module)
             show_menu(links, study.task if study else None, current, sections=researcher)
@@ -227,17 +232,27 @@ def _current_study(names: dict[int, str], asked: str | None) -> int | None:
 
     A tab remembers its study by id, so that no click lands in another after a rename or deletion.
     """
-    shown = st.session_state.get("study_id") if asked == st.session_state.get("study") else None
+    known_as = [] if st.query_params.pop(_NAMESAKE, None) else _names_in_this_tab()
+    shown = st.session_state.get("study_id") if asked in known_as else None
     study_id = shown or next((id_ for id_, name in names.items() if asked in (None, name)), None)
     if study_id not in names:
         return None
     name = names[study_id]
-    if asked not in (None, name):
+    if not shown:
+        known_as = [name]
+    elif name != known_as[-1]:
         st.session_state.setdefault("confirmation", f"The study {asked} is now called {name}.")
-    st.session_state.update(study_id=study_id, study=name, study_picker=name)
+        known_as = [*known_as, name]
+    st.session_state.update(study_id=study_id, study=name, study_names=known_as)
     if st.query_params.get("study") != name:
         st.query_params["study"] = name
     return study_id
+
+
+def _names_in_this_tab() -> list[str]:
+    """Its study's names, the present one last. A click on its way may still carry an older one."""
+    names: list[str] = st.session_state.get("study_names", [])
+    return names
 
 
 def _ask_for_study(asked: str, names: list[str]) -> None:
@@ -259,13 +274,17 @@ def _ask_for_study(asked: str, names: list[str]) -> None:
     st.navigation(pages, position="hidden").run()
 
 
-def _study_picker(studies: list[str]) -> None:
+def _study_picker(studies: list[str], current: str | None) -> None:
+    # A rename makes it a new widget, or the older name in a click would count as a choice.
+    key = f"study_picker-{len(_names_in_this_tab())}"
+
     def pick() -> None:
-        choose_study(st.session_state["study_picker"])
+        choose_study(st.session_state[key])
         st.session_state["study_picked"] = True
 
     if studies:
-        st.selectbox("Study", studies, key="study_picker", on_change=pick)
+        st.session_state[key] = current
+        st.selectbox("Study", studies, key=key, on_change=pick)
 
 
 def streamlit_page(

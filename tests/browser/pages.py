@@ -70,6 +70,7 @@ class Pages:
         return self.idle()
 
     def download(self, button):
+        found = self.main.get_by_test_id("stDownloadButton").get_by_role("button", name=button)
         with self.page.expect_download() as download:
-            self.main.get_by_test_id("stDownloadButton").get_by_role("button", name=button).click()
+            self._settled(found).click()
         return download.value.path().read_text(encoding="utf-8")

@@ -17,9 +17,16 @@ def test_a_tag_and_a_quick_j_tag_the_one_that_showed(server, visit, name):
     page.goto(f"{server.url}/review?study={name}")
     pages = Pages(page).on("Review").says("1 of 4")
     expect(page.locator("body")).to_have_attribute("data-review-keys", "")
+
+    def arrived(number):
+        """Each move came with one tag. The page's mark is drawn a moment after its count."""
+        done = str(2 * (number - 1))
+        expect(page.locator("[data-review-place]")).to_have_attribute("data-done", done)
+        pages.says(f"{number} of 4")
+
     for number, key in enumerate("12", 2):
         page.keyboard.type(f"{key}j")
-        pages.says(f"{number} of 4")
+        arrived(number)
 
     server.process.send_signal(signal.SIGSTOP)
     try:
@@ -28,7 +35,7 @@ def test_a_tag_and_a_quick_j_tag_the_one_that_showed(server, visit, name):
         expect(page.locator("body")).to_have_attribute("data-too-soon", "")
     finally:
         server.process.send_signal(signal.SIGCONT)
-    pages.says("4 of 4")
+    arrived(4)
     page.keyboard.type("11")
     page.get_by_role("button", name="Previous").click()
     pages.says("3 of 4")

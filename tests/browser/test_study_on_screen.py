@@ -24,12 +24,17 @@ def on_people(server, visit, study):
 def test_a_click_follows_a_rename_and_never_reaches_a_study_that_took_the_name(server, visit, name):
     workspace = Workspace(server.db)
     first, shown = (workspace.study(make_study(server.db, name=name + n).name) for n in "ab")
-    pages = on_people(server, visit, shown.name).fill("Names, one a line", "rater-1")
+    pages = on_people(server, visit, shown.name)
+    pages.main.get_by_label("Names, one a line", exact=True).fill("rater-1")
     shown.rename(f"{name}c")
     namesake = workspace.study(make_study(server.db, name=f"{name}b").name)
-    pages.press("Invite").says("Copy now")
+    # The box is sent as the button goes down, and the press follows before any answer has come.
+    pages.main.get_by_role("button", name="Invite", exact=True).click(delay=300)
+    pages.says("Copy now")
     assert [members(each) for each in (first, shown, namesake)] == [[], ["rater-1"], []]
     assert pages.page.url.endswith(f"study={name}c")
+    pages.menu("Studies").follow(f"{name}b", "Overview")
+    expect(pages.page.get_by_role("combobox", name="Study")).to_have_value(f"{name}b")
 
 
 def test_a_deleted_studys_tab_does_nothing_to_the_next_and_keeps_no_link(server, visit, name):

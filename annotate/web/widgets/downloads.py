@@ -52,12 +52,13 @@ def _menu(name: str, made: Callable[[bool], Report]) -> None:
     menu = st.popover("Download", icon=":material/download:", on_change="rerun", key=f"get-{name}")
     with menu, explained():
         real_names = st.checkbox(REAL_NAMES, key=f"names-{name}")
+        # Opening the menu runs this again, and a button from the run before would give no file.
+        if not menu.open:
+            return
         st.caption("The whole report")
         with st.container(horizontal=True):
             for form, label in WHOLE.items():
                 _button(label, partial(written, form), name, form, "whole")
-        if not menu.open:
-            return
         with st.spinner("Listing the tables and figures…"):
             found = exhibits(made(real_names))
         if found:
