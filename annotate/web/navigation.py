@@ -27,6 +27,7 @@ from annotate.web.streamlit_internals import StreamlitPage, has_lost_press, prep
 from annotate.web.text import escape
 from annotate.web.theme import ICON
 from annotate.web.versions import as_chosen, version_picker
+from annotate.web.widgets.drafts import on_edit
 
 
 def _tab(under: str, title: str, address: str, icon: str, place: str) -> Page:
@@ -278,13 +279,13 @@ def _study_picker(studies: list[str], current: str | None) -> None:
     # A rename makes it a new widget, or the older name in a click would count as a choice.
     key = f"study_picker-{len(_names_in_this_tab())}"
 
-    def pick() -> None:
-        choose_study(st.session_state[key])
+    def pick(name: str) -> None:
+        choose_study(name)
         st.session_state["study_picked"] = True
 
     if studies:
         st.session_state[key] = current
-        st.selectbox("Study", studies, key=key, on_change=pick)
+        st.selectbox("Study", studies, **on_edit(key, current, pick))
 
 
 def streamlit_page(

@@ -73,7 +73,7 @@ def test_a_second_round_with_a_merged_option_and_a_new_question(server, visit, n
 def downloaded_report(pages):
     pages.page.get_by_role("button", name="Download").first.click()
     with pages.page.expect_download() as download:
-        pages.page.get_by_role("button", name="Markdown").click()
+        pages.page.get_by_role("button", name="Markdown").first.click()
     report = download.value.path().read_text(encoding="utf-8")
     assert "person-1" in report
     return report

@@ -7,6 +7,7 @@ from annotate.studies.access import roles_by_study
 from annotate.studies.crowds.links import crowd_url
 from tests.browser.card import Card
 from tests.browser.pages import Pages
+from tests.browser.slow_line import SlowLine
 from tests.studies.crowding import crowd_link
 from tests.studies.making import Labeller, make_study
 
@@ -24,12 +25,16 @@ def on_people(server, visit, study):
 def test_a_click_follows_a_rename_and_never_reaches_a_study_that_took_the_name(server, visit, name):
     workspace = Workspace(server.db)
     first, shown = (workspace.study(make_study(server.db, name=name + n).name) for n in "ab")
-    pages = on_people(server, visit, shown.name)
-    pages.main.get_by_label("Names, one a line", exact=True).fill("rater-1")
+    pages = Pages(visit(server.owner_link)).on("Studies")
+    line = SlowLine(pages.page)
+    pages.page.goto(f"{server.url}/people?study={shown.name}")
+    pages.on("People")
     shown.rename(f"{name}c")
     namesake = workspace.study(make_study(server.db, name=f"{name}b").name)
-    # The box is sent as the button goes down, and the press follows before any answer has come.
-    pages.main.get_by_role("button", name="Invite", exact=True).click(delay=300)
+    with line.holding():
+        pages.fill("Names, one a line", "rater-1")
+        line.wait_for_runs(1)
+        pages.press("Invite")
     pages.says("Copy now")
     assert [members(each) for each in (first, shown, namesake)] == [[], ["rater-1"], []]
     assert pages.page.url.endswith(f"study={name}c")

@@ -29,6 +29,7 @@ from annotate.web.context import cache_key, dataset_of, done, explained, study_o
 from annotate.web.navigation import link_to
 from annotate.web.text import escape, region, verbatim_html
 from annotate.web.widgets.choices import titled
+from annotate.web.widgets.drafts import on_edit
 from annotate.web.widgets.gold_actions import gold_actions
 from annotate.web.widgets.item_actions import show_actions
 from annotate.web.widgets.row_table import row_table
@@ -300,20 +301,19 @@ def _remarks(study: OpenStudy, place: Place, case: Case, key: str) -> None:
         st.text_input(
             "Comment",
             case.own_comment,
-            key=box,
             placeholder="Your comment. Enter saves it.",
             label_visibility="collapsed",
-            on_change=lambda: save(comment=st.session_state[box]),
+            **on_edit(box, case.own_comment, lambda text: save(comment=text)),
         )
         own += f"-{hash(case.cause)}"
+        other = "" if case.cause in CAUSES else case.cause
         st.text_input(
             "Another cause",
-            "" if case.cause in CAUSES else case.cause,
-            key=own,
+            other,
             placeholder="Another cause",
             label_visibility="collapsed",
             width=200,
-            on_change=lambda: save(cause=st.session_state[own]),
+            **on_edit(own, other, lambda text: save(cause=text)),
         )
     if case.other_comments:
         st.html("".join(_row(name, text) for name, text in case.other_comments))

@@ -132,7 +132,7 @@ def _editor(study: OpenStudy) -> JudgeEditor:
 
 def _start_from(study: OpenStudy, key: str) -> None:
     state = st.session_state
-    chosen, state[f"{key}-start"] = state[f"{key}-start"], None
+    chosen, state[f"{key}-start"] = state.get(f"{key}-start"), None
     try:
         if chosen:
             state[key] = _editor(study).starting_text(chosen)
@@ -143,7 +143,9 @@ def _start_from(study: OpenStudy, key: str) -> None:
 def _open(study: OpenStudy, key: str) -> None:
     state = st.session_state
     try:
-        if upload := state[f"{key}-up"]:
+        # A request that was on its way as the page was left reports the same file again.
+        if (upload := state.get(f"{key}-up")) and upload.file_id != state.get(f"{key}-opened"):
+            state[f"{key}-opened"] = upload.file_id
             state[key] = _editor(study).uploaded_text(upload.name, upload.getvalue())
     except UserError as error:
         state[f"{key}-refusal"] = str(error)
