@@ -4,10 +4,11 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import JSON, Column, Connection, Table, Text, cast, select
+from sqlalchemy import JSON, Boolean, Column, Connection, Integer, Table, Text, cast, select
 
 from annotate.drafts import draft_folder
 from annotate.errors import UserError
@@ -56,11 +57,20 @@ def copy_rows(
 ) -> None:
     """Between databases of either kind, in bounded memory. Parents come first in `tables`."""
     for table in tables:
-        query = select(*map(as_stored, table.columns)).order_by(*table.primary_key)
+        columns = [*map(as_stored, table.columns)]
+        if target.dialect.name == "sqlite":
+            # sqlite3 looks for an adapter for each True, which takes longer than to store it.
+            columns = [cast(c, Integer) if isinstance(c.type, Boolean) else c for c in columns]
+        query = select(*columns).order_by(*table.primary_key)
         if only:
             query = query.where(only[table])
         with source.execute(query.execution_options(yield_per=ROWS_AT_ONCE)) as rows:
-            write_rows(target, table.name, table.columns.keys(), rows)
+            write_rows(
+                target,
+                table.name,
+                table.columns.keys(),
+                map(tuple, chain.from_iterable(rows.partitions())),
+            )
 
 
 def as_stored(column: Column[Any]) -> Any:

@@ -36,6 +36,8 @@ else:
 Piece = tuple[int, bytes]
 PIECE_BYTES = 2**20
 _STEM = 16
+_UNSAFE_AND_QUICK = ("journal_mode=OFF", "synchronous=OFF", "cache_size=-64000")
+"""For a working copy, which is thrown away after any failure."""
 _LEFT_OUT = {"credential", "run", "run_unit", "run_call", "frozen_version", "frozen_piece"}
 
 
@@ -119,6 +121,8 @@ def copy_study(db: Database, study_id: int, path: Path) -> None:
         return
     engine = create_engine(database_url(path), poolclass=NullPool)
     with db.read() as session, engine.begin() as target:
+        for setting in _UNSAFE_AND_QUICK:
+            target.exec_driver_sql(f"PRAGMA {setting}")
         copy_rows(session.connection(), target, chosen, chosen)
 
 
@@ -127,7 +131,7 @@ def _copy_within_sqlite(db: Database, source: Path, chosen: Chosen, path: Path) 
     address = sqlite_address(source)
     with closing(sqlite3.connect(address, BUSY_SECONDS, isolation_level=None, uri=True)) as live:
         live.execute("ATTACH ? AS frozen", [str(path)])
-        for setting in ("journal_mode=OFF", "synchronous=OFF", "cache_size=-64000"):
+        for setting in _UNSAFE_AND_QUICK:
             live.execute(f"PRAGMA frozen.{setting}")
         live.execute("BEGIN")
         for table, own in chosen.items():
