@@ -1,6 +1,6 @@
 """Let people in and out of a study, and change what they may do."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -24,6 +24,7 @@ from annotate.studies.people.identity import Elsewhere
 from annotate.studies.people.members import MAX_LINK_DAYS
 from annotate.studies.people.sign_in import LINK_DAYS, link_url
 from annotate.studies.progress import MemberRow, OtherRater, list_members, list_other_raters
+from annotate.studies.pseudonyms import pseudonyms
 from annotate.wording import counted, listing
 
 __all__ = [
@@ -313,6 +314,10 @@ class PeoplePages(StudyPart):
     def other_raters(self) -> dict[str, OtherRater]:
         """Return the judges and imported raters, by name."""
         return {rater.name: rater for rater in list_other_raters(self.opened)}
+
+    def pseudonyms(self) -> Mapping[str, str]:
+        """Return the name that exports give each person."""
+        return pseudonyms(self.opened)
 
     def last_change(self, name: str) -> int:
         """Return a number that changes with each line of the history about a rater."""

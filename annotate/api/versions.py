@@ -109,6 +109,7 @@ class Versions(StudyPart):
             for one in values["gold"]
         ]
         report = diff_report(values | {"gold": gold}, " ".join(filter(None, said)))
+        report = report.with_judges(before.dataset.judge_titles | after.dataset.judge_titles)
         frames = {
             "figures": lambda: _figures_frame(values["figures"]),
             "gold": lambda: pd.DataFrame(

@@ -34,7 +34,7 @@ def demo(
     no_worker: NoWorker = False,
     db: Db = DEFAULT_DB,
 ) -> None:
-    """Add six model-written studies with simulated ratings, and run the app."""
+    """Add model-written studies with simulated ratings, and run the app."""
     with workspace_at(db) as workspace:
         if added := workspace.add_demo():
             tell(f"Added, with model-written items and simulated ratings: {', '.join(added)}.")

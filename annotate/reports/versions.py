@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from annotate.reports.layout.document import Block, Callout, Chapter, Report, Section
-from annotate.reports.layout.numbers import number
+from annotate.reports.layout.numbers import number, words
 from annotate.reports.layout.tables import Table
 from annotate.wording import counted, in_words, listing
 
@@ -51,7 +51,7 @@ def moved_table(title: str, changes: Sequence[Mapping[str, Any]], note: str = ""
 
     rows = [
         [
-            *(one["of"], one["source"], one["figure"]),
+            *(one["of"], one["source"].replace("corrected:", "corrected: "), words(one["figure"])),
             *(_shown(one[side], one["percent"]) for side in ("before", "after")),
             _change(one),
         ]

@@ -23,11 +23,10 @@ from annotate.registry import Page, benchmarks
 from annotate.web import account
 from annotate.web.context import current_actor, database, explained
 from annotate.web.menu import first_tab, show_heading, show_menu
-from annotate.web.streamlit_internals import StreamlitPage, has_lost_press, prepare_page
+from annotate.web.streamlit_internals import StreamlitPage, has_lost_press, on_edit, prepare_page
 from annotate.web.text import escape
 from annotate.web.theme import ICON
 from annotate.web.versions import as_chosen, version_picker
-from annotate.web.widgets.drafts import on_edit
 
 
 def _tab(under: str, title: str, address: str, icon: str, place: str) -> Page:

@@ -4,7 +4,8 @@ Check this module when you upgrade Streamlit, and with it the files in `card/` t
 Streamlit's elements by `data-testid`. Nothing of Streamlit's is patched.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
@@ -108,6 +109,22 @@ def has_lost_press() -> bool:
         and widgets.get(id_)
         for id_, about in list(widgets.widget_metadata.items())
     )
+
+
+def on_edit(key: str, drawn: object, act: Callable[[Any], object]) -> dict[str, Any]:
+    """Return the keyword arguments that pass a widget's value to `act` once it is changed.
+
+    A plain `on_change` also fires for an untouched widget that has just left the page, when a
+    request that was on its way still has its value.
+    """
+
+    def changed() -> None:
+        nonlocal drawn
+        if (value := st.session_state.get(key, drawn)) != drawn:
+            drawn = value
+            act(value)
+
+    return {"key": key, "on_change": changed}
 
 
 def prepare_page() -> None:

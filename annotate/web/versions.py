@@ -11,7 +11,7 @@ READING_PAGES = {
     *("agreement", "review", "audit", "results", "export"),
 }
 """The others are for work on the study as it is now."""
-_CHOICE = "version_choice"
+_CHOICE, _NOW = "version_choice", "As it is now"
 
 
 def choose_version(study: OpenStudy, name: str | None) -> None:
@@ -32,12 +32,15 @@ def version_picker(study: OpenStudy, page: str) -> None:
     """Offer the study's versions, if it has any, on a page that can show one."""
     chosen = _chosen(study)
     names = [row["name"] for row in study_of(study).versions()["versions"]]
-    if page in READING_PAGES and (names or chosen):
+    if page not in READING_PAGES and names:
+        # Without it the menu would jump from page to page.
+        st.selectbox("Version", [_NOW], disabled=True)
+    elif page in READING_PAGES and (names or chosen):
         st.session_state["version_picker"] = chosen or ""
         st.selectbox(
             "Version",
             [*dict.fromkeys(["", *reversed(names), chosen or ""])],
-            format_func=lambda name: name or "As it is now",
+            format_func=lambda name: name or _NOW,
             key="version_picker",
             on_change=lambda: choose_version(study, st.session_state["version_picker"]),
         )

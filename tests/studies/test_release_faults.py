@@ -308,6 +308,18 @@ def test_a_release_is_taken_whole_or_its_tables_are_asked_for(published, db, is_
     assert workspace.add(release, "new")["ratings"] == 0
 
 
+def test_a_release_is_read_from_a_macs_zip_and_changed_line_endings_are_named(release, db):
+    (release / ".DS_Store").write_bytes(b"\0")
+    archive = shutil.make_archive(release.parent / "mac", "zip", release.parent, release.name)
+    with zipfile.ZipFile(archive, "a") as zipped:
+        zipped.writestr(f"__MACOSX/{release.name}/._manifest.json", b"\0")
+    assert Workspace(db).reproduce(archive)["reproduced"]
+    task = release / "task.yaml"
+    task.write_bytes(task.read_bytes().replace(b"\n", b"\r\n"))
+    with pytest.raises(UserError, match=r"line endings of 'task\.yaml'.*gitattributes"):
+        Workspace(db).add(release, "s")
+
+
 def test_a_releases_tables_join_another_study(published, db):
     workspace = Workspace(db)
     workspace.add(scores(2), "s", human="cy", level="ordinal", values="1,2,3")

@@ -87,11 +87,24 @@ def open_release(archive: Archive) -> Release | None:
         path for path, data in files.items() if checksum(data) != manifest.files[path].sha256
     ]
     changed += [path for path in (ITEMS, RATINGS) if folder + path in names and path not in files]
+    if changed and all(_has_other_line_endings(path, files, manifest) for path in changed):
+        raise UserError(
+            f"the line endings of {listing(changed, 3)} were changed, as Git may do, so the "
+            "checksums fail. Use the release's ZIP, or commit its folder with `* -text` in "
+            ".gitattributes."
+        )
     if changed:
         raise spoiled(f"the checksum in {MANIFEST} does not match {listing(changed, 5)}")
     if TASK not in files:
         raise spoiled(f"it lacks {TASK!r}")
     return Release(manifest, files)
+
+
+def _has_other_line_endings(path: str, files: dict[str, bytes], manifest: Manifest) -> bool:
+    if path not in files:
+        return False
+    unix = files[path].replace(b"\r\n", b"\n")
+    return manifest.files[path].sha256 in map(checksum, (unix, unix.replace(b"\n", b"\r\n")))
 
 
 def _release_folder(archive: Archive, names: set[str]) -> str | None:

@@ -27,9 +27,9 @@ from annotate.tasks import Slot
 from annotate.tasks.marks import numbered_texts
 from annotate.web.context import cache_key, dataset_of, done, explained, study_of, until_changed
 from annotate.web.navigation import link_to
+from annotate.web.streamlit_internals import on_edit
 from annotate.web.text import escape, region, verbatim_html
 from annotate.web.widgets.choices import titled
-from annotate.web.widgets.drafts import on_edit
 from annotate.web.widgets.gold_actions import gold_actions
 from annotate.web.widgets.item_actions import show_actions
 from annotate.web.widgets.row_table import row_table

@@ -3,7 +3,6 @@
 These boxes must stand outside `st.form`, which tells the server nothing until it is submitted.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,22 +10,6 @@ import streamlit as st
 
 KEPT: dict[str, Any] = {"persist_state": "session"}
 """Keeps a keyed widget's value while it is not drawn, as during a run or on another page."""
-
-
-def on_edit(key: str, drawn: object, act: Callable[[Any], object]) -> dict[str, Any]:
-    """Return the keyword arguments that pass a widget's value to `act` once it is changed.
-
-    A plain `on_change` also fires for an untouched widget that has just left the page, when a
-    request that was on its way still has its value.
-    """
-
-    def changed() -> None:
-        nonlocal drawn
-        if (value := st.session_state.get(key, drawn)) != drawn:
-            drawn = value
-            act(value)
-
-    return {"key": key, "on_change": changed}
 
 
 @dataclass(frozen=True)

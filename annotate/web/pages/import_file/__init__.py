@@ -63,7 +63,8 @@ _FORMS = """
 | Prompts and responses | The columns `prompt` and `response`; `id` and `model` help |
 | Ratings | A column for each rater, a row for each rating, or a row for each rater |
 | Judge scores for a running study | Its items' ids, and a column of scores |
-| Dialogues | OpenAI or ShareGPT messages |
+| Dialogues, or what an agent did | OpenAI, Anthropic or ShareGPT messages, with any tool calls |
+| Responses with rubrics | A column `rubrics`, with each criterion's points |
 | A benchmark's published file | Nothing more, where the benchmark is built in |
 | Another tool's work | An export of Label Studio, Argilla, Prodigy, doccano or Potato |
 | A crowd's work | An export of Mechanical Turk or Qualtrics |

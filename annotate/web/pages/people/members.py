@@ -48,7 +48,12 @@ def show(study: OpenStudy) -> None:
         sought = st.text_input("Find someone", placeholder=hint, width=420).strip()
     rows = {name: _member_row(one) for name, one in members.items() if one.matches(sought)}
     people_first = sorted(others.values(), key=lambda rater: rater.kind != "human")
-    rows |= {r.name: _other_row(r) for r in people_first if sought.casefold() in r.name.casefold()}
+    aliases = people.pseudonyms()
+    rows |= {
+        r.name: _other_row(r, aliases.get(r.name))
+        for r in people_first
+        if sought.casefold() in r.name.casefold()
+    }
     if not rows:
         st.info(f"Nobody here matches “{escape(sought)}”.")
         return
@@ -90,9 +95,15 @@ def _member_row(member: MemberRow) -> dict[str, object]:
     }
 
 
-def _other_row(rater: OtherRater) -> dict[str, object]:
+def _other_row(rater: OtherRater, pseudonym: str | None) -> dict[str, object]:
     status = "Excluded" if rater.excluded else "Included"
-    return {"Name": rater.name, "Role": _KINDS[rater.kind], "Status": status, "Items": rater.items}
+    return {
+        "Name": rater.name,
+        "Role": _KINDS[rater.kind],
+        "Status": status,
+        "Items": rater.items,
+        "In exports": pseudonym,
+    }
 
 
 def _called(member: MemberRow) -> str:

@@ -8,6 +8,7 @@ from annotate.reports.layout.numbers import utc
 from annotate.reports.layout.tables import Cell, Table
 from annotate.web.context import study_of
 from annotate.web.text import verbatim
+from annotate.web.widgets.choices import titled
 from annotate.web.widgets.team import pick_page, text_table
 from annotate.wording import counted
 
@@ -27,14 +28,14 @@ def show(study: OpenStudy) -> None:
     if not total:
         st.info("No change matches. For answers that were never changed, choose First answers.")
         return
-    found = pages.history(wanted, page)
+    found, title = pages.history(wanted, page), titled(study)
     rows: list[list[Cell]] = [
         [
             utc(change.at) or "",
             change.kind,
             change.by,
-            change.about,
-            change.text[:LONGEST_TEXT] + "…" * (len(change.text) > LONGEST_TEXT),
+            title(change.about),
+            title(change.text)[:LONGEST_TEXT] + "…" * (len(change.text) > LONGEST_TEXT),
             change.guidelines and f"Version {change.guidelines}",
         ]
         for change in found

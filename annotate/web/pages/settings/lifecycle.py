@@ -3,10 +3,9 @@
 import streamlit as st
 
 from annotate.api.access import OpenStudy
-from annotate.web.context import done, explained, progress_of, study_of
+from annotate.web.context import done, explained, study_of
 from annotate.web.navigation import choose_study, go_to
 from annotate.web.widgets.item_actions import ask_reason
-from annotate.wording import counted
 
 
 def show(study: OpenStudy) -> None:
@@ -40,11 +39,10 @@ def _archive(study: OpenStudy) -> None:
 
 
 def _delete(study: OpenStudy) -> None:
-    progress = progress_of(study)
     st.header("Delete")
     st.caption(
-        f"Deletes its {counted(progress.items, 'item')}, every rating, its links, runs and "
-        "history. The database is first backed up to a file on the server, from which the "
+        "Deletes every item and rating, and the study's links, runs, versions and history. "
+        "The database is first backed up to a file on the server, from which the "
         "owner can recover it on the Studies page."
     )
     typed, reason = st.text_input("Type the study's name to confirm").strip(), ask_reason()
