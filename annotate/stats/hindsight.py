@@ -10,7 +10,7 @@ Action = Literal[
     "refer",
     "import_gold",
     "ask_more",  # reopened, assigned, or given further ratings from a file
-    "replace",  # a file changed people's ratings
+    "replace",  # a file changed people's ratings, or a researcher their own
     "set_aside",  # all its ratings, the judges' too
     "withdraw",
     "restate",  # its adjudicator was excluded, or included again

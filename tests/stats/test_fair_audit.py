@@ -291,3 +291,34 @@ def test_no_sequence_of_a_researchers_actions_raises_a_verdict(workspace, reques
     run_state_machine_as_test(lambda: Reviewing(workspace, seen), settings=options)
     print(f"Steps taken: {dict(seen)}")
     assert seen.total() > seen["refused"]
+
+
+@pytest.mark.parametrize(
+    ("role", "slip_seconds", "blind"),
+    [("researcher", 0, 0), ("researcher", 600, 1), ("annotator", 0, 1)],
+)
+def test_a_researchers_late_change_to_their_own_answer_is_a_second_look(
+    workspace, monkeypatch, role, slip_seconds, blind
+):
+    monkeypatch.setattr("annotate.studies.labelling.saving.SLIP_SECONDS", slip_seconds)
+    study = add(workspace, labelled(6, people=()).assign(llm="A4"), judge="llm", wanted=1)
+    person = Labeller(study.opened, "rater-1", role)
+    for card in person.label_all("A1", 1, 0):
+        person.save(card, "A4", 1, 0)
+    found = audited(study)
+    assert set(study.gold().query("question == 'mode'")["value"]) == {"A4"}
+    assert found["accuracy"]["value"] == blind
+    assert (found["after_review"] is None) == bool(blind)
+
+
+def test_a_researchers_late_change_to_their_decision_is_one_too(workspace, monkeypatch):
+    monkeypatch.setattr("annotate.studies.labelling.saving.SLIP_SECONDS", 0)
+    tied = labelled(6).assign(a="A1", b="A4", llm="A4")
+    study = add(workspace, tied, human=["a", "b"], judge="llm")
+    person = Labeller(study.opened, "rater-1", "researcher", "adjudicate")
+    cards = person.label_all("A1")
+    assert audited(study)["after_review"] is None
+    for card in cards:
+        person.save(card, "A4")
+    assert set(study.gold()["value"]) == {"A4"}
+    assert audited(study)["accuracy"]["value"] == 0

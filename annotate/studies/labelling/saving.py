@@ -1,6 +1,7 @@
 """Take an answer from the card. Saving the same one again changes nothing."""
 
 import json
+import time
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
@@ -20,12 +21,14 @@ from annotate.studies.labelling.disputes import read_decisions
 from annotate.studies.labelling.remainder import IS_PARTIAL, brought_along, completed, ratings_in
 from annotate.studies.labelling.scoring import expected_values
 from annotate.studies.labelling.turn_locks import take_locked
+from annotate.studies.second_looks import look_again
 from annotate.studies.sides import sides_shown
-from annotate.studies.submissions import submit, values_of
+from annotate.studies.submissions import current_submission, submit, values_of
 from annotate.studies.tallies import retally_item
 from annotate.tasks import AnswerError, Content, Form, slot_answers
 from annotate.tasks.answers import MAX_TEXT_CHARACTERS, Ratings
 
+SLIP_SECONDS = 60
 _theirs = (Submission.item_id == Item.id, Submission.rater_id == given("author"))
 _current = select(func.count()).where(*_theirs, col(Submission.current))
 _counted = _current.where(col(Submission.counts))
@@ -199,12 +202,14 @@ def save(study: OpenStudy, answer: Answer, mode: Mode = "label") -> dict[str, An
         if mode == "label":
             labels = _labels(desk, shown, form, answer)
             details["votes"] = _sides(form, answer, labels)
+            _keep_what_was_blind(desk, shown, answer, labels)
             saved = submit(
                 session, study, item, author, labels, counts=not answer.skipped, **details
             )
         else:
             decided = {} if answer.skipped else read_decisions(desk, item, form, answer.answers)
             details["votes"] = _sides(form, answer, decided)
+            _keep_what_was_blind(desk, shown, answer, decided)
             saved = add_decision(session, study, item, "card", decided, **details)
         if saved and not saved.outdated:
             _END_LEASE.run(session, lease=shown.lease)
@@ -221,6 +226,24 @@ def save(study: OpenStudy, answer: Answer, mode: Mode = "label") -> dict[str, An
     hidden = json.loads(shown.hidden)
     expected = slot_answers(form, expected_values(hidden))
     return {"feedback": {"expected": expected, "why": hidden.get("explanation", "")}}
+
+
+def _keep_what_was_blind(desk: Desk, shown: Leased, answer: Answer, values: Ratings) -> None:
+    """A researcher who changes an answer may have read a judge's since, unless it is a slip."""
+    study = desk.study
+    if study.role != "researcher" or shown.outdated:
+        return
+    earlier = current_submission(desk.session, shown.item, desk.author().id)
+    if not earlier or earlier.sequence > answer.sequence:
+        return
+    is_changed = any(
+        values.get(place, value) != value and study.task.by_name[place[0]].comparable
+        for place, value in values_of(earlier).items()
+    )
+    if is_changed and time.time() - earlier.created_at > SLIP_SECONDS:
+        look_again(
+            desk.session, study, [shown.item], "replace" if desk.mode == "label" else "decide"
+        )
 
 
 def _sides(form: Form, answer: Answer, values: Ratings) -> list[list[Any]]:
