@@ -11,6 +11,7 @@ are read from /proc, so this needs Linux.
 """
 
 import argparse
+import compileall
 import os
 import shutil
 import sqlite3
@@ -22,6 +23,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from dataclasses import astuple, dataclass
+from functools import cache
 from multiprocessing import get_context
 from pathlib import Path
 from types import SimpleNamespace
@@ -56,8 +58,15 @@ class Cost:
     megabytes: float
 
 
+@cache
+def compile_sources(checkout: Path) -> None:
+    """As an installation does. Where Python writes no bytecode, each start would compile it all."""
+    compileall.compile_dir(checkout / "annotate", quiet=1)
+
+
 def environment(checkout: Path) -> dict[str, str]:
     """A user sets no limit on threads, so none is passed on."""
+    compile_sources(checkout)
     kept = {name: value for name, value in os.environ.items() if "_NUM_THREADS" not in name}
     return kept | {"PYTHONPATH": str(checkout)}
 

@@ -22,6 +22,7 @@ from annotate.studies.access import COMMAND_LINE, open_study
 from annotate.studies.progress import study_progress
 from benchmarks import job, potato_peer
 from benchmarks.databases import percentile_ms
+from benchmarks.large_study import HERE, compile_sources
 from benchmarks.stopwatch import ITEMS, new_page, seconds, time_page, time_submits
 from tests.browser.card import Card
 from tests.browser.harness import Server, launch
@@ -118,6 +119,7 @@ def time_potato(browser: Browser, folder: Path, program: Path) -> Timings:
 
 
 def main() -> None:
+    compile_sources(HERE)
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
