@@ -114,6 +114,8 @@ export function optionList({ draft, slot, actions }, type, options = slot.option
 export function optionHints(slot, keys) {
   const described = slot.options.filter((option) => option.description);
   return [
+    // A bare "Yes" could be taken for that of the question just above it.
+    described.length > 0 && slot.options.length === 2 && h("div", {}, h("i", {}, slot.text)),
     slot.help && h("div", {}, slot.help),
     slot.tied && h("div", {}, "Decide only those in dispute. The votes have settled the others."),
     keys && h("div", { class: "keys-only" }, keys),

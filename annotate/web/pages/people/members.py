@@ -10,6 +10,7 @@ from annotate.reports.layout.numbers import utc
 from annotate.web.context import done, explained, study_of
 from annotate.web.navigation import link_to
 from annotate.web.text import escape
+from annotate.web.widgets.choices import titled
 from annotate.web.widgets.invitations import (
     ROLE_HELP,
     invitation_form,
@@ -48,9 +49,9 @@ def show(study: OpenStudy) -> None:
         sought = st.text_input("Find someone", placeholder=hint, width=420).strip()
     rows = {name: _member_row(one) for name, one in members.items() if one.matches(sought)}
     people_first = sorted(others.values(), key=lambda rater: rater.kind != "human")
-    aliases = people.pseudonyms()
+    aliases, title = people.pseudonyms(), titled(study)
     rows |= {
-        r.name: _other_row(r, aliases.get(r.name))
+        r.name: _other_row(r, title(r.name), aliases.get(r.name))
         for r in people_first
         if sought.casefold() in r.name.casefold()
     }
@@ -63,7 +64,7 @@ def show(study: OpenStudy) -> None:
         "Change someone's access or ratings",
         rows,
         key,
-        lambda one: _called(members[one]) if one in members else one,
+        lambda one: _called(members[one]) if one in members else title(one),
     )
     reason = _reason(study, name) if name else ""
     if name in members:
@@ -95,10 +96,10 @@ def _member_row(member: MemberRow) -> dict[str, object]:
     }
 
 
-def _other_row(rater: OtherRater, pseudonym: str | None) -> dict[str, object]:
+def _other_row(rater: OtherRater, name: str, pseudonym: str | None) -> dict[str, object]:
     status = "Excluded" if rater.excluded else "Included"
     return {
-        "Name": rater.name,
+        "Name": name,
         "Role": _KINDS[rater.kind],
         "Status": status,
         "Items": rater.items,
