@@ -10,11 +10,13 @@ from tests.browser.harness import SCREEN, Server, find_chromium, launch
 expect.set_options(timeout=30_000)
 
 LAG = int(os.environ.get("ANNOTATE_TEST_LAG", "0"))
-"""Milliseconds by which Streamlit answers late, to expose a test that does not wait for a page."""
-_LAGGING_SOCKET = """(lag => {
+"""Milliseconds by which the server answers late, to expose a test that does not wait for a page."""
+_LAGGING = """(lag => {
+  const [timer, promptFetch] = [setTimeout, fetch];
+  const pause = ms => new Promise(done => timer(done, Math.random() * ms));
+  window.fetch = (...given) => promptFetch(...given).finally(() => pause(lag));
   const inTurn = () => {
     let last = Promise.resolve();
-    const pause = ms => new Promise(done => setTimeout(done, Math.random() * ms));
     return (ms, act) => { last = last.then(() => ms && pause(ms)).then(act); };
   };
   window.WebSocket = class extends WebSocket {
@@ -68,7 +70,7 @@ def visit(chromium):
     def open_(url, **options):
         contexts.append(chromium.new_context(**{"viewport": SCREEN, **options}))
         if LAG:
-            contexts[-1].add_init_script(f"{_LAGGING_SOCKET}({LAG})")
+            contexts[-1].add_init_script(f"{_LAGGING}({LAG})")
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: errors.append(error.stack))
         page.goto(url)
