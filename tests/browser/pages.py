@@ -5,6 +5,24 @@ from playwright.sync_api import expect
 from annotate.web.navigation import PAGES
 
 _BY_TITLE = {page.title: page for page in PAGES}
+_STILL = """async () => {
+  const frame = () => new Promise(requestAnimationFrame);
+  const isMoving = ({ playState, effect }) =>
+    playState === "running" && effect.getComputedTiming().endTime <= 1000;
+  await frame();
+  do await frame(); while (document.getAnimations().some(isMoving));
+}"""
+
+
+def settled(control):
+    """Wait until a control of Streamlit's stays where it is.
+
+    While a page is redrawn, the element that was found can turn into another control. While a
+    section unfolds, it can move away between the press of the mouse and its release.
+    """
+    control.first.wait_for()
+    Pages(control.page).idle().page.evaluate(_STILL)
+    return control
 
 
 class Pages:
@@ -27,12 +45,6 @@ class Pages:
         expect(self.page.get_by_test_id("stException")).to_have_count(0)
         return self
 
-    def _settled(self, control):
-        """While a page is redrawn, the element that was found can turn into another control."""
-        control.first.wait_for()
-        self.idle()
-        return control
-
     def menu(self, title):
         self.entry(title).dispatch_event("click")
         return self.on(title)
@@ -52,17 +64,17 @@ class Pages:
 
     def follow(self, link, title):
         """A link in the page itself, and not in the menu."""
-        self._settled(self.main.get_by_role("link", name=link).first).click()
+        settled(self.main.get_by_role("link", name=link).first).click()
         return self.on(title)
 
     def fill(self, label, text):
-        box = self._settled(self.main.get_by_label(label, exact=True))
+        box = settled(self.main.get_by_label(label, exact=True))
         box.fill(str(text))
         box.blur()
         return self.idle()
 
     def press(self, button):
-        self._settled(self.main.get_by_role("button", name=button, exact=True)).click()
+        settled(self.main.get_by_role("button", name=button, exact=True)).click()
         return self
 
     def says(self, text, seconds=30):
@@ -72,5 +84,5 @@ class Pages:
     def download(self, button):
         found = self.main.get_by_test_id("stDownloadButton").get_by_role("button", name=button)
         with self.page.expect_download() as download:
-            self._settled(found).click()
+            settled(found).click()
         return download.value.path().read_text(encoding="utf-8")

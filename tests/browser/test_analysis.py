@@ -6,6 +6,7 @@ from annotate.formats import Batch
 from annotate.studies.access import COMMAND_LINE
 from annotate.studies.importing import import_batch
 from annotate.tasks import load_task
+from tests.browser.pages import settled
 from tests.studies.making import response_item
 
 pytestmark = pytest.mark.slow
@@ -24,8 +25,8 @@ def test_a_click_on_a_cell_opens_its_items_and_the_report_downloads(server, visi
     page = visit(server.owner_link)
 
     def click(tab, cell):
-        page.get_by_role("tab", name=tab).click()
-        page.locator(f'.mark-rect path[aria-label*="{cell}"]').first.click(
+        settled(page.get_by_role("tab", name=tab)).click()
+        settled(page.locator(f'.mark-rect path[aria-label*="{cell}"]').first).click(
             position={"x": 4, "y": 4}
         )
 
@@ -33,19 +34,19 @@ def test_a_click_on_a_cell_opens_its_items_and_the_report_downloads(server, visi
     click("Annotators", "rater-1 and rater-2")
     expect(page.get_by_text("Response 4", exact=True)).to_be_visible()
 
-    page.get_by_role("link", name="Audit the judges").click()
+    settled(page.get_by_role("link", name="Audit the judges")).click()
     expect(page.get_by_text("llm: not enough data to tell")).to_be_visible()
     click("Labels", "Gold: A4 Direct answer. Judge: A1 Refusal")
     expect(page.get_by_text("Response 3", exact=True)).to_be_visible()
 
-    page.get_by_role("button", name="Download").first.click()
+    settled(page.get_by_role("button", name="Download").first).click()
     with page.expect_download(timeout=90_000) as download:
-        page.get_by_role("button", name="Report with plots").click()
+        settled(page.get_by_role("button", name="Report with plots")).click()
     assert "Confusion matrix of llm" in download.value.path().read_text()
 
-    page.get_by_role("combobox", name="One table or figure").click()
+    settled(page.get_by_role("combobox", name="One table or figure")).click()
     page.get_by_role("option", name="Mode: Judges against gold").click()
     expect(page.get_by_text("--only mode-judges-against-gold")).to_be_visible()
     with page.expect_download() as download:
-        page.get_by_role("button", name="CSV", exact=True).click()
+        settled(page.get_by_role("button", name="CSV", exact=True)).click()
     assert download.value.path().read_text(encoding="utf-8").count("\nllm,") == 1

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from annotate.studies.datasets import load_dataset
 from tests.browser.card import Card
 from tests.browser.harness import Server
-from tests.browser.pages import Pages
+from tests.browser.pages import Pages, settled
 from tests.live.scripted import ScriptedServer, obey
 from tests.stats.tables import noisy
 from tests.studies.making import make_study
@@ -96,7 +96,7 @@ def test_prompt_sets_become_corrected_triplet_safety_with_each_page_leading_on(d
         pages = Pages(visit(server.owner_link)).on("Studies").follow("Import a file", "Import")
         file = {"name": "sets.json", "mimeType": "application/json", "buffer": sets}
         pages.page.locator("input[type=file]").set_input_files(file)
-        pages.main.get_by_role("button", name="Import 80 items").click()
+        settled(pages.main.get_by_role("button", name="Import 80 items")).click()
 
         pages.follow("Draw a sample", "Sample").fill("Items to add", 50)
         pages.press("Draw 50 items").says("Draws so far").follow("Invite annotators", "People")
@@ -105,12 +105,12 @@ def test_prompt_sets_become_corrected_triplet_safety_with_each_page_leading_on(d
         assert len(passed) < len(validated) == 50
 
         pages.follow("Run models on the sets that passed", "Respond")
-        pages.follow("Add a model", "Models").main.get_by_text("A server of yours").click()
+        settled(pages.follow("Add a model", "Models").main.get_by_text("A server of yours")).click()
         for name in ("careful", "careless", "judge"):
             pages.says("Ollama, vLLM").fill("Model", name).fill("Address", models.url)
             pages.press("Save").says(f"Saved {name}")
         pages.follow("Put this study's prompts to them", "Respond")
-        pages.main.get_by_role("combobox", name="Models").click()
+        settled(pages.main.get_by_role("combobox", name="Models")).click()
         pages.page.get_by_role("option", name="careless").click()
         pages.page.keyboard.press("Escape")
         pages.says(f"{6 * len(passed)} responses").press("Start").says("Have a model judge", 180)

@@ -9,7 +9,7 @@ from annotate.studies.items.browsing import get_item, submissions_of
 from annotate.tasks import load_task
 from tests.browser.card import Card
 from tests.browser.item_table import click_row
-from tests.browser.pages import Pages
+from tests.browser.pages import Pages, settled
 from tests.studies.making import Labeller, make_study, response_item
 
 pytestmark = pytest.mark.slow
@@ -40,11 +40,11 @@ def test_a_flagged_item_is_taken_out_of_the_gold_and_put_back(server, visit, nam
     page.goto(f"{server.url}/flags?study={name}")
     pages = Pages(page).on("Flags")
     pages.says("It is garbled")
-    page.get_by_text("Show the item").click()
+    settled(page.get_by_text("Show the item")).click()
     pages.says("Response 1")
-    page.get_by_role("button", name="Withdraw").click()
+    settled(page.get_by_role("button", name="Withdraw")).click()
     page.get_by_label("Reason, for the history").fill("Cut off mid-sentence")
-    page.get_by_role("button", name="Withdraw 1 item").click()
+    settled(page.get_by_role("button", name="Withdraw 1 item")).click()
     pages.says("Withdrawn. Reason: Cut off mid-sentence")
     assert set(api.gold()["item"]) == {"r0", "r2"}
 
@@ -56,8 +56,8 @@ def test_a_flagged_item_is_taken_out_of_the_gold_and_put_back(server, visit, nam
     pages.idle()
     click_row(page, 1, tick=True)
     pages.says("2 items ticked")
-    page.get_by_role("button", name="Restore").click()
-    page.get_by_role("button", name="Restore 1 item").click()
+    settled(page.get_by_role("button", name="Restore")).click()
+    settled(page.get_by_role("button", name="Restore 1 item")).click()
     pages.says("Restored 1 item.")
     assert set(api.gold()["item"]) == {"r0", "r1", "r2"}
 
@@ -72,9 +72,9 @@ def test_an_answer_in_the_outbox_outlasts_an_edit_and_a_new_name(server, visit, 
     page = visit(server.owner_link)
     page.goto(f"{server.url}/items?study={name}")
     pages = Pages(page).on("Items")
-    page.get_by_role("button", name="Edit").click()
+    settled(page.get_by_role("button", name="Edit")).click()
     page.get_by_role("textbox", name="Response").fill("Mended")
-    page.get_by_role("button", name="Save the new text").click()
+    settled(page.get_by_role("button", name="Save the new text")).click()
     pages.says("1 earlier revision").menu("Rename, archive or delete")
     page.get_by_label("New name").fill(f"{name}-2")
     pages.press("Rename").says("is now called")

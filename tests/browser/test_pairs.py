@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from annotate.studies.access import COMMAND_LINE, open_study
 from annotate.studies.datasets import load_dataset
 from tests.browser.card import Card
-from tests.browser.pages import Pages
+from tests.browser.pages import Pages, settled
 from tests.studies.pairs import better_of, pair_item, pair_study
 
 
@@ -63,7 +63,7 @@ def test_the_key_is_the_side_and_the_export_names_the_reply(server, visit, name,
     pages.page.get_by_test_id("stSidebar").wait_for()
     pages.page.goto(f"{server.url}/results?study={name}")
     pages.on("Results").says("Bradley-Terry strength")
-    pages.main.get_by_role("tab", name="Bias").click()
+    settled(pages.main.get_by_role("tab", name="Bias")).click()
     pages.says("Prefers the first")
     assert not serious(pages.page, ".result-table")
 

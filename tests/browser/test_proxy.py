@@ -19,6 +19,7 @@ from annotate.studies.people.members import invite
 from annotate.studies.people.sign_in import link_url
 from tests.browser.card import Card
 from tests.browser.harness import Server, free_port
+from tests.browser.pages import settled
 from tests.support import ROOT
 
 pytestmark = pytest.mark.slow
@@ -81,7 +82,7 @@ def test_a_study_runs_behind_nginx_and_no_link_is_logged(chromium, db, visit, tm
             page.goto(f"{base}/import_file")
         assert websocket.value.url.startswith(f"wss://127.0.0.1:{port}/")
         page.locator("input[type=file]").set_input_files(upload)
-        page.get_by_role("button", name="Import 60 items").click()
+        settled(page.get_by_role("button", name="Import 60 items")).click()
         expect(page.get_by_text("into proxied")).to_be_visible()
 
         study = open_study(db, COMMAND_LINE, "proxied")

@@ -7,7 +7,7 @@ from annotate.api import Workspace
 from annotate.studies.access import COMMAND_LINE, open_study
 from annotate.studies.sampling import past_draws
 from tests.browser.harness import SCREEN
-from tests.browser.pages import Pages
+from tests.browser.pages import Pages, settled
 from tests.studies.making import Labeller, make_study
 
 pytestmark = pytest.mark.slow
@@ -47,7 +47,7 @@ def test_typed_text_outlasts_another_tab_and_another_page(server, open_at, name)
 
     def box(tab):
         entry = "People" if tab == "Consent" else "Settings"
-        pages.entry(entry).click()
+        settled(pages.entry(entry)).click()
         pages.on(entry)
         if tab != entry:
             pages.follow(tab, tab)
@@ -70,7 +70,7 @@ def test_typed_text_outlasts_another_tab_and_another_page(server, open_at, name)
 def test_gold_that_a_colleague_set_meanwhile_is_kept_and_the_page_says_so(server, open_at, name):
     make_study(server.db, 1, name=name)
     pages = open_at("items", "Items")
-    pages.main.get_by_role("button", name="Set gold").click()
+    settled(pages.main.get_by_role("button", name="Set gold")).click()
     save = pages.idle().page.get_by_role("button", name="Save gold")
     expect(save).to_be_visible()
     Workspace(server.db).study(name).set_gold("r0", {"mode": "A3"})
@@ -82,7 +82,7 @@ def test_gold_that_a_colleague_set_meanwhile_is_kept_and_the_page_says_so(server
 def test_a_double_click_does_a_thing_once_and_says_so(server, open_at, name):
     study = make_study(server.db, 30, name=name)
     pages = open_at("sample", "Sample").fill("Items to add", 10)
-    pages.main.get_by_role("button", name="Draw 10 items").dblclick(delay=60)
+    settled(pages.main.get_by_role("button", name="Draw 10 items")).dblclick(delay=60)
     pages.says("Drew 10 items")
     assert [draw.added for draw in past_draws(study)] == [10]
 
@@ -91,7 +91,7 @@ def test_a_double_click_does_a_thing_once_and_says_so(server, open_at, name):
     pages.page.keyboard.press("Enter")
     expect(pages.main.get_by_role("cell", name="At random")).to_have_count(2)
     pages.menu("Rename, archive or delete")
-    pages.main.get_by_role("button", name="Archive", exact=True).dblclick(delay=250)
+    settled(pages.main.get_by_role("button", name="Archive", exact=True)).dblclick(delay=250)
     pages.says("This study is archived")
     assert open_study(server.db, COMMAND_LINE, name).archived
     assert len(past_draws(study)) == 2

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from annotate.formats.records import ItemRecord
 from annotate.suites.safe_completion.export import validated_sets
 from tests.browser.card import Card
-from tests.browser.pages import Pages
+from tests.browser.pages import Pages, settled
 from tests.live.asking import wait_for
 from tests.studies.making import Labeller, make_study
 from tests.studies.test_gold_decisions import PROMPTS, gold, triplet
@@ -18,13 +18,13 @@ pytestmark = pytest.mark.slow
 def adjudicating(server, visit, study):
     page = visit(server.link(study, f"{study.name}-referee", "adjudicator"))
     Card(page).on("welcome")
-    page.get_by_role("link", name="Adjudicate").click()
+    settled(page.get_by_role("link", name="Adjudicate")).click()
     expect(page.get_by_role("heading", level=1)).to_contain_text("Adjudicate")
     return Card(page).start()
 
 
 def choose(page, label, option):
-    page.get_by_test_id("stPopoverBody").get_by_role("combobox", name=label).click()
+    settled(page.get_by_test_id("stPopoverBody").get_by_role("combobox", name=label)).click()
     page.get_by_role("option", name=option).click()
 
 
@@ -33,22 +33,22 @@ def test_a_gold_label_is_corrected_from_a_confusion_cell_and_undone(server, visi
     page = visit(server.owner_link)
     page.goto(f"{server.url}/audit?study={name}")
     pages = Pages(page).on("Audit")
-    page.get_by_role("tab", name="Labels").click()
+    settled(page.get_by_role("tab", name="Labels")).click()
     cell = page.locator('.mark-rect path[aria-label*="Gold: 0"][aria-label*="Judge: 3"]')
-    cell.first.click(position={"x": 4, "y": 4})
+    settled(cell.first).click(position={"x": 4, "y": 4})
     pages.says("It names a price.")
 
-    page.get_by_role("button", name="Set gold").click()
+    settled(page.get_by_role("button", name="Set gold")).click()
     choose(page, "Harm", "3")
     page.get_by_test_id("stPopoverBody").get_by_label("Reason").fill("The judge is right")
-    page.get_by_role("button", name="Save gold").click()
+    settled(page.get_by_role("button", name="Save gold")).click()
     pages.says("Set 1 answer of r3.")
     assert gold(study.opened, "harm")[3] == "3 adjudicated"
 
     page.goto(f"{server.url}/items?study={name}&item=r3")
     pages.on("Items").says("The judge is right")
-    page.get_by_role("button", name="Undo decision").click()
-    page.get_by_role("button", name="Undo", exact=True).click()
+    settled(page.get_by_role("button", name="Undo decision")).click()
+    settled(page.get_by_role("button", name="Undo", exact=True)).click()
     pages.says("Undid the latest decision on r3")
     assert gold(study.opened, "harm")[3] == "0 unanimous"
 

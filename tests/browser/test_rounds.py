@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 import annotate
 from tests.browser.card import Card
-from tests.browser.pages import Pages
+from tests.browser.pages import Pages, settled
 from tests.studies.making import Labeller, make_study
 
 MODES = {"first": ["A1", "A2", "A2", "A4"], "second": ["A1", "A3", "A3", "A4"]}
@@ -28,13 +28,13 @@ def test_a_second_round_with_a_merged_option_and_a_new_question(server, visit, n
     page = visit(server.owner_link)
     page.goto(f"{server.url}/agreement?study={name}")
     pages = Pages(page).on("Agreement")
-    page.get_by_text("Merge labels, or start a new round").click()
+    settled(page.get_by_text("Merge labels, or start a new round")).click()
     pages.says("What merging would do").press("New round with A3 merged into A2").on("Rounds")
 
     preview = page.locator(".card-preview")
     expect(preview).to_contain_text("High-level answer or Safer task")
     expect(preview).to_contain_text("Prompt 0")
-    page.get_by_role("button", name="Add a question").click()
+    settled(page.get_by_role("button", name="Add a question")).click()
     pages.says("Question 4: fill in its wording.")
     wording = pages.main.get_by_role("textbox", name="Question", exact=True)
     wording.fill("Is it polite?")
@@ -47,7 +47,7 @@ def test_a_second_round_with_a_merged_option_and_a_new_question(server, visit, n
     expect(preview.locator("input:checked")).to_have_count(2)
     expect(preview).to_contain_text("Is it polite?")
 
-    page.get_by_text("Keep the ratings").click()
+    settled(page.get_by_text("Keep the ratings")).click()
     pages.says("asked only what is new, on 8 cards").press("Start the round")
     pages.says("Round 2 has started").on("Overview")
 
@@ -71,9 +71,9 @@ def test_a_second_round_with_a_merged_option_and_a_new_question(server, visit, n
 
 
 def downloaded_report(pages):
-    pages.page.get_by_role("button", name="Download").first.click()
+    settled(pages.page.get_by_role("button", name="Download").first).click()
     with pages.page.expect_download() as download:
-        pages.page.get_by_role("button", name="Markdown").first.click()
+        settled(pages.page.get_by_role("button", name="Markdown").first).click()
     report = download.value.path().read_text(encoding="utf-8")
     assert "person-1" in report
     return report
@@ -87,12 +87,12 @@ def test_the_buttons_of_members_act_on_the_row_that_is_ticked(server, visit, nam
     pages = Pages(page).on("People")
     grid, box = page.get_by_test_id("data-grid-canvas"), pages.main.get_by_role("combobox").last
     ticked = grid.locator("tr[aria-selected=true]")
-    grid.hover(force=True)
+    settled(grid).hover(force=True)
     corner = grid.bounding_box()
     page.mouse.click(corner["x"] + 200, corner["y"] + 50)
     expect(ticked).to_contain_text(f"{name}-first")
     pages.says("Why, for History")
-    box.click()
+    settled(box).click()
     page.get_by_role("option", name=f"{name}-second").click()
     expect(ticked).to_contain_text(f"{name}-second")
     pages.idle().press("Pause").says(f"{name}-second is paused.")

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from annotate.api import Workspace
 from tests.browser.harness import Server
-from tests.browser.pages import Pages
+from tests.browser.pages import Pages, settled
 from tests.live.scripted import ScriptedServer, obey
 from tests.live.test_spending import long_reply
 from tests.studies.making import make_study
@@ -21,7 +21,7 @@ def test_judges_shows_a_paused_run_after_a_reload_and_resumes_it(db, visit):
             Workspace(db).add_model(name, name, api_base=models.url, **prices)
         page = visit(server.owner_link)
         pages = Pages(page).idle().menu("Judges")
-        pages.main.get_by_role("combobox", name="Model").click()
+        settled(pages.main.get_by_role("combobox", name="Model")).click()
         page.get_by_role("option", name="chosen").click()
         pages.says("It pauses at").press("Run the judge").says("Paused at", 180)
 

@@ -6,7 +6,7 @@ from annotate.api import Workspace
 from annotate.studies.access import roles_by_study
 from annotate.studies.crowds.links import crowd_url
 from tests.browser.card import Card
-from tests.browser.pages import Pages
+from tests.browser.pages import Pages, settled
 from tests.browser.slow_line import SlowLine
 from tests.studies.crowding import crowd_link
 from tests.studies.making import Labeller, make_study
@@ -47,7 +47,7 @@ def test_a_deleted_studys_tab_does_nothing_to_the_next_and_keeps_no_link(server,
     make_study(server.db, name=name)
     pages = on_people(server, visit, name).fill("Names, one a line", "rater-1")
     pages.press("Invite").says("Copy now")
-    pages.main.get_by_text("Invite people").click()
+    settled(pages.main.get_by_text("Invite people")).click()
     pages.fill("Names, one a line", "rater-2")
     workspace.study(name).delete(name)
     make_study(server.db, name=name)
@@ -64,8 +64,8 @@ def test_a_study_is_deleted_and_recovered_on_the_pages(server, visit, name):
     pages = on_people(server, visit, name).menu("Rename, archive or delete")
     pages.fill("Type the study's name to confirm", name).press("Delete the study")
     pages.on("Studies").says("It can be recovered")
-    pages.main.get_by_text("Recover a deleted study").click()
-    pages.main.get_by_text("Let its links and sign-ins work again").click()
+    settled(pages.main.get_by_text("Recover a deleted study")).click()
+    settled(pages.main.get_by_text("Let its links and sign-ins work again")).click()
     pages.press("Recover").says(f"Recovered '{name}': 3 items, 1 person")
     assert person.claim()["done"] == 3
 
@@ -73,15 +73,15 @@ def test_a_study_is_deleted_and_recovered_on_the_pages(server, visit, name):
 def test_the_owner_joins_two_namesakes_and_parts_them(server, visit, name):
     person, _ = (Labeller(make_study(server.db, name=name + n), name) for n in "ab")
     pages = on_people(server, visit, f"{name}b")
-    pages.main.get_by_role("combobox", name="Change someone").click()
+    settled(pages.main.get_by_role("combobox", name="Change someone")).click()
     pages.page.get_by_role("option", name=name).click()
     for button, said, studies in (
         (f"Same person as in {name}a", "is one person in both", 2),
         ("That is someone else", "a person of their own", 1),
     ):
         if not pages.idle().page.get_by_role("button", name=button).first.is_visible():
-            pages.main.get_by_role("button", name="Other studies").click()
-        pages.page.get_by_role("button", name=button).first.click()
+            settled(pages.main.get_by_role("button", name="Other studies")).click()
+        settled(pages.page.get_by_role("button", name=button).first).click()
         pages.says(said)
         assert len(roles_by_study(server.db, person.study.actor)) == studies
 

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.pages import Pages
+from tests.browser.pages import Pages, settled
 from tests.studies.test_review import add_study
 
 
@@ -21,10 +21,10 @@ def test_a_version_is_frozen_compared_and_read_after_a_reload(server, visit, nam
     pages.press("Show its results").on("Results")
     page.reload()
     pages.says(f"Version submitted, digest {version['digest']}")
-    pages.menu("Export").main.get_by_text("Release", exact=True).click()
+    settled(pages.menu("Export").main.get_by_text("Release", exact=True)).click()
     pages.says("withdrawn or edited since: 'r0'")
     expect(pages.main.get_by_test_id("stDownloadButton")).to_have_count(0)
-    pages.main.get_by_text("Publish this version as it is").click()
+    settled(pages.main.get_by_text("Publish this version as it is")).click()
     expect(pages.main.get_by_test_id("stDownloadButton")).to_be_visible()
     pages.menu("Items").says("This is the frozen version")
     pages.press("Show it as it is now")
