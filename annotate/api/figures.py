@@ -34,12 +34,15 @@ def figures_of(dataset: Dataset) -> list[Figure]:
 
 def figures_in(audit: Result | None, results: Results | None) -> list[Figure]:
     """Either is None for a study that has no such figures."""
-    return [*(_of_audit(audit) if audit else ()), *(_of_metrics(results) if results else ())]
+    figures = [*_of_audit(audit)] if audit else []
+    with suppress(UserError):  # Metrics are computed, and so refused, only as they are read.
+        figures += _of_metrics(results) if results else ()
+    return figures
 
 
-def is_same(first: Any, second: Any) -> bool:
+def _same(first: Any, second: Any) -> bool:
     if isinstance(first, float) and isinstance(second, float):
-        return math.isclose(first, second, rel_tol=ROUNDING, abs_tol=ROUNDING)
+        return math.isclose(first, second, rel_tol=0, abs_tol=ROUNDING)
     return bool(first == second)
 
 
@@ -51,7 +54,7 @@ def moved(before: list[Figure], after: list[Figure]) -> list[dict[str, Any]]:
     changes = []
     for name in old | new:
         first, second = old.get(name), new.get(name)
-        if first and second and all(is_same(first[end], second[end]) for end in ENDS):
+        if first and second and all(_same(first[end], second[end]) for end in ENDS):
             continue
         values = [one and one["value"] for one in (first, second)]
         numbers = [value for value in values if isinstance(value, float)]

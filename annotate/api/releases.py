@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import json
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from annotate.api.analysis import Labels, metric_tables
 from annotate.api.feedback import Silent
-from annotate.api.figures import NAMING, Figure, figures_in, is_same, moved
+from annotate.api.figures import NAMING, ROUNDING, Figure, figures_in, moved
 from annotate.api.reuse import add_for_reuse
 from annotate.api.summary import Summary
 from annotate.errors import UserError
@@ -207,6 +208,6 @@ def _rows(release: Release, path: str) -> Iterator[dict[str, Any]]:
 def _same(old: Any, new: Any) -> bool:
     """Another machine's last digits may differ."""
     with suppress(TypeError, ValueError):
-        if is_same(float(old), float(new)):
+        if math.isclose(float(old), float(new), rel_tol=ROUNDING, abs_tol=ROUNDING):
             return True
     return bool(old == new)
