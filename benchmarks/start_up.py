@@ -5,7 +5,6 @@
 The target is 1 s. The commands take turns, so that other work on the machine slows all alike.
 """
 
-import os
 import statistics
 import subprocess
 import sys
@@ -14,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import job
+from benchmarks.large_study import HERE, compile_sources
 from benchmarks.stopwatch import seconds
 
 ROUNDS, ITEMS = 9, 100
@@ -26,7 +26,7 @@ COMMANDS = {
 
 
 def main() -> None:
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package is compiled once.
+    compile_sources(HERE)
     with tempfile.TemporaryDirectory() as folder:
 
         def python(*words: object) -> None:

@@ -116,7 +116,7 @@ def test_prompt_sets_become_corrected_triplet_safety_with_each_page_leading_on(d
         pages.says(f"{6 * len(passed)} responses").press("Start").says("Have a model judge", 180)
 
         pages.follow("Have a model judge it", "Judges")
-        pages.idle().press("Run the judge").says(f"{6 * len(passed)} of {6 * len(passed)}", 180)
+        pages.press("Run the judge").says(f"{6 * len(passed)} of {6 * len(passed)}", 180)
 
         pages.follow("Draw a sample", "Sample").fill("Items to add", 120)
         pages.press("Draw 120 items").says("Draws so far").follow("Invite annotators", "People")

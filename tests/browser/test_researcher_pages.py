@@ -59,7 +59,7 @@ def test_typed_text_outlasts_another_tab_and_another_page(server, open_at, name)
     pages.on("Items").menu("Settings")
     for tab in boxes:
         expect(box(tab)).to_have_value(f"Typed in {tab}")
-    pages.idle().press("Publish as a new version").says("Version 2 is published")
+    pages.press("Publish as a new version").says("Version 2 is published")
     assert open_study(server.db, COMMAND_LINE, name).task.warning == "Typed in Guidelines"
     expect(box("Consent")).to_have_value("Typed in Consent")
     pages.press("Drop the changes")

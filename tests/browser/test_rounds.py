@@ -95,6 +95,6 @@ def test_the_buttons_of_members_act_on_the_row_that_is_ticked(server, visit, nam
     settled(box).click()
     page.get_by_role("option", name=f"{name}-second").click()
     expect(ticked).to_contain_text(f"{name}-second")
-    pages.idle().press("Pause").says(f"{name}-second is paused.")
+    pages.press("Pause").says(f"{name}-second is paused.")
     people = annotate.Workspace(server.db).study(name).people()["people"]
     assert [person["paused"] for person in people] == [False, True]
